@@ -1,0 +1,1 @@
+"""Visual inference: tables in, panels and numbers out."""

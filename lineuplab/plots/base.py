@@ -1,0 +1,48 @@
+"""What every kind of plot provides."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Protocol
+
+from pydantic import BaseModel, ConfigDict
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from lineuplab.sheet import Sheet
+
+Progress = Callable[[float], None]
+
+
+class Drawing(Protocol):
+    """All the panels of a lineup, summarised on shared scales and ready to draw."""
+
+    def sheet(self, panel_px: int, *, context: bool = False, progress: Progress | None = None) -> Sheet:
+        """Square tiles, with tick values and axis labels only if `context` is set."""
+
+    def explained_png(self, panel: int) -> bytes:
+        """One panel as an ordinary figure, with axes and a legend."""
+
+
+class Plot(BaseModel, ABC):
+    """A way to draw one table as one panel."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    @abstractmethod
+    def columns(self) -> list[str]:
+        """The data set's columns that the plot reads."""
+
+    def model_columns(self) -> list[str]:
+        """Which of `.fitted`, `.resid`, `.std_resid` and `.leverage` it needs from a model's null."""
+        return []
+
+    def uses_row_order(self) -> bool:
+        """Whether moving whole rows changes the picture, as in a series with no time column."""
+        return False
+
+    @abstractmethod
+    def draw(self, tables: Sequence[pd.DataFrame]) -> Drawing:
+        """Summarise one table for each panel. A plot is never told which one is real."""

@@ -1,0 +1,45 @@
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+ROOT = Path(__file__).parent.parent
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("CI"):
+        report.outcome = "failed"
+        report.longrepr = f"A skip fails in CI: {report.longrepr}"
+    return report
+
+
+@pytest.fixture(scope="session")
+def reference_data():
+    folder = Path(os.environ.get("LINEUPLAB_REFERENCE_DATA", ROOT.parent / "shared" / "data"))
+    if not folder.is_dir():
+        pytest.skip(f"no reference data in {folder}; set LINEUPLAB_REFERENCE_DATA")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def run_r():
+    """A function that runs R code and returns what it printed."""
+    if not shutil.which("Rscript"):
+        pytest.skip("R is not installed")
+
+    def run(code):
+        done = subprocess.run(["Rscript", "-"], input=code, capture_output=True, text=True)
+        if "there is no package called" in done.stderr:
+            pytest.skip(done.stderr)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    return run
