@@ -1,0 +1,58 @@
+"""What a researcher can say about how a file is to be read."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field
+
+ColumnType = Literal["number", "category", "date", "text"]
+DecimalMark = Literal[".", ","]
+DateOrder = Literal["dmy", "mdy", "ymd"]
+Comparison = Literal["=", "!=", "<", "<=", ">", ">=", "in", "not in", "present", "missing"]
+
+Short = Annotated[str, Field(max_length=2000)]
+Codes = Annotated[list[Short], Field(max_length=200)]
+Row = Annotated[int, Field(ge=0, le=10_000_000)]
+
+
+class _Strict(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
+
+
+class RowFilter(_Strict):
+    """Keeps the rows that pass. A missing value passes only `missing`."""
+
+    column: Short
+    op: Comparison
+    value: Short = Field("", description="For `in` and `not in`, values separated by semicolons.")
+
+    def __str__(self) -> str:
+        verb = f"is {self.op}" if self.op.isalpha() or self.op == "not in" else self.op
+        return f"{self.column} {verb} {self.value}".strip()
+
+
+class ReadOptions(_Strict):
+    """Whatever is left unset is worked out from the file, or asked. Rows count as a spreadsheet shows them."""
+
+    sheet: Short | None = Field(None, description="The workbook's sheet, or the data frame in an R file.")
+    encoding: Short | None = Field(None, description="The text encoding, such as cp1252.")
+    separator: Literal[",", ";", "\t", "|", " "] | None = None
+    header_row: Row | None = Field(None, description="The row of column names; 0 if there is none.")
+    first_row: Row | None = Field(None, description="The first row of data.")
+    last_row: Row | None = Field(None, description="The last row of data.")
+    decimal: DecimalMark | None = Field(None, description="Settles numbers such as 1,234.")
+    date_order: DateOrder | None = Field(None, description="Settles dates such as 03/04/2026.")
+    types: dict[Short, ColumnType] = Field(
+        {}, description="Types by column. Cells that do not fit the type become missing."
+    )
+    missing: Codes = Field([], description="More codes for a missing value, in every column.")
+    missing_in: dict[Short, Codes] = Field({}, description="More codes for a missing value, by column.")
+    filters: list[RowFilter] = Field([], max_length=50, description="A row must pass them all.")
+
+    def updated(self, changes: Mapping[str, Any]) -> Self:
+        """These options with the changes laid over them, column by column."""
+        values = self.model_dump()
+        for key, value in changes.items():
+            merge = isinstance(value, Mapping) and isinstance(values.get(key), dict)
+            values[key] = {**values[key], **value} if merge else value
+        return self.model_validate(values)

@@ -1,0 +1,59 @@
+"""What a file leaves open, in a form that a page can ask and a command can print."""
+
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from lineuplab.errors import InputError
+
+
+@dataclass(frozen=True)
+class Choice:
+    """One answer. `ReadOptions.updated(choice.options)` applies it."""
+
+    label: str
+    options: dict[str, Any]
+
+    @property
+    def flags(self) -> str:
+        return " ".join(self._flags())
+
+    def _flags(self) -> Iterator[str]:
+        for key, value in self.options.items():
+            if key == "types":
+                yield from (f"--type {shlex.quote(f'{name}={kind}')}" for name, kind in value.items())
+            else:
+                word = {".": "point", ",": "comma"}[value] if key == "decimal" else str(value)
+                yield f"--{key.replace('_', '-')} {shlex.quote(word)}"
+
+
+@dataclass(frozen=True)
+class Question:
+    text: str
+    choices: tuple[Choice, ...]
+    column: str | None = None
+    # Stray cells, unlike an ambiguity, leave a column that is right as labels.
+    about_strays: bool = False
+
+
+class AmbiguityError(InputError):
+    """The file can be read in more than one way."""
+
+    def __init__(self, question: Question) -> None:
+        answers = "; ".join(f"{choice.flags} ({choice.label})" for choice in question.choices[:20])
+        super().__init__(f"{question.text} Choose one: {answers}.")
+        self.question = question
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.question,)
+
+
+def quoted(value: object, limit: int = 60) -> str:
+    """A user's text for a message: short, on one line, and with no terminal codes."""
+    text = "".join(letter if letter.isprintable() else " " for letter in str(value)[: limit + 1])
+    return f'"{text[:limit]}…"' if len(text) > limit else f'"{text}"'
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
