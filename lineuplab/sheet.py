@@ -15,6 +15,13 @@ def grid_for(panels: int) -> tuple[int, int]:
     return columns, math.ceil(panels / columns)
 
 
+def encode_png(image: Image.Image) -> bytes:
+    """The pixels and nothing else."""
+    buffer = io.BytesIO()
+    image.save(buffer, "PNG", compress_level=2, icc_profile=None)
+    return buffer.getvalue()
+
+
 @dataclass(frozen=True)
 class Sheet:
     """Tiles carry no number, frame or gap, so that a page can cut and reorder them."""
@@ -61,6 +68,4 @@ class Sheet:
         return self.from_tiles([self.tile(panel) for panel in order], self.columns)
 
     def png(self) -> bytes:
-        buffer = io.BytesIO()
-        self.image.save(buffer, "PNG", compress_level=2)
-        return buffer.getvalue()
+        return encode_png(self.image)

@@ -31,9 +31,15 @@ class Plot(BaseModel, ABC):
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    @abstractmethod
     def columns(self) -> list[str]:
-        """The data set's columns that the plot reads."""
+        """The data set's columns that the plot reads: those named in its column fields."""
+        names: list[str] = []
+        for key, field in type(self).model_fields.items():
+            value = getattr(self, key)
+            extra = field.json_schema_extra
+            if isinstance(extra, dict) and "column" in extra and value is not None:
+                names += [value] if isinstance(value, str) else value
+        return list(dict.fromkeys(names))
 
     def model_columns(self) -> list[str]:
         """Which of `.fitted`, `.resid`, `.std_resid` and `.leverage` it needs from a model's null."""

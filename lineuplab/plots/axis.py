@@ -1,0 +1,62 @@
+"""An axis that all the panels share."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+Scale = Literal["linear", "count", "log", "date"]
+
+MARGIN_OFFSET = 0.10
+MARGIN_HALF_WIDTH = 0.045
+
+
+@dataclass(frozen=True)
+class Axis:
+    """The range of what is drawn, in drawn units: powers of ten if `log`, days since 1970 if `date`.
+
+    `margin` makes room for missing values below the range. `names` replaces the tick values.
+    """
+
+    low: float
+    high: float
+    label: str = ""
+    scale: Scale = "linear"
+    margin: bool = False
+    names: tuple[tuple[float, str], ...] | None = None
+    padding: float = 0.06
+
+    @classmethod
+    def covering(
+        cls, values: Iterable[ArrayLike], label: str = "", scale: Scale = "linear", *, margin: bool = False
+    ) -> Self:
+        """The axis that holds all of `values`, such as one array for each panel. NaN is passed over."""
+        arrays = [np.asarray(array, dtype=float) for array in values]
+        low = min(float(np.fmin.reduce(array, axis=None, initial=np.inf)) for array in arrays)
+        high = max(float(np.fmax.reduce(array, axis=None, initial=-np.inf)) for array in arrays)
+        if low > high:
+            low, high = 0.0, 1.0
+        if low == high:
+            low, high = low - (abs(low) or 1) / 2, high + (abs(high) or 1) / 2
+        return cls(low, high, label, scale, margin)
+
+    @classmethod
+    def of_names(cls, names: Iterable[str], label: str) -> Self:
+        """Categories at 0, 1, 2 and so on."""
+        ticks = tuple(enumerate(names))
+        return cls(-0.5, len(ticks) - 0.5, label, names=ticks, padding=0.04)
+
+    @property
+    def span(self) -> float:
+        return self.high - self.low
+
+    @property
+    def missing_at(self) -> float:
+        return self.low - MARGIN_OFFSET * self.span
+
+    @property
+    def limits(self) -> tuple[float, float]:
+        below = MARGIN_OFFSET + MARGIN_HALF_WIDTH if self.margin else self.padding
+        return self.low - below * self.span, self.high + self.padding * self.span

@@ -1,0 +1,156 @@
+"""A cloud of points on two axes, which scatter plots, residual plots and projections all are."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from lineuplab.plots.axis import MARGIN_HALF_WIDTH, Axis
+from lineuplab.plots.binning import bin_of, shared_edges
+from lineuplab.plots.colours import ACCENT, WHITE, rgb
+from lineuplab.plots.fields import Marks, Trend
+from lineuplab.plots.groups import Groups, one_group
+from lineuplab.plots.layers import THICK, Cells, Floats, Integers, Layer, Line, Points, point_style
+from lineuplab.plots.measure import Measure
+from lineuplab.plots.panels import Legend, Panels
+from lineuplab.plots.smoothing import smooth_curve, straight_line
+
+MOST_POINTS = 20_000
+LONE_POINT_SHADE = 0.22
+
+
+def cloud(
+    x: Measure,
+    y: Measure,
+    groups: Groups | None = None,
+    *,
+    axes: tuple[Axis, Axis] | None = None,
+    trend: Trend = "none",
+    marks: Marks = "auto",
+    jitter: tuple[float, float] = (0, 0),
+    under: Sequence[Layer] = (),
+) -> Panels:
+    """`jitter` is how far a point may be moved each way, across and upward."""
+    groups = groups or one_group([len(values) for values in x.values])
+    x_axis, y_axis = axes or (x.axis(), y.axis())
+    rows = list(zip(x.values, y.values, groups.codes, strict=True))
+    legend = groups.legend()
+    layers: list[list[Layer]]
+    if marks == "bins" or (marks == "auto" and x.rows > MOST_POINTS):
+        layers, fullest = _cells(x, y, groups, x_axis, y_axis)
+        legend = legend or _shade_legend(fullest)
+    else:
+        x_axis, y_axis = _widened(x_axis, jitter[0]), _widened(y_axis, jitter[1])
+        radius, opacity = point_style(x.rows)
+        layers = []
+        for across, up, codes in rows:
+            order = drawing_order(across, up, codes)
+            rng = np.random.default_rng(1)
+            across, up = (
+                placed(across[order], x_axis, jitter[0], rng),
+                placed(up[order], y_axis, jitter[1], rng),
+            )
+            if len(groups) > 1:
+                layers.append([Points(across, up, radius, opacity**0.5, groups.colours, codes[order])])
+            else:
+                layers.append([Points(across, up, radius, opacity)])
+    if trend != "none":
+        for panel, row in zip(layers, rows, strict=True):
+            panel += _trends(*row, groups, trend)
+    return Panels(x_axis, y_axis, layers, under, legend=legend)
+
+
+def drawing_order(*keys: Floats | Integers) -> Integers:
+    """A shuffle that depends on which rows there are, and not on the order that they came in.
+
+    Real data often come sorted by group and decoys do not, so painting in row order would leave one
+    colour on top in the real panel alone.
+    """
+    return np.lexsort(keys[::-1])[np.random.default_rng(0).permutation(len(keys[0]))]
+
+
+def placed(values: Floats, axis: Axis, jitter: float, rng: np.random.Generator) -> Floats:
+    """Values jittered, with the missing ones strewn along the margin so that their number shows."""
+    if not (jitter or axis.margin):
+        return values
+    noise = rng.uniform(-1, 1, len(values))
+    in_margin = axis.missing_at + noise * MARGIN_HALF_WIDTH * axis.span / 2
+    return np.where(np.isnan(values), in_margin, values + noise * jitter)
+
+
+def _widened(axis: Axis, jitter: float) -> Axis:
+    return axis if axis.names else replace(axis, low=axis.low - jitter, high=axis.high + jitter)
+
+
+def _trends(x: Floats, y: Floats, codes: Integers, groups: Groups, trend: Trend) -> list[Layer]:
+    halos: list[Layer] = []
+    lines: list[Layer] = []
+    complete = ~np.isnan(x + y)
+    for code, colour in enumerate(groups.colours if len(groups) > 1 else [ACCENT]):
+        chosen = complete & (codes == code)
+        pairs = np.sort(x[chosen] + 1j * y[chosen])  # By x, then by y.
+        if len(pairs) > 2 and pairs[-1].real > pairs[0].real:
+            curve = (straight_line if trend == "line" else smooth_curve)(pairs.real, pairs.imag)
+            halos.append(Line(*curve, WHITE, THICK * 1.7, opacity=0.7))
+            lines.append(Line(*curve, colour, THICK))
+    return halos + lines
+
+
+class Grid:
+    """The cells along one axis. With a margin, cell 0 lies in it and cell 1 is the gap beside it."""
+
+    def __init__(self, measure: Measure, axis: Axis, cells: int) -> None:
+        extent = Axis.covering(measure.values)
+        cells = max(2, round(cells * extent.span / axis.span))
+        self._inner = shared_edges(measure.values, extent.low, extent.high, cells)
+        self.margin = axis.margin
+        self.edges = self._inner
+        if axis.margin:
+            strip = axis.missing_at + np.array([-0.5, 0.5]) * MARGIN_HALF_WIDTH * axis.span
+            self.edges = np.concatenate([strip, np.maximum(self._inner, strip[1] + 0.03 * axis.span)])
+        self.size = len(self.edges) - 1
+
+    def cell_of(self, values: Floats) -> Integers:
+        cells = bin_of(values, self._inner)
+        return (cells + 2) % self.size if self.margin else cells
+
+
+def _cells(
+    x: Measure, y: Measure, groups: Groups, x_axis: Axis, y_axis: Axis
+) -> tuple[list[list[Layer]], int]:
+    """Cells shaded by their count and tinted by their mix of groups, and the largest count."""
+    side = int(np.clip(1.6 * x.rows ** (1 / 3), 12, 60))
+    columns, rows = Grid(x, x_axis, side), Grid(y, y_axis, side)
+    shape = (rows.size, columns.size, len(groups))
+    counts = [
+        np.bincount(
+            (rows.cell_of(up) * columns.size + columns.cell_of(across)) * len(groups) + codes,
+            minlength=int(np.prod(shape)),
+        ).reshape(shape)
+        for across, up, codes in zip(x.values, y.values, groups.codes, strict=True)
+    ]
+    totals = [count.sum(axis=2, keepdims=True) for count in counts]
+    # The margins gather whole rows of points, and would wash out everything else.
+    inner = np.s_[2 * rows.margin :, 2 * columns.margin :]
+    fullest = max(2, *(int(total[inner].max()) for total in totals))
+    layers: list[list[Layer]] = []
+    for count, total in zip(counts, totals, strict=True):
+        colour = count @ rgb(*groups.colours) / np.maximum(total, 1)
+        rgba = np.rint(255 * np.concatenate([colour, _shade(total, fullest)], axis=2)).astype(np.uint8)
+        layers.append([Cells(columns.edges, rows.edges, rgba, groups.colours)])
+    return layers, fullest
+
+
+def _shade(count: Integers, fullest: int) -> Floats:
+    """Opacity by the square root of the count, starting dark enough for a lone outlier to show."""
+    share = ((np.sqrt(count) - 1) / (fullest**0.5 - 1)).clip(0, 1)
+    return np.where(count > 0, LONE_POINT_SHADE + (1 - LONE_POINT_SHADE) * share, 0)
+
+
+def _shade_legend(fullest: int) -> Legend:
+    counts = np.unique(np.rint(np.linspace(1, fullest**0.5, 3) ** 2).astype(np.intp))
+    greys = [round(255 - shade * (255 - 0x22)) for shade in _shade(counts, fullest)]
+    entries = tuple(
+        (f"{count:,}", "#" + f"{grey:02x}" * 3) for count, grey in zip(counts, greys, strict=True)
+    )
+    return Legend("Rows in a cell", entries)

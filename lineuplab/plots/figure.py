@@ -1,0 +1,126 @@
+"""Axes, tick values and legends: for the explained figure, and for tiles that show their context."""
+
+import io
+import math
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.transforms import Bbox
+from numpy.typing import NDArray
+from PIL import Image
+
+from lineuplab.plots.axis import Axis
+from lineuplab.plots.colours import FILL, INK, WHITE
+from lineuplab.plots.painter import Painter
+from lineuplab.plots.panels import Legend, Panels
+from lineuplab.plots.ticks import ticks
+
+# Users' text stays text: no mathtext, and no TeX even if a notebook has turned it on.
+PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False, "family": "DejaVu Sans"}
+
+
+def explained_png(panels: Panels, panel: int) -> bytes:
+    canvas, axes = _empty_axes(panels, (7.2, 5.4), 180, small=False)
+    box = axes.get_window_extent()
+    painter = Painter(canvas.get_renderer(), box, panels.x, panels.y, unit=0.62 * box.height)  # type: ignore[no-untyped-call]
+    painter.paint(panels.layers_of(panel))
+    buffer = io.BytesIO()
+    Image.fromarray(_pixels(canvas)).convert("RGB").save(buffer, "PNG", compress_level=3)
+    return buffer.getvalue()
+
+
+def tile_axes(panels: Panels, side: int) -> tuple[NDArray[np.uint8], Bbox]:
+    """The background that every tile shares, and the box in it that is left for the marks."""
+    # A power of two, so that inches times dots per inch comes to exactly `side`.
+    canvas, axes = _empty_axes(panels, (2, 2), side / 2, small=True)
+    return _pixels(canvas), axes.get_window_extent().frozen()
+
+
+def _pixels(canvas: FigureCanvasAgg) -> NDArray[np.uint8]:
+    return np.asarray(canvas.buffer_rgba())  # type: ignore[no-untyped-call]
+
+
+def _empty_axes(
+    panels: Panels, inches: tuple[float, float], dpi: float, *, small: bool
+) -> tuple[FigureCanvasAgg, Axes]:
+    figure = Figure(inches, dpi, facecolor=WHITE)
+    pad = 0.05 if small else 0.16
+    figure.set_layout_engine("constrained", w_pad=pad, h_pad=pad)
+    canvas = FigureCanvasAgg(figure)
+    axes = figure.add_subplot(facecolor=WHITE, xlim=(0, 1), ylim=(0, 1), box_aspect=panels.square or None)
+    size = 7.5 if small else 10.5
+    axes.grid(False)
+    axes.minorticks_off()
+    for side, spine in axes.spines.items():
+        spine.set(visible=side in ("left", "bottom"), color=FILL, linewidth=0.7)
+        spine.set_position(("outward", 1))
+    axes.tick_params(
+        direction="out", length=size / 3.5, width=0.7, pad=size / 4, color=FILL, left=True, bottom=True
+    )
+    axes.tick_params(top=False, right=False)
+
+    for axis, drawn, upright in (panels.x, axes.xaxis, False), (panels.y, axes.yaxis, True):
+        positions, texts, turn = _tick_text(axis, small=small, upright=upright)
+        drawn.set_ticks(positions, texts, color=FILL, size=size, **PLAIN, **turn)
+        label = _shorten(axis.label, 22 if small else 56)
+        drawn.set_label_text(label, color=INK, size=size * 1.1, **PLAIN)
+        drawn.labelpad = size / 4 if small else size * 0.8
+    if panels.legend:
+        _legend(figure, panels.legend, size, small=small)
+    canvas.draw()  # type: ignore[no-untyped-call]
+    return canvas, axes
+
+
+def _tick_text(axis: Axis, *, small: bool, upright: bool) -> tuple[list[float], list[str], dict[str, Any]]:
+    """Ticks as fractions of the axis, with their text cut, thinned or turned until it fits."""
+    found = ticks(axis, 3 if small else 6)
+    low, high = axis.limits
+    letters = (17 if small else 62) * (0.8 if axis.margin else 1)
+    turn: dict[str, Any] = {}
+    if axis.names is not None:
+        found = found[:: math.ceil(len(found) / (9 if small else 25)) or 1]
+        found = [(at, _shorten(text, 8 if small else 20)) for at, text in found]
+    elif axis.margin:
+        found = [(found[0][0], "n/a" if small else found[0][1]), *found[1:]]
+        if not upright and len(found) > 2 and found[1][0] - axis.low < 0.08 * axis.span * small:
+            del found[1]
+    if not upright and found and len(found) * max(len(text) for _, text in found) > letters * 1.15:
+        turn = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
+    return [(at - low) / (high - low) for at, _ in found], [text for _, text in found], turn
+
+
+def _legend(figure: Figure, legend: Legend, size: float, *, small: bool) -> None:
+    swatches = [
+        Line2D([], [], linestyle="", marker="s", markersize=size * 0.75, markeredgewidth=0, color=colour)
+        for _, colour in legend.entries
+    ]
+    columns = len(swatches) if len(swatches) <= 3 else 2 if len(swatches) == 4 else 3
+    drawn = figure.legend(
+        swatches,
+        [""] * len(swatches),
+        loc="outside upper right" if small else "outside right upper",
+        ncols=columns if small else 1,
+        frameon=False,
+        alignment="left",
+        fontsize=size * (0.85 if small else 1),
+        handlelength=0.9,
+        handletextpad=0.3 if small else 0.6,
+        columnspacing=0.7,
+        labelspacing=0.15 if small else 0.6,
+        borderpad=0,
+        borderaxespad=0.4 if small else 1.2,
+    )
+    for text, (name, _) in zip(drawn.get_texts(), legend.entries, strict=True):
+        text.set(text=_shorten(name, 21 // columns if small else 22), color=INK, **PLAIN)
+    if not small:
+        drawn.set_title(_shorten(legend.title, 22))
+        drawn.get_title().set(color=INK, size=size * 1.1, **PLAIN)
+
+
+def _shorten(text: str, letters: int) -> str:
+    line = " ".join("".join(letter if letter.isprintable() else " " for letter in text).split())
+    return line if len(line) <= letters else line[: letters - 1].rstrip() + "…"

@@ -1,0 +1,110 @@
+"""A column of categories, read from every panel's table and put in one order."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from lineuplab.errors import InputError
+from lineuplab.plots.axis import Axis
+from lineuplab.plots.colours import GROUPS, INK, MISSING
+from lineuplab.plots.layers import Integers
+from lineuplab.plots.measure import series_of
+from lineuplab.plots.panels import Legend
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+MOST_ON_AN_AXIS = 60
+
+
+@dataclass(frozen=True)
+class Groups:
+    """For each panel, each row's place in `names`. Missing values are the last group."""
+
+    codes: list[Integers]
+    names: tuple[str, ...]
+    label: str | None
+    has_missing: bool = False
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    @property
+    def colours(self) -> tuple[str, ...]:
+        if self.label is None:
+            return (INK,)
+        return GROUPS[: len(self) - self.has_missing] + (MISSING,) * self.has_missing
+
+    def legend(self) -> Legend | None:
+        if self.label is None:
+            return None
+        return Legend(self.label, tuple(zip(self.names, self.colours, strict=True)))
+
+    def axis(self) -> Axis:
+        return Axis.of_names(self.names, self.label or "")
+
+
+def one_group(rows: Sequence[int]) -> Groups:
+    zeros = np.zeros(max(rows), np.intp)
+    return Groups([zeros[:count] for count in rows], ("",), None)
+
+
+def read_colours(tables: Sequence[pd.DataFrame], name: str | None, field: str = "colour") -> Groups:
+    return read_groups(tables, name, field, most=len(GROUPS), room="colours that are easy to tell apart")
+
+
+def read_groups(
+    tables: Sequence[pd.DataFrame],
+    name: str | None,
+    field: str,
+    *,
+    most: int = MOST_ON_AN_AXIS,
+    room: str = "places along the axis",
+) -> Groups:
+    """The order is the declared one or else the natural one, never that of first appearance."""
+    if name is None:
+        return one_group([len(table) for table in tables])
+    columns = series_of(tables, name, field)
+    factorized = [(codes, found.tolist()) for codes, found in (column.factorize() for column in columns)]
+    present = {level for _, levels in factorized for level in levels}
+    has_missing = any((codes < 0).any() for codes, _ in factorized)
+    if len(present) > most:
+        raise InputError(
+            f"“{name}” has {len(present):,} different values, and there are only {most} {room}. "
+            "Choose a column with fewer groups, or merge some.",
+            field=field,
+        )
+    if not present:
+        raise InputError(f"“{name}” has no values to plot: they are all missing.", field=field)
+    if len(present) + has_missing < 2:
+        raise InputError(f"“{name}” is constant, so it does not divide the rows into groups.", field=field)
+
+    declared = {tuple(column.cat.categories.tolist()) for column in columns if column.dtype == "category"}
+    if len(declared) == 1 and present <= set(order := declared.pop()):
+        levels = [level for level in order if level in present]
+    else:
+        levels = sorted(present, key=_natural)
+    place = {level: index for index, level in enumerate(levels)}
+    # A code of -1 means missing, and so picks the entry after the levels.
+    codes = [np.array([*(place[level] for level in found), len(levels)])[own] for own, found in factorized]
+    return Groups(codes, tuple(map(_name, levels)) + ("missing",) * has_missing, name, has_missing)
+
+
+def _natural(level: Any) -> tuple[Any, ...]:
+    """Numbers by size, and text so that “dose 2” comes before “dose 10”."""
+    if isinstance(level, int | float):
+        return 0, level
+    parts = re.split(r"([0-9]{1,18})", str(level).casefold())
+    return 1, [int(part) if index % 2 else part for index, part in enumerate(parts)], str(level)
+
+
+def _name(level: Any) -> str:
+    # 2 and 2.0 are one level, and which of them is met first must not show.
+    if isinstance(level, int | float) and not isinstance(level, bool):
+        return f"{level:z.12g}"
+    return str(level).removesuffix(" 00:00:00")

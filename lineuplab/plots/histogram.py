@@ -1,0 +1,92 @@
+"""Counts of one column in bins that all the panels share."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import numpy as np
+from pydantic import ConfigDict
+
+from lineuplab.plots.axis import Axis
+from lineuplab.plots.base import Plot
+from lineuplab.plots.binning import bin_of, shared_edges
+from lineuplab.plots.colours import FILL
+from lineuplab.plots.fields import (
+    Colour,
+    LogX,
+    NumberOrResiduals,
+    option,
+)
+from lineuplab.plots.groups import read_colours
+from lineuplab.plots.layers import (
+    Area,
+    Layer,
+    Rule,
+)
+from lineuplab.plots.measure import (
+    Measure,
+    read_or_residuals,
+)
+from lineuplab.plots.panels import Panels
+from lineuplab.plots.smoothing import sorted_quantiles
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+FEWEST_BINS = 7
+MOST_BINS = 50
+
+
+class Histogram(Plot):
+    """How many values fall in each bin, to show the shape of a distribution."""
+
+    model_config = ConfigDict(title="Histogram")
+
+    kind: Literal["histogram"] = "histogram"
+    x: NumberOrResiduals = None
+    colour: Colour = None
+    bins: Annotated[
+        int | None,
+        option("Bins", "About how many bars. Leave empty to choose from all the panels.", ge=2, le=200),
+    ] = None
+    log_x: LogX = False
+
+    def model_columns(self) -> list[str]:
+        return [".resid"] if self.x is None else []
+
+    def draw(self, tables: Sequence[pd.DataFrame]) -> Panels:
+        measure = read_or_residuals(tables, self.x, "x", log=self.log_x)
+        groups = read_colours(tables, self.colour)
+        x = measure.axis()
+        edges = shared_edges(measure.values, x.low, x.high, self.bins or _bins(measure, x.span))
+        x = replace(x, low=edges[0], high=edges[-1])
+        # The bar after the last counts the missing values, and stands in the margin.
+        half = min((edges[1] - edges[0]) / 2, 0.035 * x.span)
+        left, right = np.append(edges[:-1], x.missing_at - half), np.append(edges[1:], x.missing_at + half)
+        gap = min(0.004 * x.span, 0.06 * (edges[1] - edges[0])) if len(edges) <= MOST_BINS + 20 else 0
+
+        layers: list[list[Layer]] = []
+        tallest = 0
+        for values, codes in zip(measure.values, groups.codes, strict=True):
+            counts = np.bincount(codes * len(left) + bin_of(values, edges), minlength=len(groups) * len(left))
+            tops = counts.reshape(len(groups), -1).cumsum(axis=0)
+            tallest = max(tallest, int(tops.max()))
+            colours = groups.colours if len(groups) > 1 else (FILL,)
+            stack = zip(tops[::-1], colours[::-1], strict=True)
+            layers.append(
+                [
+                    Area.boxes(left[top > 0] + gap, right[top > 0] - gap, 0, top[top > 0], ink)
+                    for top, ink in stack
+                ]
+            )
+        return Panels(x, Axis(0, tallest, "Count", "count"), layers, [Rule(y=0)], legend=groups.legend())
+
+
+def _bins(measure: Measure, span: float) -> int:
+    """Freedman and Diaconis's rule for the median panel, within what a small panel can show."""
+    spreads = [np.ptp(sorted_quantiles(sample, 0.25, 0.75)) for sample in measure.sorted() if len(sample)]
+    width = 2 * float(np.median(spreads)) / measure.rows ** (1 / 3)
+    return int(np.clip(np.ceil(span / width) if width else MOST_BINS, FEWEST_BINS, MOST_BINS))

@@ -1,0 +1,124 @@
+"""Layers onto pixels, by matplotlib's Agg renderer with no figure or artist in between."""
+
+from collections.abc import Iterable
+
+import numpy as np
+from matplotlib.backend_bases import GraphicsContextBase, RendererBase
+from matplotlib.path import Path
+from matplotlib.transforms import Affine2D, Bbox, IdentityTransform
+from numpy.typing import ArrayLike
+
+from lineuplab.plots.axis import Axis
+from lineuplab.plots.colours import rgb
+from lineuplab.plots.layers import Area, Cells, Floats, Layer, Line, Points, Rule
+
+# Agg counts in fixed point, so a position far outside the panel would wrap around.
+FARTHEST_PX = 1e6
+
+
+class Painter:
+    """Paints inside `box`, in pixels. A size of 1 in a layer comes out `unit` pixels long."""
+
+    def __init__(self, renderer: RendererBase, box: Bbox, x: Axis, y: Axis, unit: float) -> None:
+        self.renderer, self.box, self.unit = renderer, box, unit
+        self.x_limits, self.y_limits = x.limits, y.limits
+        self.left, self.bottom, self.width, self.height = map(float, box.bounds)
+        self.identity = IdentityTransform()
+
+    def paint(self, layers: Iterable[Layer]) -> None:
+        for layer in layers:
+            match layer:
+                case Points():
+                    self._points(layer)
+                case Line():
+                    self._line(layer)
+                case Rule():
+                    x = self.x_limits if layer.x is None else (layer.x, layer.x)
+                    y = self.y_limits if layer.y is None else (layer.y, layer.y)
+                    self._line(Line(x, y, layer.colour, layer.width, dashed=layer.dashed))
+                case Area():
+                    self._area(layer)
+                case Cells():
+                    self._cells(layer)
+
+    def _across(self, x: ArrayLike) -> Floats:
+        low, high = self.x_limits
+        return (np.asarray(x, dtype=float) - low) / (high - low) * self.width + self.left
+
+    def _up(self, y: ArrayLike) -> Floats:
+        low, high = self.y_limits
+        return (np.asarray(y, dtype=float) - low) / (high - low) * self.height + self.bottom
+
+    def _pixels(self, x: ArrayLike, y: ArrayLike) -> Floats:
+        pairs = np.stack(np.broadcast_arrays(self._across(x), self._up(y)), axis=-1)
+        return pairs.clip(-FARTHEST_PX, FARTHEST_PX)
+
+    def _pen(self, colour: str | None = None, width: float = 0, opacity: float = 1) -> GraphicsContextBase:
+        pen = self.renderer.new_gc()
+        pen.set_clip_rectangle(self.box)
+        pen.set_linewidth(0)
+        if colour:
+            pen.set_foreground(_rgba(colour, opacity), isRGBA=True)
+            pen.set_linewidth(width * self.unit / float(np.asarray(self.renderer.points_to_pixels(1.0))))
+        return pen
+
+    def _points(self, layer: Points) -> None:
+        if not len(layer.x):
+            return
+        centres = self._pixels(layer.x, layer.y)
+        disc, size = Path.unit_circle(), Affine2D().scale(max(layer.radius * self.unit, 0.7))
+        if layer.codes is None:
+            face = _rgba(layer.colours[0], layer.opacity)
+            self.renderer.draw_markers(self._pen(), disc, size, Path(centres), self.identity, face)
+            return
+        faces = np.column_stack([rgb(*layer.colours), np.full(len(layer.colours), layer.opacity)])
+        self.renderer.draw_path_collection(
+            self._pen(),
+            size,
+            [disc],
+            np.empty((0, 3, 3)),
+            centres,
+            self.identity,
+            faces[layer.codes],
+            np.empty((0, 4)),
+            [0.0],
+            [(0, None)],
+            [True],
+            [None],
+            "screen",
+            hatchcolors=np.empty((0, 4)),
+        )
+
+    def _line(self, layer: Line) -> None:
+        vertices = self._pixels(layer.x, layer.y)
+        if vertices.ndim == 3:
+            gaps = np.full((len(vertices), 1, 2), np.nan)
+            vertices = np.concatenate([vertices, gaps], axis=1).reshape(-1, 2)
+        pen = self._pen(layer.colour, layer.width, layer.opacity)
+        if layer.dashed:
+            pen.set_dashes(0, [3.5 * pen.get_linewidth(), 2.5 * pen.get_linewidth()])
+        self.renderer.draw_path(pen, Path(vertices), self.identity)
+
+    def _area(self, layer: Area) -> None:
+        corners = self._pixels(np.atleast_2d(layer.x), np.atleast_2d(layer.y))
+        if not corners.size:
+            return
+        pen = self._pen(layer.outline, layer.width)
+        if corners.shape[1] == 4:
+            # Boxes end on whole pixels, and so stay sharp however many there are.
+            pen.set_snap(True)
+            pen.set_joinstyle("miter")
+        path = Path.make_compound_path_from_polys(corners)
+        self.renderer.draw_path(pen, path, self.identity, _rgba(layer.colour, layer.opacity))
+
+    def _cells(self, layer: Cells) -> None:
+        across = np.rint(self._across(layer.x_edges)).astype(int)
+        up = np.rint(self._up(layer.y_edges)).astype(int)
+        image = layer.rgba.repeat(np.diff(across), axis=1).repeat(np.diff(up), axis=0)
+        if image.size:
+            self.renderer.draw_image(self._pen(), across[0], up[0], image)
+
+
+def _rgba(colour: str, opacity: float) -> tuple[float, float, float, float]:
+    red, green, blue = bytes.fromhex(colour[1:])
+    return red / 255, green / 255, blue / 255, opacity

@@ -1,0 +1,120 @@
+"""A model's residuals against its fitted values, a predictor or the order of the rows."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated, Literal, Self
+
+from pydantic import ConfigDict, model_validator
+
+from lineuplab.errors import InputError
+from lineuplab.plots.base import Plot
+from lineuplab.plots.cloud import cloud
+from lineuplab.plots.fields import (
+    Colour,
+    LogX,
+    Marks,
+    Standardised,
+    Trend,
+    choice,
+    column,
+)
+from lineuplab.plots.groups import read_colours, read_groups
+from lineuplab.plots.layers import (
+    Rule,
+)
+from lineuplab.plots.measure import (
+    Measure,
+    is_measure,
+    read_measure,
+    read_model,
+    row_numbers,
+    series_of,
+)
+from lineuplab.plots.panels import Panels
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+SAME_FIT = (
+    "The model gives every row the same fitted value. "
+    "Plot the residuals against a column or the order of the rows instead."
+)
+
+
+class Residuals(Plot):
+    """What the model leaves over, to show curvature, uneven spread and outliers."""
+
+    model_config = ConfigDict(title="Residual plot")
+
+    kind: Literal["residuals"] = "residuals"
+    against: Annotated[
+        Literal["fitted", "order"],
+        choice(
+            "Against",
+            "What goes on the horizontal axis, unless a column is chosen.",
+            fitted="Fitted values",
+            order="Order of the rows",
+        ),
+    ] = "fitted"
+    x: Annotated[
+        str | None,
+        column(
+            "Or against a column",
+            "A predictor, or a column that the model leaves out.",
+            ["number", "date", "category"],
+            empty="No column",
+        ),
+    ] = None
+    colour: Colour = None
+    trend: Trend = "none"
+    standardised: Standardised = False
+    log_x: LogX = False
+    marks: Marks = "auto"
+
+    @model_validator(mode="after")
+    def _one_horizontal_axis(self) -> Self:
+        if self.x is not None and self.against == "order":
+            raise ValueError(f"plot the residuals against “{self.x}” or against the order, not both")
+        return self
+
+    def model_columns(self) -> list[str]:
+        residual = ".std_resid" if self.standardised else ".resid"
+        return [".fitted", residual] if self.x is None and self.against == "fitted" else [residual]
+
+    def uses_row_order(self) -> bool:
+        return self.against == "order"
+
+    def draw(self, tables: Sequence[pd.DataFrame]) -> Panels:
+        y = read_model(tables, self.model_columns()[-1])
+        groups = read_colours(tables, self.colour)
+        if self.x is None or all(map(is_measure, series_of(tables, self.x, "x"))):
+            x = self._across(tables)
+            return cloud(x, y, groups, trend=self.trend, marks=self.marks, under=[Rule(y=0)])
+        if self.log_x or self.trend != "none":
+            raise InputError(f"“{self.x}” holds categories, which take no log scale or trend.", field="x")
+        places = read_groups(tables, self.x, "x")
+        x = Measure([codes.astype(float) for codes in places.codes], self.x)
+        axes = places.axis(), y.axis()
+        return cloud(x, y, groups, axes=axes, marks=self.marks, jitter=(0.28, 0), under=[Rule(y=0)])
+
+    def _across(self, tables: Sequence[pd.DataFrame]) -> Measure:
+        if self.x is not None:
+            return read_measure(tables, self.x, "x", log=self.log_x, dates=True)
+        return read_fitted(tables, self.log_x) if self.against == "fitted" else _order(tables, self.log_x)
+
+
+def read_fitted(tables: Sequence[pd.DataFrame], log: bool) -> Measure:
+    fitted = read_model(tables, ".fitted", if_constant=SAME_FIT)
+    if log and any((values <= 0).any() for values in fitted.values):
+        raise InputError(
+            "A log scale needs values above zero, but some fitted values are zero or negative. "
+            "Turn the log scale off.",
+            field="log_x",
+        )
+    return fitted.logged() if log else fitted
+
+
+def _order(tables: Sequence[pd.DataFrame], log: bool) -> Measure:
+    return row_numbers(tables).logged() if log else row_numbers(tables)

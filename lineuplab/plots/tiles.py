@@ -1,0 +1,65 @@
+"""The fast path: one small Agg buffer, wiped and painted again for each panel."""
+
+from collections.abc import Callable
+from itertools import combinations_with_replacement
+
+import numpy as np
+from matplotlib.backends.backend_agg import RendererAgg
+from matplotlib.transforms import Bbox
+from PIL import Image
+
+from lineuplab.plots.base import Progress
+from lineuplab.plots.colours import INK, WHITE, rgb
+from lineuplab.plots.layers import inks
+from lineuplab.plots.painter import Painter
+from lineuplab.plots.panels import Panels
+
+# For so many inks, white included, the finest steps of mixing that fit a palette.
+MIXING_STEPS = {2: 63, 3: 20, 4: 9}
+
+
+def draw_tiles(panels: Panels, side: int, context: bool, progress: Progress | None) -> list[Image.Image]:
+    layers = [panels.layers_of(panel + 1) for panel in range(len(panels.layers))]
+    used = {ink for panel in layers for layer in panel for ink in inks(layer)}
+    if context:
+        from lineuplab.plots.figure import tile_axes
+
+        background, box = tile_axes(panels, side)
+        used |= {INK, *(colour for _, colour in (panels.legend.entries if panels.legend else ()))}
+    else:
+        background, box = np.full((side, side, 4), 255, np.uint8), Bbox.from_bounds(0, 0, side, side)
+
+    renderer = RendererAgg(side, side, 72)  # type: ignore[no-untyped-call]
+    pixels = np.asarray(renderer.buffer_rgba())  # type: ignore[no-untyped-call]
+    painter = Painter(renderer, box, panels.x, panels.y, unit=(box.width * box.height) ** 0.5)
+    view = Image.frombuffer("RGBA", (side, side), pixels, "raw", "RGBA", 0, 1)
+    compact = _compactor(used)
+    tiles = []
+    for panel in layers:
+        pixels[:] = background
+        painter.paint(panel)
+        tiles.append(compact(view))
+        if progress:
+            progress(len(tiles) / len(layers))
+    return tiles
+
+
+def _compactor(used: set[str]) -> Callable[[Image.Image], Image.Image]:
+    """Copies a tile as grey, palette or full colour: the smallest that holds these inks.
+
+    The palette comes from the inks alone. One fitted to the pixels would list colours in an order,
+    or match them with a precision, that depends on which panel holds what.
+    """
+    hues = sorted(ink for ink in used if not ink[1:3] == ink[3:5] == ink[5:7])
+    if not hues:
+        return lambda tile: tile.getchannel("R")
+    corners = rgb(WHITE, *([INK] if used - {WHITE, *hues} else []), *hues)
+    if len(corners) not in MIXING_STEPS:
+        return lambda tile: tile.convert("RGB")
+    shares = np.array(list(combinations_with_replacement(range(len(corners)), MIXING_STEPS[len(corners)])))
+    colours = np.vstack([corners[shares].mean(axis=1), rgb(*sorted(used - {WHITE, *hues}))])
+    # Pillow looks colours up in steps of 4, so a near-white would be taken for the background.
+    colours = np.vstack([rgb(WHITE), colours[colours.min(axis=1) < 247 / 255]])
+    palette = Image.new("P", (1, 1))
+    palette.putpalette(np.rint(colours[:256] * 255).astype(np.uint8).tobytes())
+    return lambda tile: tile.convert("RGB").quantize(palette=palette, dither=Image.Dither.NONE)
