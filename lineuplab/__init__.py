@@ -1,1 +1,43 @@
-"""Visual inference: tables in, panels and numbers out."""
+"""Visual inference: tables in, panels and numbers out.
+
+Names load on first use, so that importing one part of the engine does not import the rest.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from lineuplab.errors import InputError as InputError
+    from lineuplab.nulls import *  # noqa: F403
+    from lineuplab.plots import *  # noqa: F403
+    from lineuplab.protocol import Lineup as Lineup
+    from lineuplab.protocol import lineup as lineup
+    from lineuplab.spec import Spec as Spec
+    from lineuplab.spec import parse_spec as parse_spec
+
+_HOMES = {
+    "InputError": "errors",
+    "Lineup": "protocol",
+    "lineup": "protocol",
+    "Spec": "spec",
+    "parse_spec": "spec",
+}
+
+
+def _homes() -> dict[str, str]:
+    kinds = {name: home for home in ("nulls", "plots") for name in import_module(f"lineuplab.{home}").__all__}
+    return kinds | _HOMES
+
+
+def __getattr__(name: str) -> Any:
+    if name == "__all__":
+        return sorted(_homes())
+    # Classes start with a capital; other names, such as those of submodules, must not load the kinds.
+    home = _HOMES.get(name) or (_homes().get(name) if name[:1].isupper() else None)
+    if home is None:
+        raise AttributeError(f"module 'lineuplab' has no attribute {name!r}")
+    return getattr(import_module(f"lineuplab.{home}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted(_homes())

@@ -1,0 +1,103 @@
+"""What every kind of null provides."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from lineuplab.errors import InputError
+from lineuplab.nulls.wording import listed
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from numpy.random import Generator
+
+    from lineuplab.plots.base import Plot
+
+MODEL_COLUMNS = (".fitted", ".resid", ".std_resid", ".leverage")
+REDRAWS = 50
+
+Decoys = Callable[[int, "Generator"], Iterable["pd.DataFrame"]]
+
+Rounding = Annotated[
+    bool,
+    Field(
+        title="Round decoys as the data were recorded",
+        description="Without this, whole or rounded numbers give the real panel away.",
+    ),
+]
+
+
+class FitError(InputError):
+    """A model cannot be fitted to one set of values."""
+
+
+@dataclass(frozen=True)
+class Reference:
+    """The real table as it will be drawn, and a way to draw a number of look-alikes of it."""
+
+    real: pd.DataFrame
+    decoys: Decoys
+    notes: Sequence[str] = ()
+
+
+def one_by_one(decoy: Callable[[Generator], pd.DataFrame]) -> Decoys:
+    """Independent decoys. One that cannot be fitted is redrawn, since the real table passed that test."""
+
+    def fitted(rng: Generator) -> pd.DataFrame:
+        for _ in range(REDRAWS):
+            try:
+                return decoy(rng)
+            except FitError as error:
+                cause = error
+        raise InputError(f"The model fits the data, but not {REDRAWS} decoys in a row. {cause}")
+
+    return lambda count, rng: (fitted(rng) for _ in range(count))
+
+
+class Null(BaseModel, ABC):
+    """A way to draw look-alikes of a data set under a hypothesis."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    @abstractmethod
+    def hypothesis(self) -> str:
+        """What is true of every decoy, in one plain sentence."""
+
+    @abstractmethod
+    def used_columns(self, available: Sequence[str]) -> list[str]:
+        """The data set's columns that the null reads. `available` expands the dot in `y ~ .`."""
+
+    @abstractmethod
+    def changed_columns(self, available: Sequence[str]) -> list[str]:
+        """The columns that may differ between panels."""
+
+    def model_columns(self) -> list[str]:
+        """Which of `MODEL_COLUMNS` it adds to every panel."""
+        return []
+
+    def reads_every_column(self) -> bool:
+        """Whether `fit` must be given the whole data set, not only the columns in use."""
+        return False
+
+    def check_plot(self, plot: Plot, available: Sequence[str]) -> None:
+        """Refuse a plot that would look the same in every panel."""
+        changed = self.changed_columns(available)
+        if not {*changed, *self.model_columns()} & set(plotted_columns(plot)):
+            raise InputError(
+                f"The null changes only {listed(changed)}, which the plot does not show, "
+                "so every panel would look the same.",
+                field="null",
+            )
+
+    @abstractmethod
+    def fit(self, table: pd.DataFrame, plot: Plot) -> Reference:
+        """Clean the table and estimate whatever the decoys need."""
+
+
+def plotted_columns(plot: Plot) -> list[str]:
+    return list(dict.fromkeys([*plot.columns(), *plot.model_columns()]))

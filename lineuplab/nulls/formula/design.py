@@ -1,0 +1,143 @@
+"""The space that a formula's terms span.
+
+Fitted values and residuals depend only on that space, so factors need no contrasts and a rank-deficient
+design needs no special case.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lineuplab.nulls.cleaning import Floats
+from lineuplab.nulls.formula.expressions import evaluate
+from lineuplab.nulls.formula.syntax import Call, Column, Constant, Node, refuse, written
+from lineuplab.nulls.formula.terms import Formula, Term
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+MAX_WIDTH = 2_000
+MAX_CELLS = 60_000_000
+# A column that the others explain to this share of its length is redundant. R's `lm` uses the same figure.
+RANK_TOLERANCE = 1e-7
+
+
+@dataclass(frozen=True)
+class Design:
+    basis: Floats
+    """Orthonormal columns, one for each free coefficient."""
+    offset: Floats
+
+    @property
+    def rank(self) -> int:
+        return int(self.basis.shape[1])
+
+    @property
+    def residual_df(self) -> int:
+        return len(self.basis) - self.rank
+
+    @cached_property
+    def leverage(self) -> Floats:
+        return np.asarray(np.einsum("ij,ij->i", self.basis, self.basis))
+
+    def project(self, values: Floats) -> Floats:
+        return self.basis @ (self.basis.T @ values)
+
+
+def build_design(formula: Formula, table: pd.DataFrame) -> Design:
+    from scipy.linalg import qr
+
+    rows = len(table)
+    levels = {node: _levels(node, table) for term in formula.terms for node in term}
+    widths = [math.prod(_width(node, levels[node]) for node in term) for term in formula.terms]
+    width = formula.intercept + sum(widths)
+    if width > MAX_WIDTH or rows * width > MAX_CELLS:
+        widest = ":".join(sorted(map(written, formula.terms[int(np.argmax(widths))])))
+        refuse(
+            f"The model has {width:,} columns ({max(widths):,} from {widest}) for {rows:,} rows. The limits "
+            f"are {MAX_WIDTH:,} columns and {MAX_CELLS:,} rows × columns."
+        )
+    matrix = np.ones((rows, width), order="F")
+    start = int(formula.intercept)
+    for term, size in zip(formula.terms, widths, strict=True):
+        matrix[:, start : start + size] = _term_columns(term, levels, table)
+        start += size
+    if not np.isfinite(matrix).all():
+        refuse("The formula's products are too large to compute. Rescale its columns.")
+    for column in matrix.T[int(formula.intercept) :]:
+        # Centring keeps a small spread around a large value, as in time stamps, from passing for a constant.
+        column /= np.abs(column).max() or 1
+        if formula.intercept:
+            column -= column.mean()
+            if np.ptp(column) < 1e-13:
+                column[:] = 0
+    matrix /= np.maximum(np.sqrt(np.einsum("ij,ij->j", matrix, matrix)), 1e-300)
+    if width:
+        basis, triangle, _ = qr(matrix, mode="economic", pivoting=True, overwrite_a=True, check_finite=False)
+        matrix = basis[:, : int((np.abs(np.diag(triangle)) > RANK_TOLERANCE).sum())]
+    return Design(matrix, sum((evaluate(node, table) for node in formula.offsets), np.zeros(rows)))
+
+
+def _levels(node: Node, table: pd.DataFrame) -> NDArray[np.intp] | None:
+    """Each row's level, if the variable is a factor."""
+    match node:
+        case Column(name) if table[name].dtype.kind not in "iufM":
+            return np.asarray(table[name].factorize()[0])
+        case Call("factor", (Column(name),)):
+            return np.asarray(table[name].factorize()[0])
+        case Call("factor", (value,)):
+            return np.unique(evaluate(value, table), return_inverse=True)[1]
+    return None
+
+
+def _width(node: Node, levels: NDArray[np.intp] | None) -> int:
+    match node:
+        case Call("poly" | "raw poly" | "ns" | "bs", (_, Constant(size))):
+            return int(size)
+    return 1 if levels is None else int(levels.max()) + 1
+
+
+def _term_columns(term: Term, levels: dict[Node, NDArray[np.intp] | None], table: pd.DataFrame) -> Floats:
+    product = np.ones((len(table), 1))
+    for node in sorted(term, key=repr):
+        codes = levels[node]
+        columns = _numeric(node, table) if codes is None else codes[:, None] == np.arange(codes.max() + 1)
+        with np.errstate(over="ignore", invalid="ignore"):
+            product = (product[:, :, None] * columns[:, None, :]).reshape(len(table), -1)
+    return product
+
+
+def _numeric(node: Node, table: pd.DataFrame) -> Floats:
+    match node:
+        case Call("poly" | "raw poly" | "ns" | "bs" as kind, (value, Constant(size))):
+            values, count = evaluate(value, table), int(size)
+        case _:
+            return evaluate(node, table)[:, None]
+    if (distinct := len(np.unique(values))) <= count:
+        refuse(f"{written(node)} needs more than {count} distinct values, and there are {distinct}.")
+    if kind == "raw poly":
+        return np.asarray((values[:, None] / np.abs(values).max()) ** np.arange(1, count + 1))
+    unit = (values - values.min()) / np.ptp(values)
+    if kind == "poly":
+        return np.linalg.qr(np.polynomial.legendre.legvander(2 * unit - 1, count))[0][:, 1:]
+    return _spline(unit, count, natural=kind == "ns")
+
+
+def _spline(unit: Floats, df: int, *, natural: bool) -> Floats:
+    """Cubic splines with knots at quantiles, spanning what R's `bs` and `ns` span."""
+    from scipy.interpolate import BSpline
+    from scipy.linalg import null_space
+
+    inner = np.unique(np.quantile(unit, np.linspace(0, 1, df + 1 if natural else df - 1)))
+    splines = BSpline(np.r_[0, 0, 0, inner, 1, 1, 1], np.eye(len(inner) + 2), 3)
+    columns = splines(unit)[:, 1:]
+    if natural:
+        columns = columns @ null_space(splines([0, 1], nu=2)[:, 1:])
+    # Tied quantiles give fewer knots than were asked for.
+    return np.asarray(np.pad(columns, ((0, 0), (0, df - columns.shape[1]))))

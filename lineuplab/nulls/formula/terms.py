@@ -1,0 +1,170 @@
+"""R's algebra of model terms: `+ - : * / ^ %in%` and the dot."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from lineuplab.nulls.base import MODEL_COLUMNS
+from lineuplab.nulls.formula.expressions import CURVES, FACTORS, checked
+from lineuplab.nulls.formula.syntax import Call, Column, Constant, Node, column_names, read, refuse, written
+
+MAX_TERMS = 1_000
+MAX_DEGREE = 25
+
+Term = frozenset[Node]
+
+
+@dataclass(frozen=True)
+class Formula:
+    response: Node
+    terms: tuple[Term, ...]
+    intercept: bool
+    offsets: tuple[Node, ...]
+    group: str | None
+    mentioned: tuple[str, ...]
+    """Every column named on the right, even one that a minus sign takes out."""
+
+    def response_columns(self) -> list[str]:
+        return list(dict.fromkeys(column_names(self.response)))
+
+    def predictor_columns(self) -> list[str]:
+        nodes = [*(node for term in self.terms for node in sorted(term, key=repr)), *self.offsets]
+        names = [name for node in nodes for name in column_names(node)]
+        return list(dict.fromkeys(names if self.group is None else [*names, self.group]))
+
+    def columns(self) -> list[str]:
+        return list(dict.fromkeys([*self.response_columns(), *self.predictor_columns()]))
+
+
+def parse_formula(text: str, available: Sequence[str] = ()) -> Formula:
+    match read(text):
+        case Call("~", (left, right)):
+            response = _response(left)
+        case _:
+            refuse("A formula needs a response, a tilde and predictors, as in “y ~ x”.")
+    if not (modelled := set(column_names(response))):
+        refuse("The left of the formula must name a column.")
+    expansion = _Expansion([name for name in available if name not in {*modelled, *MODEL_COLUMNS}])
+    terms = expansion.terms(right)
+    formula = Formula(
+        response,
+        tuple(terms),
+        expansion.intercept,
+        tuple(expansion.offsets),
+        expansion.group,
+        tuple(column_names(right)),
+    )
+    if modelled <= set(formula.predictor_columns()):
+        refuse(
+            f"“{formula.response_columns()[0]}” is on both sides of the formula, and cannot explain itself."
+        )
+    return formula
+
+
+def _response(node: Node) -> Node:
+    match node:
+        case Call("cbind", (successes, failures), ()):
+            return Call("cbind", (checked(successes), checked(failures)))
+        case Call(name, (Column() as column,), ()) if name in FACTORS:
+            return Call("factor", (column,))
+    return checked(node)
+
+
+def _variable(node: Node) -> Node:
+    match node:
+        case Call(name, (Column() as column,), ()) if name in FACTORS:
+            return Call("factor", (column,))
+        case Call(name, (value,), ()) if name in FACTORS:
+            return Call("factor", (checked(value),))
+        case Call(name) if name in CURVES:
+            return _curve(node)
+    return checked(node)
+
+
+def _curve(call: Call) -> Call:
+    """`poly`, `ns` or `bs`, with its size as the second argument."""
+    options, size_name = dict(call.options), "degree" if call.name == "poly" else "df"
+    size = call.arguments[1] if len(call.arguments) == 2 else options.pop(size_name, None)
+    raw = call.name == "poly" and options.pop("raw", None) in (Constant(1.0), Column("T"), Column("True"))
+    least = 3 if call.name == "bs" else 1
+    if options or len(call.arguments) not in (1, 2) or not isinstance(size, Constant):
+        refuse(f"Write {call.name}(x, 3) or {call.name}(x, {size_name} = 3).")
+    if size.value not in range(least, MAX_DEGREE + 1):
+        refuse(f"{written(call)}: the {size_name} must be a whole number from {least} to {MAX_DEGREE}.")
+    return Call("raw poly" if raw else call.name, (checked(call.arguments[0]), size))
+
+
+def _distinct(terms: Iterable[Term]) -> list[Term]:
+    distinct: dict[Term, None] = {}
+    for term in terms:
+        distinct[term] = None
+        if len(distinct) > MAX_TERMS:
+            refuse(f"The formula expands to more than {MAX_TERMS:,} terms, which is the limit.")
+    return list(distinct)
+
+
+def _crossed(left: list[Term], right: list[Term]) -> list[Term]:
+    if len(left) * len(right) > 20 * MAX_TERMS:
+        refuse(f"The formula expands to more than {MAX_TERMS:,} terms, which is the limit.")
+    return _distinct(one | other for one in left for other in right)
+
+
+class _Expansion:
+    def __init__(self, others: Sequence[str]) -> None:
+        self.others = others
+        self.intercept = True
+        self.offsets: list[Node] = []
+        self.group: str | None = None
+
+    def terms(self, node: Node, *, adding: bool = True) -> list[Term]:
+        match node:
+            case Constant(0.0 | 1.0 as value):
+                self.intercept = bool(value) == adding
+                return []
+            case Constant(float(value)):
+                refuse(f"The number {value:g} is not a term. Put arithmetic inside I(), as in I(x / 2).")
+            case Call(".", ()):
+                return _distinct(frozenset([Column(name)]) for name in self.others)
+            case Call("offset", (value,), ()):
+                self.offsets.append(checked(value))
+                return []
+            case Call("|", (Constant(1.0), Column(name))) if self.group is None:
+                self.group = name
+                return []
+            case Call("|"):
+                refuse("The only random effect that a formula can have is one intercept, as in (1 | group).")
+            case Call("-", (removed,)):
+                self.terms(removed, adding=not adding)
+                return []
+            case Call("-", (left, right)):
+                kept, gone = self.terms(left, adding=adding), set(self.terms(right, adding=not adding))
+                return [term for term in kept if term not in gone]
+            case Call("^", (base, Constant(power))) if power in range(1, MAX_DEGREE + 1):
+                return self.power(base, int(power))
+            case Call("^"):
+                refuse("Outside I(), “^” takes a small whole number and means interactions, as in (a + b)^2.")
+            case Call("+" | ":" | "*" | "/" | "%in%" as operator, (left, right)):
+                return _combine(operator, self.terms(left, adding=adding), self.terms(right, adding=adding))
+        return [frozenset([_variable(node)])]
+
+    def power(self, base: Node, power: int) -> list[Term]:
+        terms = single = self.terms(base)
+        if len(single) == 1 and power > 1 and base != Call("."):
+            # R would silently drop the power, which is never what was meant.
+            name = written(base)
+            refuse(f"Write I({name}^{power}) or poly({name}, {power}): outside I(), “^” means interactions.")
+        for _ in range(power - 1):
+            terms = _distinct([*terms, *_crossed(terms, single)])
+        return terms
+
+
+def _combine(operator: str, left: list[Term], right: list[Term]) -> list[Term]:
+    match operator:
+        case "+":
+            return _distinct([*left, *right])
+        case ":":
+            return _crossed(left, right)
+        case "*":
+            return _distinct([*left, *right, *_crossed(left, right)])
+        case "/":
+            return _distinct([*left, *_crossed([frozenset().union(*left)], right)])
+    return _crossed(left, [frozenset().union(*right)])

@@ -1,0 +1,145 @@
+"""What the nulls that take a formula share."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+from pydantic import Field, field_validator
+
+from lineuplab.errors import InputError
+from lineuplab.nulls.base import MODEL_COLUMNS, FitError, Null, Reference, one_by_one, plotted_columns
+from lineuplab.nulls.cleaning import Floats, complete_rows, require_rows, with_columns
+from lineuplab.nulls.formula.design import Design, build_design
+from lineuplab.nulls.formula.syntax import refuse
+from lineuplab.nulls.formula.terms import Formula, parse_formula
+from lineuplab.nulls.response import Response
+from lineuplab.nulls.wording import counted, require_columns
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from lineuplab.plots.base import Plot
+
+
+@dataclass(frozen=True)
+class Diagnostics:
+    """A fit, as the plots see it."""
+
+    fitted: Floats
+    resid: Floats
+    leverage: Floats
+    scale: float
+
+    def attach(self, table: pd.DataFrame, plot: Plot) -> pd.DataFrame:
+        columns: dict[str, object] = {".fitted": self.fitted, ".resid": self.resid}
+        if ".std_resid" in plotted_columns(plot):
+            # A row that is fitted exactly has no standardised residual, in any panel.
+            free = np.where(self.leverage < 1 - 1e-8, 1 - self.leverage, np.nan)
+            columns[".std_resid"] = self.resid / (self.scale * np.sqrt(free))
+        if ".leverage" in plotted_columns(plot):
+            columns[".leverage"] = self.leverage
+        return with_columns(table, columns)
+
+
+def least_squares(design: Design, values: Floats) -> Diagnostics:
+    fitted = design.offset + design.project(values - design.offset)
+    resid = values - fitted
+    if np.abs(resid).max() <= 1e-13 * np.abs(values).max() + 1e-11 * np.ptp(values):
+        raise FitError("The model fits the response exactly, so there are no residuals to compare.")
+    return Diagnostics(fitted, resid, design.leverage, float(np.sqrt(resid @ resid / design.residual_df)))
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A formula, the complete rows and their design."""
+
+    formula: Formula
+    table: pd.DataFrame
+    design: Design
+    plot: Plot
+    notes: list[str]
+
+    def response(self, *, rounding: bool) -> Response:
+        predictors = self.formula.predictor_columns()
+        return Response(
+            self.formula.response,
+            self.table,
+            candidates=[name for name in self.formula.response_columns() if name not in predictors],
+            shown=self.plot.columns(),
+            rounding=rounding,
+        )
+
+    def refitted(
+        self,
+        response: Response,
+        fit: Callable[[Floats], Diagnostics],
+        simulate: Callable[[np.random.Generator], Floats],
+        notes: Sequence[str] = (),
+    ) -> Reference:
+        """The real response and each simulated one, through the same fit."""
+
+        def decoy(rng: np.random.Generator) -> pd.DataFrame:
+            table, values = response.record(simulate(rng))
+            return fit(values).attach(table, self.plot)
+
+        real = fit(response.values).attach(response.real(), self.plot)
+        return Reference(real, one_by_one(decoy), [*self.notes, *response.notes(), *notes])
+
+
+class Regression(Null):
+    """A null that is a fitted model."""
+
+    formula: str = Field(
+        title="Model formula",
+        description="As in R, for example log(price) ~ size + `floor level`. Backticks go around odd names.",
+    )
+
+    @field_validator("formula")
+    @classmethod
+    def _is_allowed(cls, formula: str) -> str:
+        parse_formula(formula)
+        return formula.strip()
+
+    def parsed(self, available: Sequence[str]) -> Formula:
+        formula = parse_formula(self.formula, available)
+        if formula.group is not None:
+            refuse(f"(1 | {formula.group}) needs the null of kind “random_intercept”.")
+        return formula
+
+    def used_columns(self, available: Sequence[str]) -> list[str]:
+        formula = self.parsed(available)
+        if available:
+            require_columns(
+                [*formula.response_columns(), *formula.mentioned], available, field="null.formula"
+            )
+        if taken := set(formula.columns()) & set(MODEL_COLUMNS):
+            refuse(f"The model writes a column “{min(taken)}” of its own. Rename the one in the data set.")
+        return formula.columns()
+
+    def changed_columns(self, available: Sequence[str]) -> list[str]:
+        return self.parsed(available).response_columns()
+
+    def model_columns(self) -> list[str]:
+        return list(MODEL_COLUMNS)
+
+    def reads_every_column(self) -> bool:
+        # The dot in `y ~ . - id` must mean the same as when the columns were chosen.
+        return True
+
+    def problem(self, table: pd.DataFrame, plot: Plot) -> Problem:
+        formula = self.parsed(list(table.columns))
+        shown = [name for name in plot.columns() if name not in MODEL_COLUMNS]
+        table, notes = complete_rows(
+            table[list(dict.fromkeys([*formula.columns(), *shown]))], formula.columns()
+        )
+        require_rows(len(table), 3, "a model")
+        design = build_design(formula, table)
+        if design.residual_df < 2:
+            raise InputError(
+                f"Too few rows: the model spends {design.rank:,} of the {counted(len(table), 'complete row')} "
+                "on its coefficients, and at least 2 must be left over. Use fewer terms or more data."
+            )
+        return Problem(formula, table, design, plot, notes)

@@ -1,0 +1,88 @@
+"""The left of a formula: transformed once at the start, and written back to its column for each decoy."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from lineuplab.nulls.cleaning import Floats, numbers, require_variation, with_columns
+from lineuplab.nulls.formula.expressions import compute, evaluate, solver
+from lineuplab.nulls.formula.syntax import Call, Node, refuse, written
+from lineuplab.nulls.recording import Grid, find_grid
+
+if TYPE_CHECKING:
+    from collections.abc import Collection
+
+    import pandas as pd
+
+
+class Response:
+    """A numeric response. `column` is where decoys' values go, or None if the transform has no inverse."""
+
+    def __init__(
+        self,
+        node: Node,
+        table: pd.DataFrame,
+        *,
+        candidates: list[str],
+        shown: Collection[str],
+        rounding: bool,
+    ) -> None:
+        if isinstance(node, Call) and node.name in ("cbind", "factor"):
+            refuse(f"{written(node)} can be the response only of a model of the binomial family.")
+        self.node, self.table = node, table
+        raw = {name: numbers(table, name) for name in candidates}
+        self.values = evaluate(node, table)
+        require_variation(self.values, written(node).strip("`"))
+        self.column: str | None = None
+        self.grid = Grid()
+        for name in candidates:
+            solve = solver(node, name, table)
+            if solve and np.allclose(solve(self.values), raw[name], 1e-6, 1e-9 * np.abs(raw[name]).max()):
+                self.column, self.solve, self.raw = name, solve, raw[name]
+                self.grid = find_grid(self.raw) if rounding else Grid()
+                break
+        for name in candidates:
+            if name in shown and self.column is None:
+                refuse(
+                    f"Decoys have no values of “{name}” to plot, because {written(node)} cannot be undone. "
+                    "Plot the residuals, or add the transformed values to the data set as a column."
+                )
+
+    def steps(self) -> Floats:
+        """The gap to the next value that could have been recorded, on the model's scale."""
+        if not self.grid.step:
+            return np.zeros_like(self.values)
+        beside = self._transform(self.raw + self.grid.steps(self.raw))
+        return np.nan_to_num(np.abs(beside - self.values), nan=0, posinf=0)
+
+    def unrounded_sd(self, sd: float) -> float:
+        """The spread that becomes `sd` once the values are rounded (Sheppard's correction)."""
+        return float(np.sqrt(max(sd**2 - np.mean(self.steps() ** 2) / 12, sd**2 / 4)))
+
+    def record(self, values: Floats, *, positive: bool = False) -> tuple[pd.DataFrame, Floats]:
+        """The table with these responses as they would have been written down, and their model values."""
+        if self.column is None:
+            return self.table, values
+        raw = self.grid.snap(self.solve(values))
+        recorded = self._transform(raw) if self.grid.step else values
+        # A count that rounds to 0 has no logarithm, so the real data cannot hold one either.
+        impossible = ~np.isfinite(raw + recorded) | (positive & (recorded <= 0))
+        if impossible.any():
+            low = values < np.median(self.values)
+            edge = np.where(low, self.raw[self.values.argmin()], self.raw[self.values.argmax()])
+            raw = np.where(impossible, edge, raw)
+            recorded = np.where(impossible, self._transform(raw), recorded)
+        return with_columns(self.table, {self.column: raw}), recorded
+
+    def real(self) -> pd.DataFrame:
+        """The real table, with its response of the same type as the decoys'."""
+        return self.table if self.column is None else with_columns(self.table, {self.column: self.raw})
+
+    def notes(self) -> list[str]:
+        return [] if self.column is None else self.grid.notes(self.column)
+
+    def _transform(self, raw: Floats) -> Floats:
+        assert self.column is not None
+        return np.asarray(compute(self.node, with_columns(self.table, {self.column: raw})))

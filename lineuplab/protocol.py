@@ -1,0 +1,217 @@
+"""The lineup and Rorschach protocols: one pipeline for the real table and its decoys."""
+
+from __future__ import annotations
+
+import secrets
+from collections.abc import Callable, Sequence
+from numbers import Integral
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from lineuplab.errors import InputError
+from lineuplab.nulls.base import Null, Reference, plotted_columns
+from lineuplab.nulls.cleaning import require_rows
+from lineuplab.nulls.wording import listed
+from lineuplab.plots.base import Drawing, Plot, Progress
+from lineuplab.spec import MAX_PANELS, MIN_PANELS, columns_in_use
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from lineuplab.sheet import Sheet
+
+MAX_ROWS = 25_000_000
+"""Rows × panels."""
+MAX_VALUES = 120_000_000
+"""Rows × panels × the columns that are plotted or that differ between panels."""
+# Enough that a null with only two outcomes is mistaken for one with a single outcome once in a billion times.
+PROBES = 30
+
+
+class Lineup:
+    """Panels with the real one at a secret position. Only `reveal` and `explained_png` depend on it."""
+
+    def __init__(
+        self,
+        tables: list[pd.DataFrame],
+        drawing: Drawing,
+        position: int | None,
+        *,
+        hypothesis: str,
+        notes: Sequence[str],
+        seed: int,
+        context: bool,
+    ) -> None:
+        self.tables = tables
+        self.hypothesis = hypothesis
+        self.notes = list(notes)
+        self.seed = seed
+        self.context = context
+        self._drawing = drawing
+        self._position = position
+
+    @property
+    def panels(self) -> int:
+        return len(self.tables)
+
+    def reveal(self) -> int | None:
+        """The real panel's number, counting from 1, or None for a Rorschach lineup."""
+        return self._position
+
+    def sheet(self, panel_px: int = 300, progress: Progress | None = None) -> Sheet:
+        """Bare tiles, for a page that numbers them itself."""
+        return self._drawing.sheet(panel_px, context=self.context, progress=progress)
+
+    def png(self, panel_px: int = 300) -> bytes:
+        from lineuplab.handout import numbered_png
+
+        return numbered_png(self.sheet(panel_px))
+
+    def pdf(self, panel_px: int = 600) -> bytes:
+        from lineuplab.handout import numbered_pdf
+
+        return numbered_pdf(self.sheet(panel_px))
+
+    def explained_png(self) -> bytes:
+        """The real panel with axes and a legend; for a Rorschach lineup, the first decoy."""
+        return self._drawing.explained_png(self._position or 1)
+
+    def panel_data(self) -> pd.DataFrame:
+        """Every panel's rows in nullabor's layout: one long table with the panel's number in `.sample`."""
+        import pandas as pd
+
+        data = pd.concat(self.tables, ignore_index=True)
+        data.insert(0, ".sample", np.repeat(np.arange(1, self.panels + 1), [len(t) for t in self.tables]))
+        return data
+
+    def _repr_png_(self) -> bytes:
+        return self.png()
+
+    def __repr__(self) -> str:
+        return f"<Lineup of {self.panels} panels. {self.hypothesis}>"
+
+
+def lineup(
+    frame: pd.DataFrame,
+    null: Null | Callable[..., pd.DataFrame],
+    plot: Plot,
+    *,
+    panels: int = 20,
+    seed: int | None = None,
+    rorschach: bool = False,
+    context: bool = False,
+    progress: Progress | None = None,
+) -> Lineup:
+    """Hide the plot of `frame` among plots of decoys drawn from `null`.
+
+    `null` may be any function from a table to a table. If it has a parameter `rng`, it is given a
+    generator, and the lineup follows from `seed`. `progress` is called with the share done, from 0 to 1.
+    """
+    if not isinstance(panels, Integral) or not MIN_PANELS <= panels <= MAX_PANELS:
+        raise InputError(f"A lineup has {MIN_PANELS} to {MAX_PANELS} panels, not {panels!r}.", field="panels")
+    if seed is None:
+        seed = secrets.randbits(63)
+    if not isinstance(seed, Integral) or seed < 0:
+        raise InputError(f"The seed must be a whole number from 0 up, not {seed!r}.", field="seed")
+    if not isinstance(plot, Plot):
+        raise InputError(f"The plot must be one such as Scatter(x=…, y=…), not {type(plot).__name__}.")
+    null = _as_null(null)
+    report = progress or (lambda share: None)
+    # Separate streams, so that nothing in the picture is computed from the position.
+    for_position, for_decoys, for_order, for_probes = np.random.default_rng(seed).spawn(4)
+
+    reference = null.fit(_table_in_use(frame, null, plot), plot)
+    _check_size(reference.real, null, plot, panels)
+    report(0.1)
+    tables = []
+    for decoy in reference.decoys(panels if rorschach else panels - 1, for_decoys):
+        tables.append(decoy)
+        report(0.1 + 0.7 * len(tables) / panels)
+    _check_picture_changes(reference, tables, plot, for_probes)
+    position = None
+    if not rorschach:
+        position = int(for_position.integers(panels)) + 1
+        tables.insert(position - 1, reference.real)
+    tables = [table.reset_index(drop=True) for table in tables]
+    drawing = plot.draw(_as_drawn(tables, plot, for_order))
+    report(1.0)
+    return Lineup(
+        tables,
+        drawing,
+        position,
+        hypothesis=null.hypothesis(),
+        notes=reference.notes,
+        seed=seed,
+        context=context,
+    )
+
+
+def _as_null(null: Any) -> Null:
+    if isinstance(null, Null):
+        return null
+    raise InputError(f"The null must be one such as Permute(columns=[…]), or a function, not {null!r}.")
+
+
+def _table_in_use(frame: pd.DataFrame, null: Null, plot: Plot) -> pd.DataFrame:
+    import pandas as pd
+
+    if not isinstance(frame, pd.DataFrame):
+        raise InputError(f"The data must be a pandas DataFrame, not {type(frame).__name__}.")
+    frame = frame.set_axis([str(name) for name in frame.columns], axis=1).reset_index(drop=True)
+    columns = columns_in_use(null, plot, list(frame.columns))
+    if repeated := set(frame.columns[frame.columns.duplicated()]) & set(columns):
+        raise InputError(f"More than one column is called {listed(sorted(repeated))}. Rename them.")
+    require_rows(len(frame), 2, "a lineup")
+    return frame if null.reads_every_column() else frame[columns]
+
+
+def _check_size(real: pd.DataFrame, null: Null, plot: Plot, panels: int) -> None:
+    if ".sample" in real.columns:
+        raise InputError("The name “.sample” is kept for the panel's number. Rename that column.")
+    rows = len(real) * panels
+    varying = {*null.changed_columns(list(real.columns)), *null.model_columns(), *plotted_columns(plot)}
+    columns = len(varying & set(real.columns))
+    if rows > MAX_ROWS or rows * columns > MAX_VALUES:
+        raise InputError(
+            f"{panels} panels of {len(real):,} rows and {columns} columns are too much: the limits are "
+            f"{MAX_ROWS:,} rows × panels and {MAX_VALUES:,} values. Use fewer panels, or a sample of the rows.",
+            field="panels",
+        )
+
+
+def _check_picture_changes(
+    reference: Reference, decoys: list[pd.DataFrame], plot: Plot, rng: np.random.Generator
+) -> None:
+    """Catch what no spec shows, such as a shuffle against a column that happens to be constant."""
+    from pandas.util import hash_pandas_object
+
+    shown = plotted_columns(plot)
+
+    def fingerprint(table: pd.DataFrame) -> int:
+        rows = hash_pandas_object(table[shown].reset_index(drop=True), index=plot.uses_row_order())
+        return int(rows.to_numpy().sum())
+
+    real = fingerprint(reference.real)
+    if any(fingerprint(decoy) != real for decoy in decoys):
+        return
+    if all(fingerprint(decoy) == real for _ in range(PROBES) for decoy in reference.decoys(1, rng)):
+        constant = [name for name in shown if reference.real[name].nunique(dropna=False) < 2]
+        cause = (
+            f"{listed(constant)} is constant"
+            if constant
+            else f"the null leaves {listed(shown)} as in the data"
+        )
+        raise InputError(f"Every panel would look the same, because {cause}.", field="null")
+
+
+def _as_drawn(tables: list[pd.DataFrame], plot: Plot, rng: np.random.Generator) -> list[pd.DataFrame]:
+    """Only the plotted columns, in a random order of rows.
+
+    Files are often sorted, and decoys are not. That would show in which points lie on top, and in jitter.
+    """
+    shown = [table[plotted_columns(plot)] for table in tables]
+    if plot.uses_row_order():
+        return shown
+    orders = {rows: rng.permutation(rows) for rows in sorted({len(table) for table in tables})}
+    return [table.take(orders[len(table)]).reset_index(drop=True) for table in shown]
