@@ -1,0 +1,123 @@
+"""`lineuplab score`: p-values from a table of answers."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from app.commands.reading import with_read_options
+from lineuplab.errors import InputError
+from lineuplab.tables import ReadOptions
+
+if TYPE_CHECKING:
+    from lineuplab.inference import Comparison, Scores
+
+
+@with_read_options
+def score(
+    file: Annotated[
+        Path,
+        typer.Argument(
+            metavar="RESPONSES",
+            help="A table with the columns lineup, witness, picks, true_panel and panels, or a study's archive.",
+        ),
+    ],
+    alpha: Annotated[
+        float | None,
+        typer.Option(help="The Dirichlet concentration, not a significance level. Default: 0.2 or lower."),
+    ] = None,
+    alpha_column: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="A column that sets α for each lineup.")
+    ] = None,
+    compare: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="Compare detection between this column's levels.")
+    ] = None,
+    baseline: Annotated[
+        str | None, typer.Option(metavar="LEVEL", help="The level that odds ratios are taken against.")
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    *,
+    options: ReadOptions,
+) -> None:
+    """Give each lineup's p-values from witnesses' answers."""
+    from lineuplab import inference
+    from lineuplab.inference.summary import Summary
+
+    if alpha is not None and alpha_column is not None:
+        raise InputError("Give --alpha or --alpha-column, not both.")
+    if baseline is not None and compare is None:
+        raise InputError("--baseline needs --compare to name the column.")
+    responses = inference.load_responses(file, options=options, alpha_column=alpha_column)
+    scores = inference.score(responses, alpha=alpha)
+    comparison = None if compare is None else inference.compare(responses, compare, baseline=baseline)
+
+    if as_json:
+        result = Summary.of(scores).model_dump(mode="json")
+        if comparison:
+            result["comparison"] = comparison.model_dump(mode="json")
+        typer.echo(json.dumps(result))
+        return
+    _print_scores(scores)
+    if responses.set_aside:
+        typer.echo(f"Rows marked practice, check, preview or excluded, not counted: {responses.set_aside:,}.")
+    if comparison:
+        _print_comparison(comparison)
+
+
+def _print_scores(scores: Scores) -> None:
+    from lineuplab.inference.formats import count_text, p_text
+
+    pools = {f"pool {pool.name} ({', '.join(pool.lineups)})": pool.score for pool in scores.pools}
+    _print_table(
+        ("Lineup", "Evaluations", "Detections", "p-value", "Holm", "Binomial", "Rank"),
+        (
+            (
+                name,
+                f"{row.evaluations:,}",
+                count_text(row.detections),
+                *map(p_text, (row.p_value, row.p_holm, row.p_binomial, row.p_rank)),
+            )
+            for name, row in (*scores.lineups.items(), *pools.items())
+        ),
+    )
+    typer.echo(f"\nBeta-binomial p-values, {scores.alpha.label}: {scores.alpha.reason}.")
+
+
+def _print_comparison(comparison: Comparison) -> None:
+    from lineuplab.inference.formats import p_text, ratio_text
+
+    typer.echo()
+    _print_table(
+        (comparison.factor, "Evaluations", "Detected", "Odds ratio", "95% interval", "p-value"),
+        (
+            (
+                level.level,
+                f"{level.evaluations:,}",
+                f"{level.detected:,}",
+                "baseline" if level.level == comparison.baseline else ratio_text(level.odds_ratio),
+                " to ".join(map(ratio_text, level.interval or [None])),
+                p_text(level.p_value),
+            )
+            for level in comparison.levels
+        ),
+    )
+    for note in comparison.notes:
+        typer.echo(note)
+    if comparison.problem:
+        typer.echo(f"The model cannot be fitted. {comparison.problem}")
+
+
+def _print_table(header: Sequence[str], body: Iterable[Sequence[str]]) -> None:
+    """Padded by hand: rich takes seconds over a few thousand rows."""
+    rows = [[cell if cell.isprintable() else repr(cell)[1:-1] for cell in row] for row in (header, *body)]
+    widths = [min(max(map(len, column)), 40) for column in zip(*rows, strict=True)]
+    typer.echo(
+        "\n".join(
+            "  ".join([name.ljust(widths[0]), *map(str.rjust, numbers, widths[1:])])
+            for name, *numbers in rows
+        )
+    )

@@ -1,0 +1,47 @@
+"""Answers from a file: a table in any format, or a study's archive."""
+
+import io
+import zipfile
+import zlib
+from pathlib import Path
+
+from lineuplab.errors import InputError
+from lineuplab.inference.responses import Responses, read_responses
+from lineuplab.tables import ReadOptions, read_table
+
+ARCHIVED_ANSWERS = "answers.csv"
+_LARGEST_ARCHIVED_MB = 100
+
+
+def load_responses(
+    source: Path | bytes,
+    *,
+    name: str | None = None,
+    options: ReadOptions | None = None,
+    alpha_column: str | None = None,
+) -> Responses:
+    """Read a file, given by its path or as bytes with its `name`."""
+    if (name or getattr(source, "name", "")).lower().endswith(".zip"):
+        source, name = _from_archive(source), ARCHIVED_ANSWERS
+    # Verbatim, because the witness 007 is not the witness 7.
+    table = read_table(source, name=name, options=options, verbatim=True)
+    return read_responses(table.frame, alpha_column=alpha_column, rows=table.row_numbers)
+
+
+def _from_archive(source: Path | bytes) -> bytes:
+    try:
+        with zipfile.ZipFile(io.BytesIO(source) if isinstance(source, bytes) else source) as archive:
+            # Unpacking an archive and zipping it again puts its files in a folder.
+            found = [
+                member for member in archive.infolist() if Path(member.filename).name == ARCHIVED_ANSWERS
+            ]
+            if len(found) != 1:
+                raise InputError(
+                    f"A study's archive holds one {ARCHIVED_ANSWERS}, and this zip file holds {len(found)}."
+                )
+            if found[0].file_size > _LARGEST_ARCHIVED_MB * 2**20:
+                raise InputError(f"{ARCHIVED_ANSWERS} unpacks to more than {_LARGEST_ARCHIVED_MB} MB.")
+            with archive.open(found[0]) as member:
+                return member.read(found[0].file_size)
+    except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError) as error:
+        raise InputError(f"The zip file cannot be read: {error}.") from None

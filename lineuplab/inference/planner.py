@@ -1,0 +1,62 @@
+"""How many witnesses a lineup needs, under the test that will judge it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from lineuplab.errors import InputError
+from lineuplab.inference.pvalues import DEFAULT_ALPHA, LEVEL, Floats, check_alpha, detections_needed
+from lineuplab.inference.responses import MOST_PANELS
+
+MOST_WITNESSES = 1000
+
+
+@dataclass(frozen=True)
+class Plan:
+    """`witnesses` is None if more than 1,000 are needed, or if `hopeless`: no number is enough."""
+
+    witnesses: int | None
+    detections: int | None
+    power: float | None
+    hopeless: bool
+    threshold_rate: float
+    curve: Floats  # the power with 1, 2, … 1,000 witnesses
+
+
+def plan(
+    rate: float, *, power: float = 0.8, panels: int = 20, alpha: float = DEFAULT_ALPHA, level: float = LEVEL
+) -> Plan:
+    """The fewest witnesses from which the power stays at `power`, if each finds the real panel at `rate`.
+
+    Counts are whole, so power rises in a sawtooth: a number that only touches the target would fail
+    as soon as one more witness answered.
+    """
+    from scipy.special import betainc, betainccinv
+
+    if not 0 < rate <= 1:
+        raise InputError(
+            f"The detection rate must be above 0% and at most 100%, not {rate:.0%}.", field="rate"
+        )
+    if not 0.5 <= power < 1:
+        raise InputError(f"The power must be at least 50% and below 100%, not {power:.0%}.", field="power")
+    if not 2 <= panels <= MOST_PANELS:
+        raise InputError(f"A lineup has 2 to {MOST_PANELS:,} panels, not {panels}.", field="panels")
+    if not 0 < level <= 0.5:
+        raise InputError(
+            f"The significance level must be above 0 and at most 0.5, not {level:g}.", field="level"
+        )
+    check_alpha(alpha)
+
+    sizes = np.arange(1, MOST_WITNESSES + 1)
+    needed = np.array(
+        [detections_needed(size, panels=panels, alpha=alpha, level=level) or 0 for size in sizes]
+    )
+    curve = np.where(needed > 0, betainc(np.maximum(needed, 1), sizes - needed + 1, rate), 0.0)
+    # With endless witnesses the count shows the rate itself, and a decoy draws this rate with chance `level`.
+    threshold = float(betainccinv(alpha, (panels - 1) * alpha, level))
+    hopeless = rate <= threshold and rate < 1
+    short = np.flatnonzero(curve < power)
+    enough = int(short[-1]) + 1 if len(short) else 0
+    if hopeless or enough == MOST_WITNESSES:
+        return Plan(None, None, None, hopeless, threshold, curve)
+    return Plan(enough + 1, int(needed[enough]), float(curve[enough]), False, threshold, curve)

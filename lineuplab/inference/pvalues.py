@@ -1,0 +1,119 @@
+"""The three visual p-values. Here α is a Dirichlet concentration, never a significance level."""
+
+import math
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lineuplab.errors import InputError
+
+Floats = NDArray[np.float64]
+
+DEFAULT_ALPHA = 0.2
+LOWEST_ALPHA = 0.001
+HIGHEST_ALPHA = 1000.0
+LEVEL = 0.05
+
+
+def check_alpha(alpha: float) -> float:
+    if not LOWEST_ALPHA <= alpha <= HIGHEST_ALPHA:
+        raise InputError(
+            f"α must be between {LOWEST_ALPHA:g} and {HIGHEST_ALPHA:g}, not {alpha:g}.", field="alpha"
+        )
+    return alpha
+
+
+def significant(p_value: float, level: float = LEVEL) -> bool:
+    """One detection by one witness among 20 panels is 0.05 exactly, which rounding must not undo."""
+    return p_value <= level * (1 + 1e-9)
+
+
+def chance_distribution(evaluations: int, panels: int, alpha: float) -> Floats:
+    """P(0), P(1), … P(evaluations) detections when the real panel is just another decoy."""
+    from scipy.special import gammaln
+
+    hits = np.arange(evaluations + 1)
+    misses = evaluations - hits
+    log_weight = (
+        gammaln(hits + alpha)
+        - gammaln(hits + 1)
+        + gammaln(misses + (panels - 1) * alpha)
+        - gammaln(misses + 1)
+    )
+    weight: Floats = np.exp(log_weight - log_weight.max())
+    return weight / weight.sum()
+
+
+def _upper_tail(evaluations: int, panels: int, alpha: float) -> Floats:
+    # Summed from the top: 1 - cdf would lose every digit of a small p-value.
+    tail = np.cumsum(chance_distribution(evaluations, panels, alpha)[::-1])[::-1]
+    return tail / float(tail[0])
+
+
+_shared_upper_tail = lru_cache(maxsize=128)(_upper_tail)
+
+
+def _check_count(detections: float, evaluations: int, panels: int) -> None:
+    if panels < 2:
+        raise InputError(f"A lineup has at least 2 panels, not {panels}.")
+    if not 0 <= detections <= evaluations:
+        raise InputError(f"{evaluations} evaluations cannot give {detections:g} detections.")
+
+
+def _interpolate(detections: float, at_floor: float, at_ceiling: float) -> float:
+    return float(at_floor + (at_ceiling - at_floor) * (detections % 1))
+
+
+def p_beta_binomial(
+    detections: float, evaluations: int, *, panels: int = 20, alpha: float = DEFAULT_ALPHA
+) -> float:
+    """The default test: witnesses who share a real panel also agree by chance."""
+    _check_count(detections, evaluations, panels)
+    tail = _shared_upper_tail(evaluations, panels, check_alpha(alpha))
+    return _interpolate(detections, tail[math.floor(detections)], tail[math.ceil(detections)])
+
+
+def p_binomial(detections: float, evaluations: int, *, panels: int = 20) -> float:
+    """Right only if every witness saw different data."""
+    from scipy.special import betainc
+
+    def tail(hits: int) -> float:
+        return float(betainc(hits, evaluations - hits + 1, 1 / panels)) if hits else 1.0
+
+    _check_count(detections, evaluations, panels)
+    return _interpolate(detections, tail(math.floor(detections)), tail(math.ceil(detections)))
+
+
+def p_rank(counts: Sequence[float], true_panel: int) -> float:
+    """The share of panels picked at least as often as the real one: exact, but never below 1/m."""
+    return sum(count >= counts[true_panel - 1] for count in counts) / len(counts)
+
+
+def detections_needed(
+    evaluations: int, *, panels: int = 20, alpha: float = DEFAULT_ALPHA, level: float = LEVEL
+) -> int | None:
+    """The fewest whole detections that are significant, or None if even all of them are not."""
+    enough = np.flatnonzero(_upper_tail(evaluations, panels, alpha) <= level * (1 + 1e-9))
+    return int(enough[0]) if len(enough) else None
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    """Holm's step-down adjustment, which holds under any dependence between the tests."""
+    order = np.argsort(p_values, kind="stable")
+    stepped = np.asarray(p_values, dtype=float)[order] * np.arange(len(order), 0, -1)
+    adjusted = np.empty(len(order))
+    adjusted[order] = np.minimum(np.maximum.accumulate(stepped), 1.0)
+    return adjusted.tolist()
+
+
+@lru_cache(maxsize=4096)
+def rate_interval(successes: float, trials: int) -> tuple[float, float]:
+    """The 95% Clopper-Pearson interval, whose beta quantiles also take fractional counts."""
+    from scipy.special import betaincinv
+
+    failures = trials - successes
+    low = betaincinv(successes, failures + 1, 0.025) if successes > 0 else 0.0
+    high = betaincinv(successes + 1, failures, 0.975) if failures > 0 else 1.0
+    return float(low), float(high)

@@ -1,0 +1,15 @@
+"""Text that a spreadsheet will not run as a formula, and the way back."""
+
+import re
+
+_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
+# Text that already looks guarded is guarded again, so that two different ids never become one.
+_RISKY = re.compile(r"'*(\s*[=+\-@＝＋－＠]|[\t\r\n])")
+
+
+def guard(text: str) -> str:
+    return f"'{text}" if _RISKY.match(text) and not _NUMBER.fullmatch(text) else text
+
+
+def unguard(text: str) -> str:
+    return text[1:] if text.startswith("'") and guard(text[1:]) == text else text
