@@ -23,7 +23,7 @@ def score(
         Path,
         typer.Argument(
             metavar="RESPONSES",
-            help="A table with the columns lineup, witness, picks, true_panel and panels, or a study's archive.",
+            help="A table of lineup, witness, picks, true_panel and panels, or a study's archive.",
         ),
     ],
     alpha: Annotated[

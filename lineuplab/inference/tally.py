@@ -11,7 +11,7 @@ Picks = tuple[int, ...]
 
 @dataclass(frozen=True)
 class Tally:
-    """`counts` gives each of s picks 1/s and "cannot tell" 1/m; `single_picks` holds one-pick answers only."""
+    """`counts` gives each of s picks 1/s and "cannot tell" 1/m; `single_picks` has one-pick answers."""
 
     true_panel: int | None
     evaluations: int

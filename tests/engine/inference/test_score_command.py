@@ -1,0 +1,51 @@
+import json
+import zipfile
+
+import pytest
+import typer
+from typer.testing import CliRunner
+
+from app.commands.score import score
+
+command = typer.Typer()
+command.command()(score)
+
+
+def run(*arguments):
+    return CliRunner().invoke(command, list(map(str, arguments)))
+
+
+@pytest.fixture
+def answers(design_study, tmp_path):
+    design_study().to_csv(tmp_path / "answers.csv", index=False)
+    return tmp_path / "answers.csv"
+
+
+def test_json_has_the_documented_names(answers):
+    printed = json.loads(run(answers, "--alpha", 0.5, "--compare", "design", "--json").stdout)
+    first = printed["lineups"][0]
+    assert {"detections", "p_value", "p_binomial", "p_rank"} < set(first)
+    assert (first["lineup"], first["evaluations"], first["alpha"]) == ("0", 10, 0.5)
+    bars, box, dots = printed["comparison"]["levels"]
+    assert (bars["level"], dots["level"]) == ("bars", "dots")
+    assert bars["log_odds"] < box["log_odds"] < dots["log_odds"]
+    assert 0 < bars["se"] < 1
+
+
+def test_the_table_states_alpha_and_its_source(answers):
+    printed = run(answers, "--alpha", 0.5, "--compare", "design").stdout
+    assert "α = 0.5: set by the researcher" in printed
+    assert "baseline" in printed
+
+
+def test_a_zip_is_scored_by_its_answers(answers, tmp_path):
+    with zipfile.ZipFile(tmp_path / "study.zip", "w") as archive:
+        archive.write(answers, "study/answers.csv")
+    assert json.loads(run(tmp_path / "study.zip", "--json").stdout) == json.loads(
+        run(answers, "--json").stdout
+    )
+
+
+def test_a_broken_zip_is_refused(tmp_path):
+    (tmp_path / "study.zip").write_text("lineup")
+    assert "The zip file cannot be read" in str(run(tmp_path / "study.zip").exception)

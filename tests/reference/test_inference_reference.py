@@ -1,0 +1,68 @@
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from lineuplab.inference import compare, false_alarm_rates, load_responses, read_responses, score
+
+
+@pytest.fixture(scope="module")
+def li2024(reference_data):
+    responses = load_responses(reference_data / "li2024_responses.csv", alpha_column="published_alpha")
+    return responses.lineups, score(responses)
+
+
+def test_all_published_p_values_of_li_2024(li2024):
+    lineups, scores = li2024
+    assert len(scores.lineups) == 1176
+    ours = [scores.lineups[name].p_value for name in lineups.index]
+    np.testing.assert_allclose(ours, lineups["published_p"].astype(float), rtol=1e-8, atol=1e-13)
+
+
+def test_false_alarms_on_the_lineups_without_signal(li2024):
+    lineups, scores = li2024
+    tallies = [scores.tallies[name] for name in lineups.index[lineups["null_true"] == "1"]]
+    assert len(tallies) == 36
+    rates = false_alarm_rates(tallies)
+    for test, shares in rates.items():
+        print(f"| {test} |", " | ".join(f"{share:.1%}" for share in shares), "|")
+    for test in ("α = 0.2", "rank"):
+        assert np.all(np.array(rates[test]) <= [0.05, 0.01, 0.001])
+    assert rates["binomial"][2] > 5 * 0.001
+
+
+def crossed_study(witnesses, data_sets, witness_sd, seed):
+    """Simulated, with a third of the answers missing."""
+    rng = np.random.default_rng(seed)
+    witness, data = np.indices((witnesses, data_sets)).reshape(2, -1)
+    design = rng.integers(3, size=len(data))
+    effects = rng.normal(0, witness_sd, witnesses)[witness] + rng.normal(0, 1.2, data_sets)[data]
+    found = rng.logistic(size=len(data)) < design - 1.3 + effects
+    columns = {"lineup": data * 3 + design, "witness": witness, "data": data, "design": design}
+    return (
+        pd.DataFrame(columns)
+        .assign(picks=2 - found, true_panel=1, panels=20)
+        .sample(frac=0.67, random_state=rng)
+    )
+
+
+def test_comparison_against_lme4(run_r, tmp_path):
+    studies = [crossed_study(50, 12, 0.8, 1), crossed_study(8, 40, 1.0, 2), crossed_study(20, 10, 0, 5)]
+    pd.concat(studies, keys=range(3), names=["study"]).to_csv(tmp_path / "answers.csv")
+    printed = run_r(f"""
+        library(lme4)
+        all <- read.csv("{(tmp_path / "answers.csv").as_posix()}")
+        for (d in split(all, all$study)) {{
+          fit <- glmer(picks == 1 ~ factor(design) + (1 | witness) + (1 | data), d, binomial)
+          sds <- sqrt(unlist(VarCorr(fit)))
+          cat(coef(summary(fit))[, 1:2], sds["witness"], sds["data"], "\\n")
+        }}
+    """)
+    for study, expected in zip(studies, np.loadtxt(io.StringIO(printed)), strict=True):
+        result = compare(read_responses(study), "design")
+        first, *others = result.levels
+        estimates = [first.log_odds, *(level.log_odds_ratio for level in others)]
+        errors = [first.se, *(level.ratio_se for level in others)]
+        ours = [*estimates, *errors, result.witness_sd, result.data_sd]
+        assert ours == pytest.approx(expected, rel=0.01, abs=0.002)
