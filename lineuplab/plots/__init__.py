@@ -4,15 +4,66 @@ from typing import Annotated
 
 from pydantic import Field
 
+from lineuplab.plots.autocorrelation import Autocorrelation
 from lineuplab.plots.base import Drawing, Plot, Progress
+from lineuplab.plots.by_group import Box, Jitter, Violin
+from lineuplab.plots.categories import Bars, Mosaic
+from lineuplab.plots.density import Density
+from lineuplab.plots.forward_distances import ForwardDistances as ForwardDistances
+from lineuplab.plots.forward_dmin import ForwardDmin as ForwardDmin
 from lineuplab.plots.histogram import Histogram
+from lineuplab.plots.leverage import Leverage
+from lineuplab.plots.projections import LDA, PCA
 from lineuplab.plots.qq import QQ
 from lineuplab.plots.residuals import Residuals
+from lineuplab.plots.scale_location import ScaleLocation
 from lineuplab.plots.scatter import Scatter
+from lineuplab.plots.series import Series
+from lineuplab.plots.spatial import Spatial
 
 AnyPlot = Annotated[
-    Scatter | Residuals | QQ | Histogram,
+    Scatter
+    | Residuals
+    | ScaleLocation
+    | Leverage
+    | QQ
+    | Histogram
+    | Density
+    | Box
+    | Violin
+    | Jitter
+    | Bars
+    | Mosaic
+    | Series
+    | Autocorrelation
+    | Spatial
+    | PCA
+    | LDA
+    | ForwardDmin
+    | ForwardDistances,
     Field(discriminator="kind"),
 ]
 
-__all__ = ["QQ", "AnyPlot", "Drawing", "Histogram", "Plot", "Progress", "Residuals", "Scatter"]
+__all__ = [
+    "LDA",
+    "PCA",
+    "QQ",
+    "AnyPlot",
+    "Autocorrelation",
+    "Bars",
+    "Box",
+    "Density",
+    "Drawing",
+    "Histogram",
+    "Jitter",
+    "Leverage",
+    "Mosaic",
+    "Plot",
+    "Progress",
+    "Residuals",
+    "ScaleLocation",
+    "Scatter",
+    "Series",
+    "Spatial",
+    "Violin",
+]

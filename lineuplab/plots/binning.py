@@ -2,10 +2,13 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
+from lineuplab.plots.axis import MARGIN_HALF_WIDTH, Axis
 from lineuplab.plots.layers import Floats, Integers
+from lineuplab.plots.measure import Measure
 
 MOST_GRID_POINTS = 2000
 
@@ -49,3 +52,26 @@ def bin_of(values: Floats, edges: Floats) -> Integers:
     places = ((values - edges[0]) * (bins / (edges[-1] - edges[0]))).clip(0, bins - 1)
     places[np.isnan(places)] = bins
     return places.astype(np.intp)
+
+
+class Grid:
+    """About `cells` cells along an axis, and that axis widened to hold them.
+
+    With a margin, cell 0 lies in it and cell 1 is the gap beside it.
+    """
+
+    def __init__(self, measure: Measure, axis: Axis, cells: int) -> None:
+        if axis.names:
+            self._inner = np.arange(len(axis.names) + 1) - 0.5
+        else:
+            self._inner = shared_edges(measure.values, axis.low, axis.high, cells)
+        self.edges = self._inner
+        self.axis = replace(axis, low=self.edges[0], high=self.edges[-1])
+        if axis.margin:
+            strip = self.axis.missing_at + np.array([-0.5, 0.5]) * MARGIN_HALF_WIDTH * self.axis.span
+            self.edges = np.concatenate([strip, self._inner])
+        self.size = len(self.edges) - 1
+
+    def cell_of(self, values: Floats) -> Integers:
+        cells = bin_of(values, self._inner)
+        return (cells + 2) % self.size if self.axis.margin else cells

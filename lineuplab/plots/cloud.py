@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from lineuplab.plots.axis import MARGIN_HALF_WIDTH, Axis
-from lineuplab.plots.binning import bin_of, shared_edges
+from lineuplab.plots.binning import Grid
 from lineuplab.plots.colours import ACCENT, WHITE, rgb
 from lineuplab.plots.fields import Marks, Trend
 from lineuplab.plots.groups import Groups, one_group
@@ -37,7 +37,10 @@ def cloud(
     legend = groups.legend()
     layers: list[list[Layer]]
     if marks == "bins" or (marks == "auto" and x.rows > MOST_POINTS):
-        layers, fullest = _cells(x, y, groups, x_axis, y_axis)
+        side = int(np.clip(1.6 * x.rows ** (1 / 3), 12, 60))
+        across_grid, up_grid = Grid(x, x_axis, side), Grid(y, y_axis, side)
+        x_axis, y_axis = across_grid.axis, up_grid.axis
+        layers, fullest = _cells(x, y, groups, across_grid, up_grid)
         legend = legend or _shade_legend(fullest)
     else:
         x_axis, y_axis = _widened(x_axis, jitter[0]), _widened(y_axis, jitter[1])
@@ -56,7 +59,7 @@ def cloud(
                 layers.append([Points(across, up, radius, opacity)])
     if trend != "none":
         for panel, row in zip(layers, rows, strict=True):
-            panel += _trends(*row, groups, trend)
+            panel += trend_lines(*row, groups, trend)
     return Panels(x_axis, y_axis, layers, under, legend=legend)
 
 
@@ -82,7 +85,7 @@ def _widened(axis: Axis, jitter: float) -> Axis:
     return axis if axis.names else replace(axis, low=axis.low - jitter, high=axis.high + jitter)
 
 
-def _trends(x: Floats, y: Floats, codes: Integers, groups: Groups, trend: Trend) -> list[Layer]:
+def trend_lines(x: Floats, y: Floats, codes: Integers, groups: Groups, trend: Trend) -> list[Layer]:
     halos: list[Layer] = []
     lines: list[Layer] = []
     complete = ~np.isnan(x + y)
@@ -96,31 +99,10 @@ def _trends(x: Floats, y: Floats, codes: Integers, groups: Groups, trend: Trend)
     return halos + lines
 
 
-class Grid:
-    """The cells along one axis. With a margin, cell 0 lies in it and cell 1 is the gap beside it."""
-
-    def __init__(self, measure: Measure, axis: Axis, cells: int) -> None:
-        extent = Axis.covering(measure.values)
-        cells = max(2, round(cells * extent.span / axis.span))
-        self._inner = shared_edges(measure.values, extent.low, extent.high, cells)
-        self.margin = axis.margin
-        self.edges = self._inner
-        if axis.margin:
-            strip = axis.missing_at + np.array([-0.5, 0.5]) * MARGIN_HALF_WIDTH * axis.span
-            self.edges = np.concatenate([strip, np.maximum(self._inner, strip[1] + 0.03 * axis.span)])
-        self.size = len(self.edges) - 1
-
-    def cell_of(self, values: Floats) -> Integers:
-        cells = bin_of(values, self._inner)
-        return (cells + 2) % self.size if self.margin else cells
-
-
 def _cells(
-    x: Measure, y: Measure, groups: Groups, x_axis: Axis, y_axis: Axis
+    x: Measure, y: Measure, groups: Groups, columns: Grid, rows: Grid
 ) -> tuple[list[list[Layer]], int]:
     """Cells shaded by their count and tinted by their mix of groups, and the largest count."""
-    side = int(np.clip(1.6 * x.rows ** (1 / 3), 12, 60))
-    columns, rows = Grid(x, x_axis, side), Grid(y, y_axis, side)
     shape = (rows.size, columns.size, len(groups))
     counts = [
         np.bincount(
@@ -131,7 +113,7 @@ def _cells(
     ]
     totals = [count.sum(axis=2, keepdims=True) for count in counts]
     # The margins gather whole rows of points, and would wash out everything else.
-    inner = np.s_[2 * rows.margin :, 2 * columns.margin :]
+    inner = np.s_[2 * rows.axis.margin :, 2 * columns.axis.margin :]
     fullest = max(2, *(int(total[inner].max()) for total in totals))
     layers: list[list[Layer]] = []
     for count, total in zip(counts, totals, strict=True):

@@ -12,8 +12,18 @@ WASH = "#f0f0f0"
 MISSING = "#999999"
 ACCENT = "#d55e00"
 GROUPS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#222222", "#882255")
+# Points along viridis, from light to dark, and along a blue-to-red scale whose middle shows on white.
+SEQUENTIAL = ("#f4e61e", "#9fda3a", "#4ac16d", "#1fa187", "#277f8e", "#365c8d", "#46327e", "#440154")
+DIVERGING = ("#16508f", "#5b9fcf", "#e2e2e2", "#e8865a", "#a11d21")
 
 
 def rgb(*colours: str) -> NDArray[np.float64]:
     """One row for each colour, from 0 to 1."""
     return np.array([list(bytes.fromhex(colour[1:])) for colour in colours]).reshape(-1, 3) / 255
+
+
+def ramp(stops: tuple[str, ...], count: int) -> tuple[str, ...]:
+    """`count` colours at even steps through `stops`."""
+    places = np.linspace(0, len(stops) - 1, count)
+    channels = [np.interp(places, range(len(stops)), channel) for channel in 255 * rgb(*stops).T]
+    return tuple("#" + bytes(row).hex() for row in np.rint(channels).astype(np.uint8).T.tolist())

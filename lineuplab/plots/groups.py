@@ -12,8 +12,8 @@ import numpy as np
 from lineuplab.errors import InputError
 from lineuplab.plots.axis import Axis
 from lineuplab.plots.colours import GROUPS, INK, MISSING
-from lineuplab.plots.layers import Integers
-from lineuplab.plots.measure import series_of
+from lineuplab.plots.layers import Floats, Integers
+from lineuplab.plots.measure import Measure, series_of
 from lineuplab.plots.panels import Legend
 
 if TYPE_CHECKING:
@@ -47,6 +47,18 @@ class Groups:
 
     def axis(self) -> Axis:
         return Axis.of_names(self.names, self.label or "")
+
+    def places(self) -> Measure:
+        """Each row's position on `axis`."""
+        return Measure([codes.astype(float) for codes in self.codes], self.label or "")
+
+    def split(self, measure: Measure) -> list[list[Floats]]:
+        """For each panel and group, the values in order, without the missing ones."""
+        panels = []
+        for values, codes in zip(measure.values, self.codes, strict=True):
+            present = np.where(np.isnan(values), -1, codes)
+            panels.append([np.sort(values[present == code]) for code in range(len(self))])
+        return panels
 
 
 def one_group(rows: Sequence[int]) -> Groups:

@@ -95,8 +95,7 @@ class Residuals(Plot):
         if self.log_x or self.trend != "none":
             raise InputError(f"“{self.x}” holds categories, which take no log scale or trend.", field="x")
         places = read_groups(tables, self.x, "x")
-        x = Measure([codes.astype(float) for codes in places.codes], self.x)
-        axes = places.axis(), y.axis()
+        x, axes = places.places(), (places.axis(), y.axis())
         return cloud(x, y, groups, axes=axes, marks=self.marks, jitter=(0.28, 0), under=[Rule(y=0)])
 
     def _across(self, tables: Sequence[pd.DataFrame]) -> Measure:

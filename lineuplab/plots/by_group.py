@@ -1,0 +1,176 @@
+"""Values by group: as boxes, violins or jittered points."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import numpy as np
+from pydantic import ConfigDict
+
+from lineuplab.plots.base import Plot
+from lineuplab.plots.cloud import cloud, placed
+from lineuplab.plots.colours import ACCENT, FILL, INK, PALE
+from lineuplab.plots.fields import (
+    GROUPING,
+    Colour,
+    LogY,
+    Marks,
+    NumberOrResiduals,
+    Smoothness,
+    choice,
+    column,
+)
+from lineuplab.plots.groups import Groups, read_colours, read_groups
+from lineuplab.plots.layers import (
+    THICK,
+    Area,
+    Floats,
+    Layer,
+    Line,
+    Points,
+    point_style,
+)
+from lineuplab.plots.measure import (
+    Measure,
+    read_or_residuals,
+)
+from lineuplab.plots.panels import Panels
+from lineuplab.plots.smoothing import kernel_density, shared_bandwidth, sorted_quantiles
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+VIOLIN_POINTS = 400
+
+
+class ByGroup(Plot):
+    """Groups across and values upward."""
+
+    kind: str
+    x: Annotated[str, column("Groups", "The column that divides the rows into groups.", GROUPING)]
+    y: NumberOrResiduals = None
+    log_y: LogY = False
+
+    def model_columns(self) -> list[str]:
+        return [".resid"] if self.y is None else []
+
+    def _read(self, tables: Sequence[pd.DataFrame]) -> tuple[Groups, Measure]:
+        return read_groups(tables, self.x, "x"), read_or_residuals(tables, self.y, "y", log=self.log_y)
+
+
+class Box(ByGroup):
+    """A box for each group, to compare their middles, spreads and outliers."""
+
+    model_config = ConfigDict(title="Box plot")
+
+    kind: Literal["box"] = "box"
+
+    def draw(self, tables: Sequence[pd.DataFrame]) -> Panels:
+        groups, measure = self._read(tables)
+        half, pen = 0.32, _pen(groups)
+        radius = min(0.012, 0.2 / len(groups))
+        layers = _missing(groups, measure)
+        for marks, samples in zip(layers, groups.split(measure), strict=True):
+            at = np.flatnonzero([len(sample) for sample in samples]).astype(float)
+            boxes, outliers = zip(*(_box(sample) for sample in samples if len(sample)), strict=True)
+            low, lower, median, upper, high = np.transpose(boxes)
+            marks += [
+                Line(at[:, None], np.column_stack([low, high]), INK, pen),
+                Area.boxes(at - half, at + half, lower, upper, PALE, INK, pen),
+                Line(np.column_stack([at - half, at + half]), median[:, None], INK, 2.4 * pen),
+                Points(np.repeat(at, list(map(len, outliers))), np.concatenate(outliers), radius, 0.7),
+            ]
+        return Panels(groups.axis(), measure.axis(), layers)
+
+
+class Violin(ByGroup):
+    """A smooth outline for each group, to compare the shapes of their distributions."""
+
+    model_config = ConfigDict(title="Violin plot")
+
+    kind: Literal["violin"] = "violin"
+    smoothness: Smoothness = 1
+
+    def draw(self, tables: Sequence[pd.DataFrame]) -> Panels:
+        groups, measure = self._read(tables)
+        samples, y, pen = groups.split(measure), measure.axis(), _pen(groups)
+        bandwidth = self.smoothness * shared_bandwidth([each for panel in samples for each in panel], y.span)
+        grid = np.linspace(y.low - 4 * bandwidth, y.high + 4 * bandwidth, VIOLIN_POINTS)
+        curves = [[kernel_density(sample, grid, bandwidth) for sample in panel] for panel in samples]
+        # A group of one or two rows makes a spike, which must not leave all the others thin.
+        widest = np.quantile([curve.max() for panel in curves for curve in panel if curve.any()], 0.9)
+
+        layers = _missing(groups, measure)
+        for marks, panel, outlines in zip(layers, samples, curves, strict=True):
+            for at, (sample, curve) in enumerate(zip(panel, outlines, strict=True)):
+                if not len(sample):
+                    continue
+                heights = np.linspace(sample[0], sample[-1], 90)
+                half = 0.45 * np.interp(heights, grid, curve) / max(widest, curve.max())
+                outline = at + np.concatenate([half, -half[::-1]]), np.concatenate([heights, heights[::-1]])
+                lower, median, upper = sorted_quantiles(sample, 0.25, 0.5, 0.75)
+                marks += [
+                    Area(*outline, PALE, outline=FILL, width=pen),
+                    Line(at, [lower, upper], INK, 1.6 * pen),
+                    Points(np.array([at], float), np.array([median]), 2.8 * pen),
+                ]
+        return Panels(groups.axis(), y, layers)
+
+
+class Jitter(ByGroup):
+    """Every row as a point beside the others of its group, which suits small groups."""
+
+    model_config = ConfigDict(title="Points by group")
+
+    kind: Literal["jitter"] = "jitter"
+    colour: Colour = None
+    centre: Annotated[
+        Literal["none", "median", "mean"],
+        choice("Centre", "A bar across each group.", none="None", median="Median", mean="Mean"),
+    ] = "median"
+    marks: Marks = "auto"
+
+    def draw(self, tables: Sequence[pd.DataFrame]) -> Panels:
+        groups, measure = self._read(tables)
+        colours = read_colours(tables, self.colour)
+        axes = groups.axis(), measure.axis()
+        panels = cloud(groups.places(), measure, colours, axes=axes, marks=self.marks, jitter=(0.28, 0))
+        if self.centre == "none":
+            return panels
+        layers = []
+        for marks, samples in zip(panels.layers, groups.split(measure), strict=True):
+            at = np.flatnonzero([len(sample) for sample in samples])[:, None]
+            centres = [
+                [(np.mean if self.centre == "mean" else np.median)(each)] for each in samples if len(each)
+            ]
+            bars = Line(at + np.array([-0.38, 0.38]), centres, INK if self.colour else ACCENT, THICK)
+            layers.append([*marks, bars])
+        return replace(panels, layers=layers)
+
+
+def _box(sample: Floats) -> tuple[list[float], Floats]:
+    """Tukey's five numbers, with whiskers to the last values within 1.5 box lengths, and the outliers."""
+    lower, median, upper = sorted_quantiles(sample, 0.25, 0.5, 0.75)
+    # Rounded values often lie right on the fence, where the last bit must not decide.
+    inside = np.abs(sample - (lower + upper) / 2) <= 2 * (upper - lower) * (1 + 1e-9)
+    low, high = sample[inside].min(initial=lower), sample[inside].max(initial=upper)
+    return [low, lower, median, upper, high], sample[~inside]
+
+
+def _pen(groups: Groups) -> float:
+    return float(np.interp(len(groups), [4, 30], [0.0065, 0.003]))
+
+
+def _missing(groups: Groups, measure: Measure) -> list[list[Layer]]:
+    """The start of each panel's layers: its missing values, in the margin below their groups."""
+    axis, style = measure.axis(), point_style(measure.rows)
+    layers: list[list[Layer]] = []
+    for values, codes in zip(measure.values, groups.codes, strict=True):
+        places = np.sort(codes[np.isnan(values)])
+        rng = np.random.default_rng(1)
+        across = places + rng.uniform(-0.32, 0.32, len(places))
+        layers.append([Points(across, placed(np.full(len(places), np.nan), axis, 0, rng), *style)])
+    return layers

@@ -1,0 +1,52 @@
+"""The size of a model's residuals against its fitted values."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+from pydantic import ConfigDict
+
+from lineuplab.plots.base import Plot
+from lineuplab.plots.cloud import cloud
+from lineuplab.plots.fields import (
+    Colour,
+    LogX,
+    Marks,
+    Trend,
+)
+from lineuplab.plots.groups import read_colours
+from lineuplab.plots.measure import (
+    Measure,
+    read_model,
+)
+from lineuplab.plots.panels import Panels
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+from lineuplab.plots.residuals import read_fitted
+
+
+class ScaleLocation(Plot):
+    """The size of the residuals along the fitted values, to show whether the spread changes."""
+
+    model_config = ConfigDict(title="Scale-location plot")
+
+    kind: Literal["scale_location"] = "scale_location"
+    colour: Colour = None
+    trend: Trend = "smooth"
+    log_x: LogX = False
+    marks: Marks = "auto"
+
+    def model_columns(self) -> list[str]:
+        return [".fitted", ".std_resid"]
+
+    def draw(self, tables: Sequence[pd.DataFrame]) -> Panels:
+        residuals = read_model(tables, ".std_resid")
+        x = read_fitted(tables, self.log_x)
+        y = Measure([np.sqrt(np.abs(values)) for values in residuals.values], "√|Standardised residual|")
+        groups = read_colours(tables, self.colour)
+        return cloud(x, y, groups, axes=(x.axis(), y.axis(0)), trend=self.trend, marks=self.marks)

@@ -1,0 +1,190 @@
+"""Values as colours on x-y positions."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import numpy as np
+from pydantic import ConfigDict
+
+from lineuplab.plots.axis import Axis
+from lineuplab.plots.base import Plot
+from lineuplab.plots.binning import Grid, bin_of, recording_step
+from lineuplab.plots.cloud import drawing_order, placed
+from lineuplab.plots.colours import MISSING, rgb
+from lineuplab.plots.fields import (
+    NUMBER,
+    choice,
+    column,
+    option,
+)
+from lineuplab.plots.groups import read_colours
+from lineuplab.plots.layers import (
+    Cells,
+    Integers,
+    Layer,
+    Points,
+)
+from lineuplab.plots.measure import (
+    Measure,
+    is_measure,
+    read_measure,
+    read_or_residuals,
+    series_of,
+)
+from lineuplab.plots.panels import Legend, Panels
+from lineuplab.plots.smoothing import sorted_quantiles
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+from dataclasses import dataclass
+
+from lineuplab.plots.colours import DIVERGING, SEQUENTIAL, ramp
+
+SHADES = 33
+MOST_DISCS = 3000
+MOST_CELLS_ACROSS = 150
+MOST_STRETCH = 10
+
+
+class Spatial(Plot):
+    """Values as colours at their positions, to show patches and gradients."""
+
+    model_config = ConfigDict(title="Map of values")
+
+    kind: Literal["spatial"] = "spatial"
+    x: Annotated[str, column("Position across", "Such as easting or longitude.", NUMBER)]
+    y: Annotated[str, column("Position upward", "Such as northing or latitude.", NUMBER)]
+    value: Annotated[
+        str | None,
+        column(
+            "Values",
+            "What the colours show. Leave empty for the model's residuals.",
+            ["number", "category", "text"],
+            empty="The model's residuals",
+        ),
+    ] = None
+    log_value: Annotated[
+        bool, option("Log scale for the colours", "Spreads out small values. Needs values above zero.")
+    ] = False
+    true_shape: Annotated[
+        bool, option("Keep the shape", "Uses one scale across and upward. Turn off to fill the panel.")
+    ] = True
+    marks: Annotated[
+        Literal["auto", "points", "bins"],
+        choice(
+            "Marks",
+            "A cell shows the average of the rows in it.",
+            auto="Points, or cells for a grid or many rows",
+            points="Points",
+            bins="Cells",
+        ),
+    ] = "auto"
+
+    def model_columns(self) -> list[str]:
+        return [".resid"] if self.value is None else []
+
+    def draw(self, tables: Sequence[pd.DataFrame]) -> Panels:
+        x, y = read_measure(tables, self.x, "x"), read_measure(tables, self.y, "y")
+        if (
+            self.value is None
+            or self.log_value
+            or all(map(is_measure, series_of(tables, self.value, "value")))
+        ):
+            measure = read_or_residuals(tables, self.value, "value", log=self.log_value)
+            shading = _shades(measure, centred=self.value is None)
+        else:
+            groups = read_colours(tables, self.value, "value")
+            shading = Shading(groups.codes, groups.colours, groups.legend(), ordered=False)
+        axes = x.axis(), y.axis()
+        square = self.true_shape and 1 / MOST_STRETCH <= axes[0].span / axes[1].span <= MOST_STRETCH
+        cells = _lattice(x, y) if self.marks != "points" else None
+        if cells is None and (self.marks == "bins" or (self.marks == "auto" and x.rows > MOST_DISCS)):
+            side = float(np.clip(x.rows**0.5 / 2, 6, 70))
+            stretch = (axes[0].span / axes[1].span) ** 0.5 if square else 1
+            cells = round(side * stretch), round(side / stretch)
+
+        layers: list[list[Layer]] = []
+        rows = zip(x.values, y.values, shading.codes, strict=True)
+        if cells:
+            columns, levels = Grid(x, axes[0], cells[0]), Grid(y, axes[1], cells[1])
+            x_axis, y_axis = _framed(columns.axis, levels.axis, square)
+            for across, up, codes in rows:
+                cell = levels.cell_of(up) * columns.size + columns.cell_of(across)
+                rgba = shading.cells(cell, codes, levels.size * columns.size).reshape(levels.size, -1, 4)
+                layers.append([Cells(columns.edges, levels.edges, rgba, shading.colours)])
+        else:
+            x_axis, y_axis = _framed(*axes, square)
+            radius = float(np.clip(0.36 / x.rows**0.5, 0.004, 0.034))
+            for across, up, codes in rows:
+                order, rng = drawing_order(across, up, codes), np.random.default_rng(1)
+                centres = placed(across[order], x_axis, 0, rng), placed(up[order], y_axis, 0, rng)
+                layers.append([Points(*centres, radius, 1, shading.colours, codes[order])])
+        return Panels(x_axis, y_axis, layers, legend=shading.legend, square=square)
+
+
+@dataclass(frozen=True)
+class Shading:
+    """Each row's entry of `colours`. If they are `ordered`, the last is for missing values."""
+
+    codes: list[Integers]
+    colours: tuple[str, ...]
+    legend: Legend | None
+    ordered: bool
+
+    def cells(self, cell: Integers, codes: Integers, size: int) -> np.typing.NDArray[np.uint8]:
+        """Each cell in its rows' average shade, or in the mix of their groups' colours."""
+        inks = rgb(*self.colours)
+        counts = np.bincount(cell * len(inks) + codes, minlength=size * len(inks)).reshape(size, -1)
+        if self.ordered:
+            known = counts[:, :-1].sum(axis=1)
+            average = np.rint(counts[:, :-1] @ np.arange(SHADES) / np.maximum(known, 1)).astype(int)
+            colour = inks[np.where(known > 0, average, -1)]
+        else:
+            colour = counts @ inks / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+        return np.asarray(np.rint(255 * np.column_stack([colour, counts.any(axis=1)])), np.uint8)
+
+
+def _shades(measure: Measure, *, centred: bool) -> Shading:
+    """One scale for all the panels, whose ends leave out the wildest values so the rest can differ."""
+    ends = [sorted_quantiles(sample, 0.02, 0.98) for sample in measure.sorted() if len(sample)]
+    low, high = np.median(ends, axis=0)
+    if low == high:
+        low, high = measure.axis().low, measure.axis().high
+    if centred:
+        low, high = -max(-low, high), max(-low, high)
+    shades = ramp(DIVERGING if centred else SEQUENTIAL, SHADES)
+    codes = [bin_of(values, np.linspace(low, high, SHADES + 1)) for values in measure.values]
+    digits = 3 + max(0, math.ceil(math.log10(max(-low, high) / (high - low))))
+    steps = np.linspace(high, low, 5)
+    names = [
+        f"{float(f'{value:.{digits}g}'):z.12g}" for value in (10**steps if measure.scale == "log" else steps)
+    ]
+    entries = list(zip(names, shades[:: -(SHADES // 4)], strict=True))
+    entries += [("missing", MISSING)] * measure.has_missing
+    return Shading(codes, (*shades, MISSING), Legend(measure.label, tuple(entries)), ordered=True)
+
+
+def _lattice(x: Measure, y: Measure) -> tuple[int, int] | None:
+    """The numbers of columns and rows, if the positions fill a good part of a regular grid."""
+    steps = recording_step(x.values), recording_step(y.values)
+    if not (steps[0] and steps[1]):
+        return None
+    columns, rows = round(x.axis().span / steps[0]) + 1, round(y.axis().span / steps[1]) + 1
+    return (
+        (columns, rows) if max(columns, rows) <= MOST_CELLS_ACROSS and columns * rows <= 3 * x.rows else None
+    )
+
+
+def _framed(x: Axis, y: Axis, square: bool) -> tuple[Axis, Axis]:
+    """If `square`, the shorter axis grows at both ends to the length of the longer."""
+    if not square or x.margin or y.margin:
+        return x, y
+    side = max(x.span, y.span)
+    x, y = (replace(axis, padding=((1 + 2 * axis.padding) * side / axis.span - 1) / 2) for axis in (x, y))
+    return x, y
