@@ -9,8 +9,8 @@ from lineuplab.plots.base import Drawing, Plot, Progress
 from lineuplab.plots.by_group import Box, Jitter, Violin
 from lineuplab.plots.categories import Bars, Mosaic
 from lineuplab.plots.density import Density
-from lineuplab.plots.forward_distances import ForwardDistances as ForwardDistances
-from lineuplab.plots.forward_dmin import ForwardDmin as ForwardDmin
+from lineuplab.plots.forward_distances import ForwardDistances
+from lineuplab.plots.forward_dmin import ForwardDmin
 from lineuplab.plots.histogram import Histogram
 from lineuplab.plots.leverage import Leverage
 from lineuplab.plots.projections import LDA, PCA
@@ -54,6 +54,8 @@ __all__ = [
     "Box",
     "Density",
     "Drawing",
+    "ForwardDistances",
+    "ForwardDmin",
     "Histogram",
     "Jitter",
     "Leverage",

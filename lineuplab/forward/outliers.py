@@ -1,0 +1,125 @@
+"""The verdict on a search: which units are outliers, unless tied values make that unknowable."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from lineuplab.errors import InputError
+from lineuplab.forward.envelopes import band, simulate_curves
+from lineuplab.forward.sample import Sample, collinear_columns, fewest_rows, quoted
+from lineuplab.forward.search import Search, run_search
+from lineuplab.forward.signal import find_signal, monitored_from, resuperimpose
+from lineuplab.forward.stepping import Floats, Mask
+
+# From this many rows for each column, the published bands give close to 1% of false alarms.
+_AMPLE_ROWS = 15
+
+
+@dataclass(frozen=True)
+class Verdict:
+    is_outlier: Mask
+    lift: Floats
+    """What the test multiplied the approximate bands by, indexed by m: 1 unless rows are few."""
+    signal_step: int | None = None
+    stopped_at: int | None = None
+    """The first sample size whose envelopes the curve leaves."""
+    masked: bool = False
+    """Whether the curve is back inside the 99% band at the last step, where an ordinary fit would look."""
+
+
+@lru_cache(maxsize=16)
+def small_sample_lift(n: int, v: int) -> Floats:
+    """The least raising of the bands that leaves 1% of false alarms. The seed is part of the rule.
+
+    With few rows for each column, clean curves are rougher than the approximation allows, the more so
+    the fewer the degrees of freedom m - v. Unraised, the rule fires on one clean sample in four at
+    n = 50 and v = 20.
+    """
+    simulations = int(np.clip(20_000_000 // (n * v * v), 200, 2000))
+    curves = simulate_curves(n, v, simulations, rng=0)[0].T
+    alarms = [curve for curve in curves if find_signal(curve, v)]
+    first = monitored_from(n)
+    shape = ((first - v) / (np.maximum(np.arange(n + 1), first) - v)) ** 2
+    lift = np.ones(n + 1)
+    while len(alarms) > simulations / 100:
+        lift = lift + 0.01 * lift[first] * shape
+        alarms = [curve for curve in alarms if find_signal(curve / lift, v)]
+    return lift
+
+
+def judge(search: Search) -> Verdict:
+    """Test for outliers, at about 1% for the whole sample."""
+    sample = search.sample
+    singular_until = int(np.flatnonzero(np.isnan(search.dmin[:-1]))[-1])
+    was_singular = singular_until >= search.move_steps[0]
+    if was_singular and singular_until >= monitored_from(sample.n):
+        raise _flat_subset_error(sample, search.inside(singular_until))
+    verdict = _apply_rule(search)
+    # Ties squeeze the fit, and then a large share of ordinary rows looks remote.
+    if verdict.is_outlier.sum() > max(3, sample.n / 20):
+        _check_repeats(sample, verdict.is_outlier)
+        if was_singular and singular_until > sample.n / 4 and verdict.is_outlier.mean() > 0.25:
+            raise _flat_subset_error(sample, search.inside(singular_until))
+    return verdict
+
+
+def _apply_rule(search: Search) -> Verdict:
+    n, v, kinds = search.sample.n, search.sample.v, search.sample.kinds
+    lift = np.ones(n + 1)
+    signal = find_signal(search.dmin, v)
+    if signal and n < _AMPLE_ROWS * v:
+        lift = small_sample_lift(n, v)
+        signal = find_signal(search.dmin / lift, v)
+    sizes = resuperimpose(search.dmin / lift, v, signal) if signal else None
+    if sizes is None:
+        return Verdict(np.zeros(n, dtype=bool), lift, signal)
+    stopped_at, clean_size = sizes
+    # Identical rows share one verdict, or the order of the file would choose between them.
+    is_outlier = ~np.isin(kinds, kinds[search.inside(clean_size)])
+    masked = is_outlier.any() and search.dmin[n - 1] <= band(n, v, n - 1, 0.99)
+    return Verdict(is_outlier, lift, signal, stopped_at, bool(masked))
+
+
+def _check_repeats(sample: Sample, is_outlier: Mask) -> None:
+    """Refuse a finding that goes away when identical rows are counted once."""
+    clean_kinds = sample.kinds[~is_outlier]
+    if len(clean_kinds) - len(np.unique(clean_kinds)) < sample.n / 20:
+        return
+    firsts = np.unique(sample.kinds, return_index=True)[1]
+    distinct = Sample(sample.values[firsts], sample.rows[firsts], sample.columns)
+    confirmed = np.zeros(distinct.n, dtype=bool)
+    if distinct.n >= fewest_rows(sample.v):
+        confirmed = _apply_rule(run_search(distinct)).is_outlier
+    if (is_outlier & ~confirmed[sample.kinds]).sum() > max(3, sample.n / 20):
+        raise _repeats_error(sample)
+
+
+def _repeats_error(sample: Sample) -> InputError:
+    counts = np.bincount(sample.kinds)
+    commonest = sample.row_numbers(sample.kinds == counts.argmax())
+    return InputError(
+        f"Too many tied rows: {sample.n - len(counts):,} of the {sample.n:,} are identical to another (row "
+        f"{commonest[0]} occurs {len(commonest):,} times), which makes ordinary rows look like outliers. "
+        "Remove the duplicates, or add columns that tell the rows apart.",
+        field="columns",
+    )
+
+
+def _flat_subset_error(sample: Sample, members: Mask) -> InputError:
+    if np.bincount(sample.kinds[members]).max() > members.sum() / 2:
+        return _repeats_error(sample)
+    related = collinear_columns(sample, members)
+    if len(related) == 1:
+        column = sample.values[:, sample.columns.index(related[0])]
+        value = np.median(column[members])
+        cause = f"{np.isclose(column, value, atol=0).sum():,} of the {sample.n:,} have {value:g} in"
+        advice = "Leave that column out"
+    else:
+        cause = f"{members.sum():,} of the {sample.n:,} keep an exact linear relation (are collinear) in"
+        advice = "Leave one of those columns out"
+    return InputError(
+        f"Too many tied rows: {cause} {quoted(related)}, so the search has no spread to measure the others "
+        f"by. {advice}.",
+        field="columns",
+    )

@@ -1,0 +1,219 @@
+"""From a table to the numbers that a search runs on, or to the reason why it cannot run."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from lineuplab.errors import InputError
+from lineuplab.forward.stepping import Floats, Indices, balanced, with_intercept
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+MAX_ROWS = 20_000
+MAX_COLUMNS = 50
+_FARTHEST = 1e12
+_COLLINEAR = 1e-6
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Complete rows, sorted by their values so that nothing depends on the order of the file."""
+
+    values: Floats
+    rows: Indices
+    """Each unit's row number in the table, from 1."""
+    columns: tuple[str, ...]
+    dropped: tuple[int, ...] = ()
+    """The rows left out for a missing value."""
+
+    @classmethod
+    def of(cls, values: Floats, rows: Indices, columns: Sequence[str], dropped: Sequence[int] = ()) -> Sample:
+        order = np.lexsort(values.T[::-1])
+        return cls(values[order], rows[order], tuple(columns), tuple(dropped))
+
+    @property
+    def n(self) -> int:
+        return len(self.values)
+
+    @property
+    def v(self) -> int:
+        return len(self.columns)
+
+    @cached_property
+    def standard(self) -> Floats:
+        """The values about their medians, in units of their typical deviation."""
+        centred = self.values - np.median(self.values, axis=0)
+        spread = [np.median(np.abs(column[column != 0])) if column.any() else 1 for column in centred.T]
+        # Rounding at the ninth place gives the same bits in inches as in metres, so ties break alike.
+        with np.errstate(over="ignore"):
+            return np.asarray(np.round(centred / spread * 2**30) / 2**30)
+
+    @cached_property
+    def kinds(self) -> Indices:
+        """A number for each unit, shared by identical rows."""
+        return np.concatenate([[0], np.cumsum((self.values[1:] != self.values[:-1]).any(axis=1))])
+
+    def row_numbers(self, units: np.ndarray) -> list[int]:
+        return sorted(self.rows[units].tolist())
+
+
+def fewest_rows(v: int) -> int:
+    """The test begins at 60% of the rows, and those must be more than enough to fit."""
+    return max(10, 2 * (v + 2))
+
+
+def quoted(names: Sequence[str]) -> str:
+    shown = [f"'{name}'" for name in names[:12]] + ([f"{len(names) - 12} more"] if len(names) > 12 else [])
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def numeric_columns(frame: pd.DataFrame) -> list[str]:
+    return [name for name, dtype in frame.dtypes.items() if dtype.kind in "iuf"]
+
+
+def require_column(frame: pd.DataFrame, name: str, field: str) -> None:
+    if name not in frame.columns:
+        raise InputError(f"There is no column '{name}'. The columns are {quoted(list(frame))}.", field=field)
+
+
+def as_text(column: pd.Series) -> pd.Series:
+    """Values as people write them: 3, not 3.0, and nothing for a missing one."""
+    text = column.map("{:.15g}".format, na_action="ignore") if column.dtype.kind == "f" else column
+    return text.astype("string").fillna("")
+
+
+def choose_rows(
+    frame: pd.DataFrame, *, ranges: str = "", column: str | None = None, values: Sequence[str] = ()
+) -> list[int]:
+    """The numbers of the rows that are in `ranges`, such as "1-50, 75", and have one of `values`."""
+    parts = re.sub(r"\s*[-–:]\s*", "-", ranges).replace(",", " ").replace(";", " ").split()
+    chosen = np.full(len(frame), not parts)
+    for part in parts:
+        match = re.fullmatch(r"(\d{1,9})(?:-(\d{1,9}))?", part)
+        first, last = (int(match[1]), int(match[2] or match[1])) if match else (0, 0)
+        if not 1 <= first <= last <= len(frame):
+            raise InputError(
+                f"'{part}' is not a row or a range of rows between 1 and {len(frame)}. "
+                "Write them as in 1-50, 75.",
+                field="rows",
+            )
+        chosen[first - 1 : last] = True
+    if column is not None:
+        require_column(frame, column, "where_column")
+        text = as_text(frame[column])
+        present = text.unique().tolist()
+        for value in values or [""]:
+            if value not in present:
+                raise InputError(
+                    f"No row has '{value}' in '{column}'. It holds {quoted(present)}.", field="where_values"
+                )
+        chosen &= text.isin(values or [""]).to_numpy(dtype=bool)
+    return [int(row) + 1 for row in np.flatnonzero(chosen)]
+
+
+def take_sample(
+    frame: pd.DataFrame, columns: Sequence[str] | None = None, *, rows: Sequence[int] | None = None
+) -> Sample:
+    """The complete rows of `columns` (every numeric one by default) among the row numbers in `rows`."""
+    names = _check_columns(frame, columns)
+    numbers = np.arange(1, len(frame) + 1) if rows is None else np.unique(np.asarray(rows, dtype=np.intp))
+    if stray := numbers[(numbers < 1) | (numbers > len(frame))].tolist():
+        raise InputError(f"There is no row {stray[0]}: rows run from 1 to {len(frame)}.", field="rows")
+    values = frame[names].to_numpy(dtype=float, na_value=np.nan)[numbers - 1]
+    missing = np.isnan(values)
+    complete = ~missing.any(axis=1)
+    _check_size(int(complete.sum()), names, missing)
+    sample = Sample.of(values[complete], numbers[complete], names, numbers[~complete].tolist())
+    check_spread(sample)
+    return sample
+
+
+def _check_columns(frame: pd.DataFrame, columns: Sequence[str] | None) -> list[str]:
+    numeric = numeric_columns(frame)
+    names = numeric if columns is None else list(columns)
+    if not names:
+        raise InputError(
+            "Choose at least one column to search."
+            if numeric
+            else f"The search needs columns of numbers, and none of {quoted(list(frame))} is one.",
+            field="columns",
+        )
+    if len(names) > MAX_COLUMNS:
+        raise InputError(
+            f"The search takes at most {MAX_COLUMNS} columns, and there are {len(names)}. Choose fewer.",
+            field="columns",
+        )
+    for name in names:
+        require_column(frame, name, "columns")
+        if name not in numeric:
+            raise InputError(f"The search needs numbers, and '{name}' holds other values.", field="columns")
+        if names.count(name) > 1 or numeric.count(name) > 1:
+            raise InputError(f"The column '{name}' is named twice. Use it once.", field="columns")
+    return names
+
+
+def _check_size(n: int, names: Sequence[str], missing: np.ndarray) -> None:
+    if n > MAX_ROWS:
+        raise InputError(
+            f"The search takes at most {MAX_ROWS:,} rows, and there are {n:,}. Choose a subset of the rows.",
+            field="rows",
+        )
+    if n < (needed := fewest_rows(len(names))):
+        gaps = missing.sum(axis=0)
+        lost = (
+            f" {len(missing) - n} more have missing values, {gaps.max()} of them in '{names[gaps.argmax()]}'."
+            if gaps.any()
+            else ""
+        )
+        raise InputError(
+            f"Too few rows: a search of {len(names)} column{'s' * (len(names) > 1)} needs at least {needed} "
+            f"complete rows, and there are {n}.{lost}",
+            field="columns",
+        )
+
+
+def check_spread(sample: Sample) -> None:
+    """Refuse numbers whose covariance has no inverse, or none that floating point can find."""
+
+    def refuse_first(cells: np.ndarray, problem: str) -> None:
+        for unit, column in np.argwhere(cells)[:1]:
+            raise InputError(
+                f"Row {sample.rows[unit]} has {sample.values[unit, column]:g} in '{sample.columns[column]}', "
+                f"which is {problem}. Correct it, or leave the cell empty.",
+                field="columns",
+            )
+
+    refuse_first(~(np.abs(sample.values) < 1e300), "infinite or nearly so")
+    # A computed column, such as shares that add up to 1, can be constant but for rounding.
+    ranges, sizes = np.ptp(sample.values, axis=0), np.abs(sample.values).max(axis=0)
+    for column in np.flatnonzero(ranges <= 1e-14 * sizes):
+        raise InputError(
+            f"The column '{sample.columns[column]}' is constant: every row has "
+            f"{sample.values[0, column]:g}. Leave it out.",
+            field="columns",
+        )
+    refuse_first(np.abs(sample.standard) > _FARTHEST, "too far from the other values to compute with")
+    if related := collinear_columns(sample, np.arange(sample.n)):
+        raise InputError(
+            f"The columns {quoted(related)} are collinear: one can be worked out from the "
+            f"{'other' if len(related) == 2 else 'others'}. Leave one of them out.",
+            field="columns",
+        )
+
+
+def collinear_columns(sample: Sample, units: np.ndarray) -> list[str]:
+    """The columns of one linear relation that holds among `units`, if there is any."""
+    design = balanced(with_intercept(sample.standard[units]))
+    triangle = np.linalg.qr(design, mode="r")
+    for last in range(1, sample.v + 1):
+        _, spread, directions = np.linalg.svd(triangle[: last + 1, : last + 1])
+        if spread[-1] <= _COLLINEAR * spread[0]:
+            return [sample.columns[column] for column in np.flatnonzero(np.abs(directions[-1, 1:]) > 1e-4)]
+    return []

@@ -1,0 +1,46 @@
+"""Every unit's distance along the forward search."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+from pydantic import ConfigDict
+
+from lineuplab.forward.search import telling_units, thin
+from lineuplab.plots.axis import Axis
+from lineuplab.plots.forward_dmin import SUBSET_SIZE, ForwardPlot, Scaled
+from lineuplab.plots.layers import THIN, Line
+from lineuplab.plots.panels import Panels
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+MOST_STEPS = 80
+MOST_CURVES = 400
+
+
+class ForwardDistances(ForwardPlot):
+    """A curve for each row's distance from the fit as the fit grows. Outliers run apart from the rest."""
+
+    model_config = ConfigDict(title="Forward search: all distances")
+
+    kind: Literal["forward_distances"] = "forward_distances"
+    scaled: Scaled = True
+
+    def draw(self, tables: Sequence[pd.DataFrame]) -> Panels:
+        searches, steps = self.searches(tables)
+        m = thin(steps, MOST_STEPS)
+        curves = []
+        for search in searches:
+            fitted = np.isin(m, search.steps)
+            distances = np.full((len(m), search.sample.n), np.nan)
+            distances[fitted] = search.distances(m[fitted], scaled=self.scaled)
+            curves.append(distances[:, telling_units(distances[fitted], MOST_CURVES)].T)
+        opacity = float(np.interp(len(curves[0]), [30, MOST_CURVES], [0.6, 0.25]))
+        return Panels(
+            Axis.covering([m], SUBSET_SIZE, "count"),
+            Axis.covering([*curves, 0], "Scaled distance" if self.scaled else "Distance"),
+            [[Line(np.broadcast_to(m, y.shape), y, width=0.7 * THIN, opacity=opacity)] for y in curves],
+        )

@@ -1,0 +1,70 @@
+"""The forward search's minimum distance outside the subset."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import numpy as np
+from pydantic import ConfigDict, Field
+
+from lineuplab.forward.envelopes import band
+from lineuplab.forward.sample import MAX_COLUMNS, take_sample
+from lineuplab.forward.search import Search, run_search
+from lineuplab.plots.axis import Axis
+from lineuplab.plots.base import Plot
+from lineuplab.plots.colours import PALE
+from lineuplab.plots.fields import NUMBER, column, option
+from lineuplab.plots.layers import Area, Integers, Line
+from lineuplab.plots.panels import Panels
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+SUBSET_SIZE = "Subset size m"
+Scaled = Annotated[
+    bool, option("Scale the distances", "Evens out the early steps, so that the end of the search shows.")
+]
+
+
+class ForwardPlot(Plot):
+    """A panel drawn from a forward search of its own table."""
+
+    kind: str
+    variables: Annotated[
+        list[str],
+        column("Measurements", "The columns of numbers to search.", NUMBER),
+        Field(min_length=1, max_length=MAX_COLUMNS),
+    ]
+
+    def searches(self, tables: Sequence[pd.DataFrame]) -> tuple[list[Search], Integers]:
+        """A search of each table, and the steps to show: the first quarter is noise from the start."""
+        searches = [run_search(take_sample(table, self.variables)) for table in tables]
+        n = min(search.sample.n for search in searches)
+        steps = np.arange(max(n // 4, len(self.variables) + 2), n + 1)
+        return searches, steps
+
+
+class ForwardDmin(ForwardPlot):
+    """The distance to the nearest row not yet fitted, which leaps when outliers or another group are next."""
+
+    model_config = ConfigDict(title="Forward search: minimum distance")
+
+    kind: Literal["forward_dmin"] = "forward_dmin"
+    scaled: Scaled = False
+    envelope: Annotated[
+        bool, option("Envelope", "Shades the approximate band from 1% to 99%, the same in every panel.")
+    ] = False
+
+    def draw(self, tables: Sequence[pd.DataFrame]) -> Panels:
+        searches, steps = self.searches(tables)
+        n, m = int(steps[-1]), steps[:-1]
+        curves = [(search.dmin_scaled if self.scaled else search.dmin)[m] for search in searches]
+        bands = band(n, len(self.variables), m, [[0.01], [0.99]], scaled=self.scaled) if self.envelope else []
+        label = "Minimum scaled distance" if self.scaled else "Minimum distance"
+        return Panels(
+            Axis.covering([m], SUBSET_SIZE, "count"),
+            Axis.covering([*curves, *bands], label),
+            [[Line(m, curve)] for curve in curves],
+            under=[Area.between(m.astype(float), bands[0], bands[1], PALE)] if self.envelope else [],
+        )
