@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import secrets
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +13,8 @@ import numpy as np
 from lineuplab.errors import InputError
 from lineuplab.nulls.base import Null, Reference, plotted_columns
 from lineuplab.nulls.cleaning import require_rows
+from lineuplab.nulls.draws import Draws, attach_replicates
+from lineuplab.nulls.own import Function, Replicates, Samples
 from lineuplab.nulls.wording import listed
 from lineuplab.plots.base import Drawing, Plot, Progress
 from lineuplab.spec import MAX_PANELS, MIN_PANELS, columns_in_use
@@ -128,6 +131,9 @@ def lineup(
     for decoy in reference.decoys(panels if rorschach else panels - 1, for_decoys):
         tables.append(decoy)
         report(0.1 + 0.7 * len(tables) / panels)
+    if reference.even_out:
+        (real, *tables), notes = reference.even_out(reference.real, tables)
+        reference = replace(reference, real=real, notes=[*reference.notes, *notes])
     _check_picture_changes(reference, tables, plot, for_probes)
     position = None
     if not rorschach:
@@ -147,9 +153,54 @@ def lineup(
     )
 
 
+def lineup_from_samples(
+    frame: pd.DataFrame,
+    plot: Plot,
+    *,
+    position: int,
+    sample: str = ".sample",
+    panels: int | None = None,
+    rounding: bool = True,
+    **options: Any,
+) -> Lineup:
+    """A lineup from a table in nullabor's layout, whose panel `position` is real and gets a new secret place.
+
+    It has all the table's panels, up to 100, unless `panels` says otherwise. `options` are those of `lineup`.
+    """
+    if panels is None:
+        supplied = frame[sample].nunique() - bool(options.get("rorschach")) if sample in frame else 0
+        panels = min(max(supplied, MIN_PANELS), MAX_PANELS)
+    null = Samples(position=position, sample=sample, rounding=rounding)
+    return lineup(frame, null, plot, panels=panels, **options)
+
+
+def lineup_from_replicates(
+    frame: pd.DataFrame,
+    response: str,
+    replicates: Any,
+    plot: Plot,
+    *,
+    draws: Draws | None = None,
+    variable: str | None = None,
+    rounding: bool = True,
+    **options: Any,
+) -> Lineup:
+    """A lineup whose decoys replace `response` by draws from `replicates`, as Stan and PyMC give them.
+
+    See `attach_replicates` for the layouts. `options` are those of `lineup`.
+    """
+    null = Replicates(response=response, prefix=".replicate", rounding=rounding)
+    joined = attach_replicates(
+        frame, response, replicates, draws=draws, variable=variable, prefix=null.prefix
+    )
+    return lineup(joined, null, plot, **options)
+
+
 def _as_null(null: Any) -> Null:
     if isinstance(null, Null):
         return null
+    if callable(null) and not isinstance(null, type):
+        return Function(function=null)
     raise InputError(f"The null must be one such as Permute(columns=[…]), or a function, not {null!r}.")
 
 

@@ -49,7 +49,7 @@ def columns_in_use(null: Null, plot: Plot, available: Sequence[str]) -> list[str
     available = list(available)
     used = null.used_columns(available)
     require_columns(used, available, field="null")
-    shown = [name for name in plotted_columns(plot) if name not in null.model_columns()]
+    shown = [name for name in plotted_columns(plot) if name not in null.model_columns(available)]
     if lacking := [name for name in shown if name in MODEL_COLUMNS and name not in available]:
         raise InputError(
             f"The plot shows {listed(lacking)} from a fitted model, which this null does not give. "

@@ -4,10 +4,45 @@ from typing import Annotated
 
 from pydantic import Field
 
+from lineuplab.nulls.arima import Arima
 from lineuplab.nulls.base import Null
+from lineuplab.nulls.bootstrap import Bootstrap
+from lineuplab.nulls.distribution import Distribution
+from lineuplab.nulls.multivariate import Mixture, MultivariateNormal
+from lineuplab.nulls.own import Function, Replicates, Samples
 from lineuplab.nulls.permute import Permute
+from lineuplab.nulls.posterior import Posterior
+from lineuplab.nulls.random_intercept import RandomIntercept
 from lineuplab.nulls.rotate import Rotate
 
-AnyNull = Annotated[Permute | Rotate, Field(discriminator="kind")]
+AnyNull = Annotated[
+    Permute
+    | Rotate
+    | Bootstrap
+    | Posterior
+    | RandomIntercept
+    | Arima
+    | Distribution
+    | MultivariateNormal
+    | Mixture
+    | Samples
+    | Replicates,
+    Field(discriminator="kind"),
+]
 
-__all__ = ["AnyNull", "Null", "Permute", "Rotate"]
+__all__ = [
+    "AnyNull",
+    "Arima",
+    "Bootstrap",
+    "Distribution",
+    "Function",
+    "Mixture",
+    "MultivariateNormal",
+    "Null",
+    "Permute",
+    "Posterior",
+    "RandomIntercept",
+    "Replicates",
+    "Rotate",
+    "Samples",
+]

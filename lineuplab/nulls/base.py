@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from lineuplab.errors import InputError
 from lineuplab.nulls.wording import listed
@@ -32,6 +32,18 @@ Rounding = Annotated[
 ]
 
 
+def spelt_as(**others: str) -> BeforeValidator:
+    """Accept a choice in any case, with hyphens or spaces, or under one of its other names."""
+
+    def usual(choice: object) -> object:
+        if not isinstance(choice, str):
+            return choice
+        plain = choice.lower().replace("-", "_").replace(" ", "_")
+        return others.get(plain, plain)
+
+    return BeforeValidator(usual)
+
+
 class FitError(InputError):
     """A model cannot be fitted to one set of values."""
 
@@ -43,6 +55,8 @@ class Reference:
     real: pd.DataFrame
     decoys: Decoys
     notes: Sequence[str] = ()
+    even_out: Callable[[pd.DataFrame, list[pd.DataFrame]], tuple[list[pd.DataFrame], list[str]]] | None = None
+    """For decoys made elsewhere, whose rows and rounding are known only once they are drawn."""
 
 
 def one_by_one(decoy: Callable[[Generator], pd.DataFrame]) -> Decoys:
@@ -76,7 +90,7 @@ class Null(BaseModel, ABC):
     def changed_columns(self, available: Sequence[str]) -> list[str]:
         """The columns that may differ between panels."""
 
-    def model_columns(self) -> list[str]:
+    def model_columns(self, available: Sequence[str] = ()) -> list[str]:
         """Which of `MODEL_COLUMNS` it adds to every panel."""
         return []
 
@@ -87,7 +101,7 @@ class Null(BaseModel, ABC):
     def check_plot(self, plot: Plot, available: Sequence[str]) -> None:
         """Refuse a plot that would look the same in every panel."""
         changed = self.changed_columns(available)
-        if not {*changed, *self.model_columns()} & set(plotted_columns(plot)):
+        if not {*changed, *self.model_columns(available)} & set(plotted_columns(plot)):
             raise InputError(
                 f"The null changes only {listed(changed)}, which the plot does not show, "
                 "so every panel would look the same.",

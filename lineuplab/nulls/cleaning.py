@@ -65,6 +65,14 @@ def require_variation(values: Floats, name: str) -> None:
         raise InputError(f"“{name}” varies by only {high - low:g}, too little to fit. Rescale it.")
 
 
+def require_counts(table: pd.DataFrame, values: Floats, name: str, model: str) -> None:
+    if (bad := (values < 0) | (values != np.round(values)) | (values > 1e15)).any():
+        raise InputError(
+            f"{model} needs counts (whole numbers from 0 up), but “{name}” is {values[bad][0]:g} in "
+            f"{first_row(table, bad)}."
+        )
+
+
 def require_rows(rows: int, least: int, purpose: str) -> None:
     if rows < least:
         raise InputError(

@@ -31,7 +31,7 @@ class Diagnostics:
     fitted: Floats
     resid: Floats
     leverage: Floats
-    scale: float
+    scale: float | Floats
 
     def attach(self, table: pd.DataFrame, plot: Plot) -> pd.DataFrame:
         columns: dict[str, object] = {".fitted": self.fitted, ".resid": self.resid}
@@ -122,7 +122,7 @@ class Regression(Null):
     def changed_columns(self, available: Sequence[str]) -> list[str]:
         return self.parsed(available).response_columns()
 
-    def model_columns(self) -> list[str]:
+    def model_columns(self, available: Sequence[str] = ()) -> list[str]:
         return list(MODEL_COLUMNS)
 
     def reads_every_column(self) -> bool:

@@ -57,9 +57,9 @@ class Response:
         beside = self._transform(self.raw + self.grid.steps(self.raw))
         return np.nan_to_num(np.abs(beside - self.values), nan=0, posinf=0)
 
-    def unrounded_sd(self, sd: float) -> float:
+    def unrounded_sd(self, sd: float, times: float = 1) -> float:
         """The spread that becomes `sd` once the values are rounded (Sheppard's correction)."""
-        return float(np.sqrt(max(sd**2 - np.mean(self.steps() ** 2) / 12, sd**2 / 4)))
+        return float(np.sqrt(max(sd**2 - times * np.mean(self.steps() ** 2) / 12, sd**2 / 4)))
 
     def record(self, values: Floats, *, positive: bool = False) -> tuple[pd.DataFrame, Floats]:
         """The table with these responses as they would have been written down, and their model values."""

@@ -40,7 +40,7 @@ class Rotate(Regression):
             VISIBLE_STEP * real.scale
         ):
             response = problem.response(rounding=False)
-        shrink = response.unrounded_sd(real.scale) / real.scale
+        shrink = response.unrounded_sd(float(real.scale)) / real.scale
 
         def rotated(values: Floats) -> Floats:
             fit = least_squares(problem.design, values)

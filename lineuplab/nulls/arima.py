@@ -1,0 +1,204 @@
+"""The parametric bootstrap of an ARIMA model."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, Literal, Self
+
+import numpy as np
+from pydantic import ConfigDict, Field, model_validator
+
+from lineuplab.errors import InputError
+from lineuplab.nulls.base import FitError, Null, Reference, Rounding, one_by_one
+from lineuplab.nulls.cleaning import Floats, complete_rows, require_rows
+from lineuplab.nulls.formula.syntax import Call, Column
+from lineuplab.nulls.regression import Diagnostics
+from lineuplab.nulls.response import Response
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from lineuplab.plots.base import Plot
+
+MAX_ROWS = 100_000
+# The filter's time for each row grows with the square of the longest lag.
+MAX_ROWS_BY_LAG = 2_500_000
+
+
+class Arima(Null):
+    """Simulate a series from a fitted ARIMA model, and fit it again to each decoy."""
+
+    model_config = ConfigDict(title="Simulate from a time-series model (ARIMA)")
+
+    kind: Literal["arima"] = "arima"
+    column: str = Field(title="Series", description="The column of values.")
+    time: str | None = Field(
+        default=None,
+        title="Time",
+        description="Puts the rows in order; each row is one step. Left empty, the file's order is used.",
+    )
+    p: int = Field(default=1, ge=0, le=12, title="Past values (p)", description="The autoregressive order.")
+    d: int = Field(default=0, ge=0, le=2, title="Differences (d)", description="1 models the changes.")
+    q: int = Field(default=0, ge=0, le=12, title="Past errors (q)", description="The moving-average order.")
+    period: int | None = Field(
+        default=None, ge=2, le=366, title="Length of a season", description="In rows: 12 for monthly data."
+    )
+    seasonal_p: int = Field(default=0, ge=0, le=2, title="Seasonal p", description="Past seasons' values.")
+    seasonal_d: int = Field(default=0, ge=0, le=1, title="Seasonal d", description="1 models yearly changes.")
+    seasonal_q: int = Field(default=0, ge=0, le=2, title="Seasonal q", description="Past seasons' errors.")
+    drift: bool = Field(
+        default=True, title="Allow a drift", description="After one difference, the changes may have a mean."
+    )
+    log: bool = Field(default=False, title="Model the logarithm", description="As is usual for prices.")
+    rounding: Rounding = True
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if self.period is None and (self.seasonal_p or self.seasonal_d or self.seasonal_q):
+            raise ValueError("a seasonal order needs a period")
+        if self.period and max(self.p * bool(self.seasonal_p), self.q * bool(self.seasonal_q)) >= self.period:
+            raise ValueError("p and q must be less than the period, or the same lag would be used twice")
+        if self.time == self.column:
+            raise ValueError("the series and the time must be different columns")
+        return self
+
+    def hypothesis(self) -> str:
+        model = f"an ARIMA({self.p}, {self.d}, {self.q})"
+        if self.seasonal_p or self.seasonal_d or self.seasonal_q:
+            model += f"({self.seasonal_p}, {self.seasonal_d}, {self.seasonal_q})[{self.period}]"
+        model = "a random walk" if model == "an ARIMA(0, 1, 0)" else f"{model} process"
+        subject = f"The logarithm of “{self.column}”" if self.log else f"“{self.column}”"
+        return f"{subject} follows {model} with normal errors of constant spread."
+
+    def used_columns(self, available: Sequence[str]) -> list[str]:
+        return [self.column] if self.time is None else [self.column, self.time]
+
+    def changed_columns(self, available: Sequence[str]) -> list[str]:
+        return [self.column]
+
+    def model_columns(self, available: Sequence[str] = ()) -> list[str]:
+        return [".fitted", ".resid", ".std_resid"]
+
+    def fit(self, table: pd.DataFrame, plot: Plot) -> Reference:
+        from scipy.signal import lfilter, lfiltic
+
+        table, notes = self._in_order(table)
+        # A gap stays a gap for the model: closing it would make neighbours of values that are not.
+        seen = np.flatnonzero(table[self.column].notna())
+        table, dropped = complete_rows(table, [self.column])
+        seen -= seen[0]
+        self._check_size(len(table))
+        node = Call("log", (Column(self.column),)) if self.log else Column(self.column)
+        response = Response(node, table, candidates=[self.column], shown=[], rounding=self.rounding)
+        differencing = np.ones(1)
+        for lag in self._lags():
+            differencing = np.convolve(differencing, np.r_[1, np.zeros(lag - 1), -1])
+        start = np.interp(np.arange(len(differencing) - 1), seen, response.values)
+
+        def panel(recorded: pd.DataFrame, values: Floats) -> tuple[pd.DataFrame, _Arma]:
+            changes = np.full(seen[-1] + 1, np.nan)
+            changes[seen] = values
+            for lag in self._lags():
+                changes = changes[lag:] - changes[:-lag]
+            model = _Arma(self, changes, float(np.abs(values).max()))
+            resid = np.r_[np.full(len(start), np.nan), model.resid][seen]
+            return Diagnostics(values - resid, resid, np.zeros(len(seen)), model.sd).attach(
+                recorded, plot
+            ), model
+
+        real, model = panel(response.real(), response.values)
+        # Differencing spreads each rounding error over several changes.
+        shrink = response.unrounded_sd(model.sd, float(differencing @ differencing)) / model.sd
+
+        def decoy(rng: np.random.Generator) -> pd.DataFrame:
+            series = model.simulate(shrink, rng)
+            if len(start):
+                state = lfiltic([1], differencing, start[::-1])
+                series = np.r_[start, lfilter([1], differencing, series, zi=state)[0]]
+            return panel(*response.record(series[seen]))[0]
+
+        return Reference(real, one_by_one(decoy), [*notes, *dropped, *response.notes()])
+
+    def _lags(self) -> list[int]:
+        return [1] * self.d + [self.period or 0] * self.seasonal_d
+
+    def _in_order(self, table: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
+        if self.time is None:
+            return table, []
+        table, notes = complete_rows(table, [self.time])
+        times = table[self.time]
+        if times.dtype.kind not in "iufMm" and not getattr(times.dtype, "ordered", False):
+            raise InputError(f"“{self.time}” must hold numbers or dates to put the rows in order.")
+        if (repeated := times.duplicated()).any():
+            raise InputError(
+                f"“{self.time}” has the value {times[repeated].iloc[0]} more than once. "
+                "An ARIMA model takes one series, with one row for each time."
+            )
+        return table.sort_values(self.time), notes
+
+    def _check_size(self, rows: int) -> None:
+        period = self.period or 0
+        lag = max(self.p + period * self.seasonal_p, self.q + period * self.seasonal_q)
+        require_rows(rows, 8 + sum(self._lags()) + lag + self.p + self.q, "this ARIMA model")
+        most = min(MAX_ROWS, MAX_ROWS_BY_LAG // max(lag, 1) ** 2)
+        if lag and rows > most:
+            raise InputError(
+                f"An ARIMA model with lags up to {lag} can be refitted for at most {most:,} rows, and the "
+                f"series has {rows:,}. Use a shorter stretch or a simpler model."
+            )
+
+
+class _Arma:
+    """The fit to a differenced series, made in standard units so that it does not depend on the data's."""
+
+    def __init__(self, null: Arima, changes: Floats, size: float) -> None:
+        known = changes[np.isfinite(changes)]
+        if len(known) < 5:
+            raise FitError(f"“{null.column}” has too many gaps: only {len(known)} changes can be computed.")
+        differences = null.d + null.seasonal_d
+        has_mean = differences == 0 or (differences == 1 and null.drift)
+        self.centre = float(known.mean()) if has_mean else 0.0
+        self.unit = self.sd = float(np.sqrt(np.sum((known - self.centre) ** 2) / (len(known) - has_mean)))
+        if self.unit <= 1e-12 * size:
+            raise FitError(f"The changes in “{null.column}” are constant, so there is nothing to model.")
+        self.resid = changes - self.centre
+        self.result: Any = None
+        if null.p or null.q or null.seasonal_p or null.seasonal_q:
+            self.result = _maximum_likelihood(null, self.resid / self.unit, has_mean=has_mean)
+            self.sd = self.unit * float(np.sqrt(self.result.scale))
+            # Early errors, and those after a gap, are larger; R's `arima` evens them out in the same way.
+            self.resid = np.where(
+                np.isnan(changes), np.nan, self.sd * self.result.standardized_forecasts_error[0]
+            )
+
+    def simulate(self, shrink: float, rng: np.random.Generator) -> Floats:
+        if self.result is None:
+            return rng.normal(self.centre, shrink * self.unit, len(self.resid))
+        return np.asarray(self.centre + shrink * self.unit * self.result.simulate(len(self.resid), rng=rng))
+
+
+def _maximum_likelihood(null: Arima, series: Floats, *, has_mean: bool) -> Any:
+    from statsmodels.tsa.arima.model import ARIMA
+
+    seasonal = (null.seasonal_p, 0, null.seasonal_q, null.period if null.seasonal_p or null.seasonal_q else 0)
+    failure = FitError(
+        f"The ARIMA model does not converge for “{null.column}”. Try lower orders, or a difference."
+    )
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        model = ARIMA(
+            series,
+            order=(null.p, 0, null.q),
+            seasonal_order=seasonal,
+            trend="c" if has_mean else "n",
+            concentrate_scale=True,
+        )
+        try:
+            result = model.fit(method_kwargs={"maxiter": 300}, cov_type="none")
+        except np.linalg.LinAlgError:
+            raise failure from None
+    # Flag 2 is a line search that stalled at the optimum; 1 is running out of steps.
+    if result.mle_retvals["warnflag"] == 1 or not np.isfinite(result.llf) or not result.scale > 1e-12:
+        raise failure
+    return result

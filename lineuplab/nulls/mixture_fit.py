@@ -1,0 +1,80 @@
+"""A normal mixture with unequal covariances, by the EM algorithm from several starts."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from lineuplab.errors import InputError
+from lineuplab.nulls.cleaning import Floats
+
+RANDOM_STARTS = 8
+ROWS_FOR_STARTS = 5_000
+MAX_COLUMNS = 50
+
+
+def fit_mixture(values: Floats, components: int, grain: Floats) -> tuple[Floats, Floats, Floats]:
+    """Weights, means and covariances. No group may be narrower than the rounding, or it would sit on a tie."""
+    if values.shape[1] > MAX_COLUMNS:
+        raise InputError(f"A mixture takes at most {MAX_COLUMNS} columns, not {values.shape[1]}.")
+    # The fit belongs to the data, so it follows neither the lineup's seed nor the order of the rows.
+    rng = np.random.default_rng(0)
+    values = values[np.lexsort(values.T)]
+    sample = values[rng.permutation(len(values))[:ROWS_FOR_STARTS]]
+    floor = np.maximum(grain, 1e-9)
+    fits = [
+        _climb(sample, np.eye(components)[labels], floor, steps=100)
+        for labels in _starts(sample, components, rng)
+    ]
+    for _, parameters in sorted(filter(None, fits), key=lambda fit: -fit[0]):
+        shares = _memberships(values, *parameters)[1]
+        if final := _climb(values, shares, floor, steps=500 if len(values) <= ROWS_FOR_STARTS else 30):
+            return final[1]
+    raise InputError(
+        f"A mixture of {components} groups cannot be fitted: one of them always shrinks to a few rows. "
+        "Ask for fewer groups.",
+        field="null.components",
+    )
+
+
+def _starts(
+    values: Floats, components: int, rng: np.random.Generator
+) -> Iterator[np.typing.NDArray[np.intp]]:
+    """Equal slices along the longest axis, then the nearest of well-spread rows (k-means++)."""
+    along = values @ np.linalg.svd(values, full_matrices=False)[2][0]
+    yield along.argsort().argsort() * components // len(values)
+    for _ in range(RANDOM_STARTS):
+        distances, chance = [], np.ones(len(values))
+        for _ in range(components):
+            centre = values[rng.choice(len(values), p=chance / chance.sum())]
+            distances.append(((values - centre) ** 2).sum(axis=1))
+            chance = np.min(distances, axis=0) + 1e-12
+        yield np.argmin(distances, axis=0)
+
+
+def _memberships(values: Floats, weights: Floats, means: Floats, covariances: Floats) -> tuple[float, Floats]:
+    logs = np.empty((len(weights), len(values)))
+    for index, root in enumerate(np.linalg.cholesky(covariances)):
+        scores = (values - means[index]) @ np.linalg.inv(root).T
+        logs[index] = np.log(weights[index]) - np.log(np.diag(root)).sum() - (scores**2).sum(axis=1) / 2
+    total = np.logaddexp.reduce(logs)
+    return float(total.mean()), np.exp(logs - total).T
+
+
+def _climb(
+    values: Floats, shares: Floats, floor: Floats, *, steps: int
+) -> tuple[float, tuple[Floats, Floats, Floats]] | None:
+    previous, units = -np.inf, np.sqrt(np.outer(floor, floor))
+    for _ in range(steps):
+        sizes = shares.sum(axis=0)
+        if sizes.min() < values.shape[1] + 1.5:
+            return None
+        means = shares.T @ values / sizes[:, None]
+        spreads = np.array([np.atleast_2d(np.cov(values.T, aweights=share, ddof=0)) for share in shares.T])
+        widths, axes = np.linalg.eigh(spreads / units)
+        covariances = (axes * np.maximum(widths, 1)[:, None, :]) @ axes.transpose(0, 2, 1) * units
+        parameters = sizes / sizes.sum(), means, covariances
+        likelihood, shares = _memberships(values, *parameters)
+        if likelihood - previous < 1e-7:
+            break
+        previous = likelihood
+    return likelihood, parameters

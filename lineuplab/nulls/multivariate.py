@@ -1,0 +1,129 @@
+"""Parametric bootstraps of several columns at once: a multivariate normal, and a mixture of them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+from pydantic import ConfigDict, Field, field_validator
+
+from lineuplab.errors import InputError
+from lineuplab.nulls.base import Null, Reference, Rounding, one_by_one
+from lineuplab.nulls.cleaning import Floats, complete_numbers, with_columns
+from lineuplab.nulls.recording import Grid, find_grid
+from lineuplab.nulls.wording import listed
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from lineuplab.plots.base import Plot
+
+Components = tuple[Floats, Floats, Floats]
+"""Weights, means and covariance matrices."""
+
+
+class MultivariateNormalBase(Null):
+    columns: list[str] = Field(
+        min_length=1, max_length=500, title="Columns", description="The numeric columns to simulate together."
+    )
+    rounding: Rounding = True
+
+    @field_validator("columns")
+    @classmethod
+    def _are_distinct(cls, columns: list[str]) -> list[str]:
+        if repeated := {name for name in columns if columns.count(name) > 1}:
+            raise ValueError(f"{listed(sorted(repeated))} is named twice")
+        return columns
+
+    def used_columns(self, available: Sequence[str]) -> list[str]:
+        return list(self.columns)
+
+    def changed_columns(self, available: Sequence[str]) -> list[str]:
+        return list(self.columns)
+
+    def _least_rows(self) -> int:
+        return len(self.columns) + 2
+
+    def _estimate(self, standard: Floats, grain: Floats) -> Components:
+        """`standard` has columns of mean 0 and variance 1, of which rounding accounts for `grain`."""
+        return np.ones(1), np.zeros((1, len(grain))), (standard.T @ standard / (len(standard) - 1))[None]
+
+    def fit(self, table: pd.DataFrame, plot: Plot) -> Reference:
+        table, values, notes = complete_numbers(
+            table, self.columns, least=self._least_rows(), purpose=f"this model of {listed(self.columns)}"
+        )
+        centre, spread = values.mean(axis=0), values.std(axis=0, ddof=1)
+        standard = (values - centre) / spread
+        self._refuse_collinear(standard)
+        grids = [find_grid(column) if self.rounding else Grid() for column in values.T]
+        grain = np.array([g.added_variance(v) for g, v in zip(grids, values.T, strict=True)]) / spread**2
+        weights, means, covariances = self._estimate(standard, grain)
+        roots = [_unrounded_root(covariance, grain) for covariance in covariances]
+
+        def recorded(matrix: Floats) -> pd.DataFrame:
+            return with_columns(table, dict(zip(self.columns, matrix, strict=True)))
+
+        def decoy(rng: np.random.Generator) -> pd.DataFrame:
+            drawn = rng.standard_normal(values.shape)
+            member = rng.choice(len(weights), len(values), p=weights)
+            for index, root in enumerate(roots):
+                drawn[member == index] = means[index] + drawn[member == index] @ root.T
+            columns = (centre + spread * drawn).T
+            return recorded(
+                np.array([grid.snap(column) for grid, column in zip(grids, columns, strict=True)])
+            )
+
+        if rounded := [name for name, grid in zip(self.columns, grids, strict=True) if grid.step]:
+            notes.append(f"Decoys' values of {listed(rounded)} are rounded as the data were recorded.")
+        return Reference(recorded(values.T), one_by_one(decoy), notes)
+
+    def _refuse_collinear(self, standard: Floats) -> None:
+        sizes, directions = np.linalg.eigh(standard.T @ standard / len(standard))
+        if sizes[0] < 1e-12:
+            involved = [
+                name for name, part in zip(self.columns, directions[:, 0], strict=True) if abs(part) > 1e-4
+            ]
+            raise InputError(f"{listed(involved)} are collinear: one follows from the others. Leave it out.")
+
+
+class MultivariateNormal(MultivariateNormalBase):
+    """Simulate columns from one normal distribution with their means, spreads and correlations."""
+
+    model_config = ConfigDict(title="Simulate from a multivariate normal")
+
+    kind: Literal["multivariate_normal"] = "multivariate_normal"
+
+    def hypothesis(self) -> str:
+        return f"The rows of {listed(self.columns)} come from one normal distribution, with no groups or outliers."
+
+
+class Mixture(MultivariateNormalBase):
+    """Simulate columns from a few normal groups, fitted to the data."""
+
+    model_config = ConfigDict(title="Simulate from a normal mixture")
+
+    kind: Literal["mixture"] = "mixture"
+    components: int = Field(
+        default=2, ge=1, le=10, title="Groups", description="How many normal distributions are mixed."
+    )
+
+    def hypothesis(self) -> str:
+        groups = f"a mixture of {self.components} normal distributions"
+        return f"The values of {listed(self.columns)} come from {groups if self.components > 1 else 'one normal distribution'}."
+
+    def _least_rows(self) -> int:
+        return self.components * (len(self.columns) + 3)
+
+    def _estimate(self, standard: Floats, grain: Floats) -> Components:
+        from lineuplab.nulls.mixture_fit import fit_mixture
+
+        return fit_mixture(standard, self.components, grain)
+
+
+def _unrounded_root(covariance: Floats, grain: Floats) -> Floats:
+    """A square root of the covariance less what rounding will add, keeping at least half of each spread."""
+    root = np.linalg.cholesky(covariance)
+    inverse = np.linalg.inv(root)
+    shares, directions = np.linalg.eigh((inverse * grain) @ inverse.T)
+    return np.asarray(root @ (directions * np.sqrt(np.clip(1 - shares, 0.25, 1))) @ directions.T)

@@ -1,0 +1,193 @@
+"""Posterior predictive decoys: new parameters from the posterior, then new data from those."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import TYPE_CHECKING, Literal, Self
+
+import numpy as np
+from pydantic import ConfigDict, Field, model_validator
+
+from lineuplab.errors import InputError
+from lineuplab.nulls.base import Reference
+from lineuplab.nulls.cleaning import Floats
+from lineuplab.nulls.formula.syntax import column_names
+from lineuplab.nulls.generalised import FittedGlm, Generalised
+from lineuplab.nulls.regression import Problem, least_squares
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from lineuplab.plots.base import Plot
+
+# A standard error this large on a log or logit scale means that a coefficient has run off to infinity.
+LARGEST_STANDARD_ERROR = 30
+
+
+class Posterior(Generalised):
+    """Draw new parameters from the posterior for each decoy, and simulate responses from them.
+
+    Exact for the linear model, and for Poisson and binomial models with one rate overall or for each group.
+    Other regressions use a normal approximation.
+    """
+
+    model_config = ConfigDict(title="Simulate from a posterior (posterior predictive)")
+
+    kind: Literal["posterior"] = "posterior"
+    prior_mean: float | None = Field(
+        default=None,
+        title="Prior guess at the mean",
+        description="The mean response, rate or chance of success expected beforehand. Left empty, the prior "
+        "is flat for a linear model, Gamma(½, 0) for a rate and Beta(½, ½) for a chance.",
+    )
+    prior_weight: float = Field(
+        default=1,
+        gt=0,
+        le=1e12,
+        title="Weight of that guess",
+        description="How many observations the guess at the mean is worth.",
+    )
+    prior_sd: float | None = Field(
+        default=None,
+        gt=0,
+        title="Prior guess at the errors' standard deviation",
+        description="For a linear model. Left empty, the prior is flat in its logarithm.",
+    )
+    prior_df: float = Field(
+        default=1,
+        gt=0,
+        le=1e12,
+        title="Weight of the guess at the standard deviation",
+        description="How many observations (degrees of freedom) it is worth.",
+    )
+
+    @model_validator(mode="after")
+    def _prior_suits_family(self) -> Self:
+        if self.prior_mean is None and self.prior_weight != 1:
+            raise ValueError("prior_weight needs a prior_mean")
+        if self.prior_sd is None and self.prior_df != 1:
+            raise ValueError("prior_df needs a prior_sd")
+        if self.prior_sd is not None and self.family != "normal":
+            raise ValueError("prior_sd is for a linear model, whose family is normal")
+        if self.prior_mean is not None and self.family != "normal":
+            if self.family not in ("poisson", "binomial"):
+                raise ValueError(
+                    f"the {self.family} family uses a normal approximation, which takes no prior"
+                )
+            if not 0 < self.prior_mean < (1 if self.family == "binomial" else np.inf):
+                raise ValueError(f"a prior_mean of {self.prior_mean:g} is not a possible {self.family} mean")
+        return self
+
+    def hypothesis(self) -> str:
+        return (
+            f"The data come from the {self.model_name()}, with parameters as uncertain as its posterior says."
+        )
+
+    def fit(self, table: pd.DataFrame, plot: Plot) -> Reference:
+        problem = self.problem(table, plot)
+        if self.family == "normal":
+            return self._linear(problem)
+        model = FittedGlm(self, problem)
+        groups = _groups(problem)
+        if groups.max() + 1 == problem.design.rank and (
+            self.family == "poisson" or (self.family == "binomial" and not problem.formula.offsets)
+        ):
+            return self._conjugate(model, groups)
+        if self.prior_mean is not None:
+            raise InputError(
+                f"A prior can be given only for one {self.family} mean overall or for each group, as in "
+                f"y ~ 1 or y ~ group. {self.formula} uses a normal approximation with a flat prior.",
+                field="null.prior_mean",
+            )
+        return _approximate(model)
+
+    def _linear(self, problem: Problem) -> Reference:
+        """Normal-inverse-gamma, with Zellner's g-prior on the coefficients, g = rows / prior_weight."""
+        design, response = problem.design, problem.response(rounding=self.rounding)
+        real = least_squares(design, response.values)
+        rows, centre, share = len(real.resid), real.fitted, 1.0
+        squares, df = float(real.resid @ real.resid), float(design.residual_df)
+        mean_prior, sd_prior = "flat in the coefficients", "flat in log σ"
+        if self.prior_mean is not None:
+            share = rows / (rows + self.prior_weight)
+            pull = design.project(self.prior_mean - real.fitted)
+            centre = real.fitted + (1 - share) * pull
+            squares, df = squares + (1 - share) * float(pull @ pull), rows
+            mean_prior = f"centred on a mean of {self.prior_mean:g} with weight {self.prior_weight:g}"
+        if self.prior_sd is not None:
+            squares, df = squares + self.prior_df * np.square(self.prior_sd), df + self.prior_df
+            sd_prior = f"centred on σ = {self.prior_sd:g} with weight {self.prior_df:g}"
+        if not np.isfinite(squares):
+            raise InputError("The prior is too far from the data to compute with.", field="null.prior_mean")
+
+        def simulate(rng: np.random.Generator) -> Floats:
+            sd = float(np.sqrt(squares / rng.chisquare(df)))
+            mean = centre + design.basis @ rng.normal(0, sd * np.sqrt(share), design.rank)
+            return np.asarray(mean + rng.normal(0, response.unrounded_sd(sd), rows))
+
+        note = f"Parameters come from the exact posterior. The prior is {mean_prior} and {sd_prior}."
+        return problem.refitted(response, partial(least_squares, design), simulate, [note])
+
+    def _conjugate(self, model: FittedGlm, groups: np.typing.NDArray[np.intp]) -> Reference:
+        binomial, trials = self.family == "binomial", model.outcome.trials
+        exposure = trials if binomial else np.exp(model.problem.design.offset)
+        events = np.bincount(groups, model.outcome.values * trials)
+        totals = np.bincount(groups, exposure)
+        first, weight = 0.5, float(binomial)
+        if self.prior_mean is not None:
+            first, weight = self.prior_mean * self.prior_weight, self.prior_weight
+
+        def simulate(rng: np.random.Generator) -> Floats:
+            if binomial:
+                mean = rng.beta(first + events, weight - first + totals - events)[groups]
+            else:
+                mean = rng.gamma(first + events, 1 / (weight + totals))[groups] * exposure
+            return model.glm.simulate(np.maximum(mean, 1e-300), np.inf, rng)
+
+        prior = f"Beta({first:g}, {weight - first:g})" if binomial else f"Gamma({first:g}, {weight:g})"
+        return model.reference(simulate, [f"Parameters come from the exact posterior. The prior is {prior}."])
+
+
+def _groups(problem: Problem) -> np.typing.NDArray[np.intp]:
+    """A number for each combination of the predictors' values."""
+    names = sorted({name for term in problem.formula.terms for node in term for name in column_names(node)})
+    if not names:
+        return np.zeros(len(problem.table), np.intp)
+    return np.asarray(problem.table.groupby(names, observed=True).ngroup())
+
+
+def _approximate(model: FittedGlm) -> Reference:
+    from scipy.special import polygamma
+
+    glm, fit = model.glm, model.fit
+    values, vectors = np.linalg.eigh(
+        glm.information(fit.weights * (fit.shape if glm.family == "gamma" else 1))
+    )
+    root = vectors / np.sqrt(np.maximum(values, 1e-200))
+    if (
+        glm.link != "inverse"
+        and np.linalg.norm(glm.design.basis @ root, axis=1).max() > LARGEST_STANDARD_ERROR
+    ):
+        raise InputError(
+            "Some rows are predicted with certainty, as when a group has no events, so a normal approximation "
+            "to the posterior fails. Merge such groups, or use the null of kind “bootstrap”."
+        )
+    # The shape is orthogonal to the coefficients, and its logarithm is closer to normal than it is.
+    information = np.inf
+    if glm.family == "gamma":
+        information = glm.design.residual_df * max(fit.shape * (fit.shape * polygamma(1, fit.shape) - 1), 0.5)
+    elif glm.family == "negative_binomial":
+        low, middle, high = (
+            glm.size_likelihood(model.outcome.values, fit.mean, np.log(fit.shape) + step)
+            for step in (-0.1, 0, 0.1)
+        )
+        # Counts with no overdispersion leave the likelihood flat, where the size no longer matters.
+        information = max((2 * middle - low - high) / 0.01, 1.0)
+
+    def simulate(rng: np.random.Generator) -> Floats:
+        mean = glm.mean(fit.coefficients + root @ rng.standard_normal(len(values)))
+        return glm.simulate(mean, fit.shape * np.exp(rng.standard_normal() / np.sqrt(information)), rng)
+
+    return model.reference(
+        simulate, ["Parameters come from a normal approximation to the posterior, with a flat prior."]
+    )
