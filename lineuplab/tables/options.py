@@ -32,7 +32,7 @@ class RowFilter(_Strict):
 
 
 class ReadOptions(_Strict):
-    """Whatever is left unset is worked out from the file, or asked. Rows count as a spreadsheet shows them."""
+    """Whatever is left unset is worked out from the file, or asked. Rows count as in a spreadsheet."""
 
     sheet: Short | None = Field(None, description="The workbook's sheet, or the data frame in an R file.")
     encoding: Short | None = Field(None, description="The text encoding, such as cp1252.")

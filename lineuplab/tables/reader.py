@@ -1,13 +1,30 @@
-"""From a file to a table."""
+"""From a file to a table: cells, then names, then types, then filters."""
 
-import io
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
+from lineuplab.errors import InputError
+from lineuplab.tables import formats
+from lineuplab.tables.columns import ColumnReader, Typed
+from lineuplab.tables.filters import passing
+from lineuplab.tables.grid import Grid, matches, tidied, trimmed
+from lineuplab.tables.labels import as_text
+from lineuplab.tables.layout import find_table
+from lineuplab.tables.limits import MAX_BYTES, check_bytes, check_shape
 from lineuplab.tables.options import ReadOptions
-from lineuplab.tables.table import Column, Reading, Table, find_column
+from lineuplab.tables.questions import quoted
+from lineuplab.tables.table import Column, Table, find_column, match_column
+
+ROW_NAMES = "row name"
+LEVELS_SHOWN = 30
+LONGEST_NAME = 500
 
 
 def read(
@@ -17,19 +34,131 @@ def read(
     wanted: Collection[str] | None,
     verbatim: Collection[str] | bool,
 ) -> Table:
-    data = source if isinstance(source, bytes) else Path(source).read_bytes()
-    frame = pd.read_csv(io.BytesIO(data))
-    text = pd.read_csv(io.BytesIO(data), dtype=str, keep_default_na=False)
-    if wanted is not None:
-        frame = frame[[find_column(name, list(frame)) for name in wanted]]
-    columns = []
-    for name in frame:
-        if verbatim is True or name in (verbatim or ()):
-            frame[name] = text[name]
-            columns.append(Column(name, "text", 0))
-        elif frame[name].dtype.kind in "if":
-            columns.append(Column(name, "number", int(frame[name].isna().sum()), mean=frame[name].mean()))
-        else:
-            frame[name] = frame[name].astype("category")
-            columns.append(Column(name, "category", int(frame[name].isna().sum())))
-    return Table(frame, tuple(columns), Reading("CSV"), range(2, len(frame) + 2))
+    grid = formats.load(_content(source), name or ("" if isinstance(source, bytes) else str(source)), options)
+    if grid.names is None:
+        grid = find_table(grid, options)
+    grid, names = _named(grid)
+    check_shape(len(grid.row_numbers), len(names))
+    if not len(grid.row_numbers) or not names:
+        raise InputError("The table has no rows of data below its column names.")
+
+    # What the caller calls each column that it gets.
+    called = {name: name for name in names} if wanted is None else {find_column(n, names): n for n in wanted}
+    as_typed = set(names) if verbatim is True else set()
+    for each in () if isinstance(verbatim, bool) else verbatim:
+        if (found := match_column(each, names)) in called:
+            as_typed.add(found)
+            called[found] = each
+    types = {find_column(name, names): kind for name, kind in options.types.items()}
+    if ROW_NAMES in names:
+        types.setdefault(ROW_NAMES, "text")
+    codes = {find_column(name, names): listed for name, listed in options.missing_in.items()}
+    filters = [(find_column(test.column, names), test) for test in options.filters]
+
+    reader = ColumnReader(grid, options)
+    cells = dict(zip(names, grid.columns, strict=True))
+    typed: dict[str, Typed] = {}
+    for name in dict.fromkeys([*(name for name in called if name not in as_typed), *dict(filters)]):
+        typed[name] = reader.read(
+            name, cells[name], types.get(name), [*options.missing, *codes.get(name, [])]
+        )
+    keep = np.ones(len(grid.row_numbers), bool)
+    for name, test in filters:
+        keep &= passing(test, *typed[name])
+        if not keep.any():
+            raise InputError(f"No rows are left after the filter {quoted(test, 100)}.", field="filters")
+    for name in as_typed & called.keys():
+        typed[name] = as_text(_verbatim(cells[name].values)), Column(name, "text", 0)
+
+    arrays = {called[name]: _kept(typed[name][0], keep) for name in called}
+    frame = pd.DataFrame(arrays, copy=False)
+    columns = tuple(_described(replace(typed[name][1], name=to), frame[to]) for name, to in called.items())
+    reading = replace(
+        grid.reading,
+        decimal=reader.marks_seen.pop() if len(reader.marks_seen) == 1 else None,
+        date_order=reader.orders_seen.pop() if len(reader.orders_seen) == 1 else None,
+        rows_filtered_out=int(np.count_nonzero(~keep)),
+        notes=(*grid.reading.notes, *reader.notes),
+    )
+    return Table(frame, columns, reading, grid.row_numbers[keep].tolist())
+
+
+def _content(source: Path | str | bytes) -> bytes:
+    if not isinstance(source, bytes):
+        try:
+            with Path(source).open("rb") as file:
+                check_bytes(Path(source).stat().st_size)
+                source = file.read(MAX_BYTES + 1)
+        except OSError as error:
+            raise InputError(f"Cannot read {source!s}: {error.strerror}.") from None
+    check_bytes(len(source))
+    return source
+
+
+def _named(grid: Grid) -> tuple[Grid, list[str]]:
+    """Every column gets a name of its own, on one line."""
+    given = [" ".join(name.split())[:LONGEST_NAME] for name in _clean(grid.names or [])]
+    if len(given) > 1 and "" in (given[0], given[-1]):
+        index = 0 if not given[0] else -1  # pandas puts its index last in Parquet
+        if index == 0 or grid.reading.format == "Parquet":
+            labels = trimmed(grid.columns[index].values)
+            if _row_numbers(labels):
+                del given[index]
+                columns = grid.columns[1:] if index == 0 else grid.columns[:-1]
+                grid = replace(grid, columns=columns).noting("The column of row numbers is left out.")
+            elif len(pc.unique(labels)) == len(labels) and matches(labels, r"^\pL").all():
+                given[index] = ROW_NAMES
+    names: dict[str, None] = {}
+    taken = set(given)
+    for position, original in enumerate(given, 1):
+        name, copy = original or f"column {position}", 1
+        stem = name
+        while name in names or (name != original and name in taken):
+            copy += 1
+            name = f"{stem} ({copy})"
+        if original and name != original:
+            grid = grid.noting(f"The name {quoted(original)} is repeated; one column is now {quoted(name)}.")
+        names[name] = None
+    return grid, list(names)
+
+
+def _clean(names: Sequence[str]) -> list[str]:
+    return list(tidied(trimmed(pa.array(names, pa.string()))).to_pylist())
+
+
+def _row_numbers(labels: Any) -> bool:
+    """As R and pandas write them, also after rows were dropped or sorted. Years are data."""
+    whole = matches(labels, r"^(0|[1-9]\d*)$").all() and len(pc.unique(labels)) == len(labels)
+    return bool(whole and not matches(labels, r"^(18|19|20)\d\d$").all())
+
+
+def _verbatim(values: Any) -> Any:
+    if pa.types.is_floating(values.type):
+        values = pc.if_else(pc.is_nan(values), None, values)
+    return tidied(trimmed(values))
+
+
+def _kept(values: Any, keep: Any) -> Any:
+    if keep.all():
+        return values
+    values = values[keep]
+    return values.remove_unused_categories() if isinstance(values, pd.Categorical) else values
+
+
+def _described(column: Column, series: Any) -> Column:
+    values = series.dropna()
+    column = replace(column, missing=len(series) - len(values), distinct=int(values.nunique()))
+    if values.empty:
+        return column
+    if column.type == "number":
+        numbers = values.to_numpy(float)
+        low, high = float(numbers.min()), float(numbers.max())
+        # Dividing first keeps the sum of very large numbers finite.
+        mean = (numbers / len(numbers)).sum() if max(-low, high) > 1e300 else numbers.mean()
+        return replace(column, mean=float(mean), minimum=low, maximum=high)
+    if column.type == "date":
+        first, last = (str(end).removesuffix(" 00:00:00") for end in (values.min(), values.max()))
+        return replace(column, minimum=first, maximum=last)
+    if column.type == "category":
+        return replace(column, levels=tuple(level[:200] for level in series.cat.categories[:LEVELS_SHOWN]))
+    return column

@@ -1,0 +1,261 @@
+"""Gives each column its type and values, or the question that it leaves open."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from lineuplab.tables.dates import NOT_A_DATE, Instants, from_day_counts, parse_dates
+from lineuplab.tables.grid import Cells, Floats, Grid, Mask, as_mask, matches, tidied, trimmed
+from lineuplab.tables.labels import as_labels, as_text
+from lineuplab.tables.missing import missing_among_values, missing_among_words
+from lineuplab.tables.numbers import parse_numbers
+from lineuplab.tables.options import ColumnType, DateOrder, DecimalMark, ReadOptions
+from lineuplab.tables.questions import Choice, Question, counted, quoted
+from lineuplab.tables.table import DATE_ORDERS, Column, StrayCell
+
+SAMPLE = 2_000
+STRAYS_SHOWN = 10
+DATE_NAME = re.compile(r"(?<![a-z])(?:date|datum|fecha|dob)(?![a-z])", re.IGNORECASE)
+# Zeros in front, or more digits than a float holds, mark a code.
+CODE = r"^0\d+$|^\d{17,}$|^9\d{15}$"
+
+Typed = tuple[Any, Column]
+
+
+@dataclass
+class ColumnReader:
+    """Reads the columns of one file, which settle each other's doubts: 12.5 in one tells what 1,234 is."""
+
+    grid: Grid
+    options: ReadOptions
+    marks_seen: set[DecimalMark] = field(default_factory=set)
+    orders_seen: set[DateOrder] = field(default_factory=set)
+    notes: list[str] = field(default_factory=list)
+
+    def read(self, name: str, cells: Cells, wanted: ColumnType | None, codes: Sequence[str]) -> Typed:
+        kind = cells.values.type
+        codes = [code.strip() for code in codes]
+        if (pa.types.is_floating(kind) or pa.types.is_integer(kind)) and wanted in (None, "number"):
+            values = np.asarray(cells.values.to_numpy(zero_copy_only=False), float)
+            if not (np.abs(values) > 2**53).any():  # infinities and long codes take the road of text
+                return self._number(name, values, codes)
+        if pa.types.is_floating(kind):
+            cells = Cells(cells.values, np.ones(len(cells.values), bool))
+        if pa.types.is_timestamp(kind):
+            cells = Cells(cells.values.cast(pa.timestamp("us"), safe=False))
+            if wanted in (None, "date"):
+                return self._date(name, cells.values.to_numpy(zero_copy_only=False), codes)
+        text = tidied(cells.values if self.grid.reading.header_row else trimmed(cells.values))
+        coded = as_mask(pc.is_in(text, pa.array(codes, pa.string())))
+        if pa.types.is_dictionary(kind) and wanted in (None, "category"):
+            levels = tidied(trimmed(cells.values.dictionary)).to_pylist()
+            return as_labels(name, _blanked(text, coded | matches(text, "^$")), "category", levels)
+        if wanted not in ("category", "text"):
+            values = _blanked(text, coded | missing_among_values(text))
+            typed = None
+            if wanted != "date":
+                typed = self._try_numbers(name, values, cells.exact, wanted, codes)
+            if typed is None and wanted != "number":
+                typed = self._try_dates(name, values, wanted, codes)
+            if typed is not None:
+                return typed
+        return as_labels(name, _blanked(text, coded | missing_among_words(text, name)), wanted)
+
+    def _try_numbers(
+        self, name: str, text: Any, exact: Mask | None, wanted: ColumnType | None, codes: Sequence[str]
+    ) -> Typed | None:
+        if not wanted and not _promising(text, lambda sample: ~np.isnan(parse_numbers(sample).values)):
+            return None
+        numbers = parse_numbers(text, exact)
+        strays = _present(text) & np.isnan(numbers.values)
+        if not wanted and (not _few(text, strays) or matches(text, CODE).any()):
+            return None
+        mark = "."
+        self.marks_seen |= numbers.marks
+        if numbers.two_way.any():
+            if not (settled := self._decimal_mark(numbers.marks, text.filter(numbers.two_way))):
+                row = int(np.argmax(numbers.two_way))
+                point, comma = numbers.values[row], numbers.alternatives[0]
+                choices = (
+                    Choice(f"{point:.10g}, with a decimal point", {"decimal": "."}),
+                    Choice(f"{comma:.10g}, with a decimal comma", {"decimal": ","}),
+                )
+                doubt = (
+                    f"{self._cell(name, text, row)} is ambiguous: its mark may be decimal or for thousands."
+                )
+                return _asking(name, text, Question(doubt, choices, name))
+            self.marks_seen.add(mark := settled)
+        values = numbers.read(mark)
+        if not wanted and DATE_NAME.search(name) and (question := self._day_counts(name, text, values)):
+            return _asking(name, text, question)
+        array, column = self._number(name, values, codes)
+        return self._with_strays(array, replace(column, unit=numbers.unit), text, strays, wanted)
+
+    def _decimal_mark(self, own: frozenset[DecimalMark], two_way: Any) -> DecimalMark | None:
+        if len(own) == 1:
+            return next(iter(own))
+        if self.options.decimal or own:
+            return self.options.decimal
+        # Where commas separate the cells, or nothing does, a point is decimal unless the file says otherwise.
+        reading = self.grid.reading
+        usual = (
+            reading.separator in (",", " ", None) and not reading.sheets and not matches(two_way, ",").any()
+        )
+        if len(self._file_marks) == 1:
+            return next(iter(self._file_marks))
+        return "." if usual and not self._file_marks else None
+
+    def _try_dates(
+        self, name: str, text: Any, wanted: ColumnType | None, codes: Sequence[str]
+    ) -> Typed | None:
+        if not wanted and not _promising(text, lambda sample: parse_dates(sample).found):
+            return None
+        dates = parse_dates(text, self.options.date_order)
+        if not wanted and not _few(text, _present(text) & ~dates.found):
+            return None
+        if not wanted and matches(text, r"^\d{4}-\d\d$")[~dates.found].any():
+            return None  # seasons, such as 2012-13
+        (order, values), *others = dates.readings.items()
+        differing = np.zeros(len(text), bool)
+        for _, other in others:
+            differing |= values.view(np.int64) != other.view(np.int64)
+        if differing.any():
+            if len(known := self._file_orders & dates.readings.keys()) != 1:
+                row = int(np.argmax(differing))
+                choices = tuple(
+                    Choice(f"{_in_words(reading[row])}, {DATE_ORDERS[each]}", {"date_order": each})
+                    for each, reading in dates.readings.items()
+                    if each
+                )
+                doubt = f"{self._cell(name, text, row)} is an ambiguous date: is the day first?"
+                return _asking(name, text, Question(doubt, choices, name))
+            values = dates.readings[order := known.pop()]
+        if order and (differing.any() or not others):
+            self.orders_seen.add(order)
+        if dates.short_years:
+            self.notes.append(f"The two-digit years in {quoted(name)} are taken to lie from 1969 to 2068.")
+        if wanted and np.isnat(values[_present(text)]).any():
+            values = np.where(np.isnat(values), from_day_counts(parse_numbers(text).values), values)
+        return self._with_strays(
+            *self._date(name, values, codes), text, _present(text) & np.isnat(values), wanted
+        )
+
+    def _day_counts(self, name: str, text: Any, values: Floats) -> Question | None:
+        present = ~np.isnan(values)
+        days = from_day_counts(values[present])
+        if not days.size or np.isnat(days).any() or values[present].min() < 20_000:
+            return None
+        choices = (
+            Choice(f"the date {_in_words(days[0])}", {"types": {name: "date"}}),
+            Choice("a number", {"types": {name: "number"}}),
+        )
+        return Question(
+            f"{self._cell(name, text, int(np.argmax(present)))} may stand for a date.", choices, name
+        )
+
+    def _number(self, name: str, values: Floats, codes: Sequence[str]) -> Typed:
+        if codes:
+            coded = parse_numbers(pa.array(codes, pa.string())).read(self.options.decimal or ".")
+            values = np.where(np.isin(values, coded), np.nan, values)
+        whole = (values == np.trunc(values)).all() and (np.abs(values) <= 2**53).all()
+        return values.astype(np.int64) if whole else values, Column(name, "number", 0)
+
+    def _date(self, name: str, values: Instants, codes: Sequence[str]) -> Typed:
+        if codes:
+            coded = next(iter(parse_dates(pa.array(codes, pa.string())).readings.values()))
+            values = np.where(np.isin(values, coded), NOT_A_DATE, values)
+        return values, Column(name, "date", 0)
+
+    def _with_strays(
+        self, values: Any, column: Column, text: Any, strays: Mask, wanted: ColumnType | None
+    ) -> Typed:
+        rows = np.flatnonzero(strays)
+        if not rows.size:
+            return values, column
+        cells = tuple(
+            StrayCell(int(self.grid.row_numbers[row]), text[row].as_py()[:200]) for row in rows[:STRAYS_SHOWN]
+        )
+        if not wanted:
+            listed = ", ".join(f"row {cell.row:,} has {quoted(cell.value)}" for cell in cells)
+            more = f", and {rows.size - len(cells):,} more" if rows.size > len(cells) else ""
+            choices = (
+                Choice(f"{column.type}s, with those cells missing", {"types": {column.name: column.type}}),
+                Choice("labels, as typed", {"types": {column.name: "category"}}),
+            )
+            doubt = (
+                f"Column {quoted(column.name)} holds {column.type}s but for {counted(rows.size, 'cell')}: "
+                f"{listed}{more}."
+            )
+            values, column = _asking(
+                column.name, text, Question(doubt, choices, column.name, about_strays=True)
+            )
+        return values, replace(column, stray_count=rows.size, stray_cells=cells)
+
+    def _cell(self, name: str, text: Any, row: int) -> str:
+        return f"In column {quoted(name)}, row {self.grid.row_numbers[row]:,}, {quoted(text[row].as_py())}"
+
+    @cached_property
+    def _samples(self) -> list[tuple[Any, Mask | None]]:
+        samples = [
+            cells.take(slice(SAMPLE)) for cells in self.grid.columns if cells.values.type == pa.string()
+        ]
+        texts = [(tidied(trimmed(cells.values)), cells.exact) for cells in samples]
+        return [(_blanked(text, missing_among_values(text)), exact) for text, exact in texts]
+
+    @cached_property
+    def _file_marks(self) -> set[DecimalMark]:
+        parsed = ((text, parse_numbers(text, exact)) for text, exact in self._samples)
+        numeric = (
+            numbers for text, numbers in parsed if _few(text, _present(text) & np.isnan(numbers.values))
+        )
+        return {mark for numbers in numeric for mark in numbers.marks}
+
+    @cached_property
+    def _file_orders(self) -> set[DateOrder | None]:
+        parsed = (
+            (text, parse_dates(text)) for text, _ in self._samples if matches(text, r"^\d\d?[-/]\d").any()
+        )
+        dated = (dates for text, dates in parsed if _few(text, _present(text) & ~dates.found))
+        return {order for dates in dated if len(dates.readings) == 1 for order in dates.readings if order}
+
+
+def _blanked(text: Any, missing: Mask) -> Any:
+    return pc.if_else(missing, None, text) if missing.any() else text
+
+
+def _present(text: Any) -> Mask:
+    return as_mask(pc.is_valid(text))
+
+
+def _promising(text: Any, fits: Callable[[Any], Mask]) -> bool:
+    """A look at a sample saves parsing a million names."""
+    if not matches(text, r"\p{Nd}").any():
+        return False
+    if len(text) <= SAMPLE:
+        return True
+    present = text.drop_null()
+    return bool(fits(present.take(np.linspace(0, len(present) - 1, SAMPLE).astype(int))).mean() > 0.3)
+
+
+def _few(text: Any, strays: Mask) -> bool:
+    """Whether the cells that do not fit are exceptions, rather than what the column is made of."""
+    present, count = len(text) - text.null_count, np.count_nonzero(strays)
+    return bool(present and 2 * count <= present) and (
+        5 * count <= present or len(pc.unique(text.filter(strays))) <= 3
+    )
+
+
+def _asking(name: str, text: Any, question: Question) -> Typed:
+    return as_text(text), Column(name, "text", 0, question=question)
+
+
+def _in_words(instant: np.datetime64) -> str:
+    day = pd.Timestamp(instant)
+    return "no date" if pd.isna(day) else f"{day.day} {day.month_name()} {day.year}"

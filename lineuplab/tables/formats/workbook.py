@@ -1,0 +1,107 @@
+"""Excel and OpenDocument spreadsheets."""
+
+import datetime
+import io
+import zipfile
+from collections.abc import Sequence
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+from lineuplab.errors import InputError
+from lineuplab.tables.formats.parts import named_part, which_part
+from lineuplab.tables.grid import Cells, Grid
+from lineuplab.tables.limits import SPARE_ROWS, check_bytes, check_shape
+from lineuplab.tables.options import ReadOptions
+from lineuplab.tables.table import Reading
+
+XLS = b"\xd0\xcf\x11\xe0"
+MARKERS = {"xl/workbook.xml": "Excel (xlsx)", "xl/workbook.bin": "Excel (xlsb)", "content.xml": "ODS"}
+CELLS_PER_BATCH = 200_000
+
+
+def format_of(archive: zipfile.ZipFile) -> str | None:
+    names = {name.replace("\\", "/").lower() for name in archive.namelist()}
+    return next((label for marker, label in MARKERS.items() if marker in names), None)
+
+
+def expanded_size(data: bytes) -> int:
+    if data.startswith(XLS):
+        return len(data)
+    size = sum(entry.file_size for entry in zipfile.ZipFile(io.BytesIO(data)).infolist())
+    check_bytes(size, expanded=True)
+    return size
+
+
+def read(data: bytes, options: ReadOptions) -> Grid:
+    label = "Excel (xls)" if data.startswith(XLS) else format_of(zipfile.ZipFile(io.BytesIO(data)))
+    book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+    sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+    names = [sheet.name for sheet in sheets]
+    if options.sheet:
+        sheet = book.get_sheet_by_name(named_part(options.sheet, names, "sheet"))
+    else:
+        sheet = _only_table(book, [each.name for each in sheets if each.visible == SheetVisibleEnum.Visible])
+    if sheet.start is None:
+        raise InputError("The sheet is empty.", field="sheet")
+    check_shape(sheet.height, sheet.width - 1, spare_rows=SPARE_ROWS)
+    columns = _columns(sheet)
+    if label != "ODS":
+        columns = _merged_cells_filled(columns, sheet)
+    reading = Reading(label or "spreadsheet", sheet=sheet.name, sheets=tuple(names))
+    return Grid(columns, np.arange(1, len(columns[0].values) + 1), reading)
+
+
+def _only_table(book: CalamineWorkbook, names: list[str]) -> CalamineSheet:
+    """Empty sheets are passed over, and so is a few lines of notes beside a table."""
+    tables: list[CalamineSheet] = []
+    notes: list[CalamineSheet] = []
+    for sheet in map(book.get_sheet_by_name, names):
+        if sheet.start is not None:
+            small = sheet.width == 1 and sheet.height < 50
+            only_words = small and all(isinstance(row[0], str) for row in sheet.to_python())
+            (notes if only_words else tables).append(sheet)
+        if len(tables) > 1:
+            break
+    found = tables or notes
+    if not found:
+        raise InputError("The workbook is empty.")
+    if len(found) > 1:
+        raise which_part(names, "sheet")
+    return found[0]
+
+
+def _columns(sheet: CalamineSheet) -> list[Cells]:
+    """From the first row of the sheet, and its first column in use."""
+    texts: list[list[Any]] = [[] for _ in range(sheet.width)]
+    exact: list[list[Any]] = [[] for _ in range(sheet.width)]
+    rows = sheet.iter_rows()
+    while batch := list(islice(rows, CELLS_PER_BATCH // sheet.width + 1)):
+        for index, cells in enumerate(zip(*(row[-sheet.width :] for row in batch), strict=True)):
+            texts[index].append(pa.array([_as_text(cell) for cell in cells], pa.string()))
+            exact[index].append(np.array([isinstance(cell, float) for cell in cells]))
+    check_bytes(sum(part.nbytes for parts in texts for part in parts), expanded=True)
+    return [Cells(pa.concat_arrays(a), np.concatenate(b)) for a, b in zip(texts, exact, strict=True)]
+
+
+def _as_text(cell: object) -> str:
+    if isinstance(cell, float):
+        return repr(cell).removesuffix(".0")
+    if isinstance(cell, bool):
+        return str(cell).upper()
+    return cell.isoformat() if isinstance(cell, datetime.date) else str(cell)
+
+
+def _merged_cells_filled(columns: Sequence[Cells], sheet: CalamineSheet) -> list[Cells]:
+    """A cell merged down a column belongs to each of its rows."""
+    sources: dict[int, Any] = {}
+    offset = sheet.start[1] if sheet.start else 0
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges:
+        if bottom > top and 0 <= (index := left - offset) < len(columns):
+            if index not in sources:
+                sources[index] = np.arange(len(columns[index].values))
+            sources[index][top : bottom + 1] = top
+    return [cells.take(sources[index]) if index in sources else cells for index, cells in enumerate(columns)]

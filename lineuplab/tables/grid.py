@@ -1,0 +1,89 @@
+"""Cells as a file holds them, before anything is made of them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from lineuplab.tables.table import Reading
+
+Mask = NDArray[np.bool_]
+Floats = NDArray[np.float64]
+Integers = NDArray[np.int64]
+
+PADDING = " \t\r\n\0\x1a\u00a0\u2007\u202f\u200b\u3000\ufeff"
+# Colour codes from a terminal, then whatever else cannot be seen.
+UNSEEN = r"\x1b\[[0-9;]*m|[\x00-\x08\x0b-\x1f\x7f\x{200b}\x{feff}]"
+
+
+@dataclass(frozen=True)
+class Cells:
+    """One column: an Arrow array of text, or of whatever type the format has."""
+
+    values: Any
+    # In a sheet, the cells that held true numbers: their point is no matter of habit.
+    exact: Mask | None = None
+
+    def take(self, rows: Integers | slice) -> Self:
+        values = self.values[rows] if isinstance(rows, slice) else self.values.take(rows)
+        return type(self)(values, None if self.exact is None else self.exact[rows])
+
+
+@dataclass(frozen=True)
+class Grid:
+    columns: list[Cells]
+    row_numbers: Integers
+    reading: Reading
+    # None for a text file or a sheet, whose header has still to be found.
+    names: list[str] | None = None
+    # For a text file whose rows differ in length, how many cells each has.
+    widths: Integers | None = None
+
+    def take(self, rows: Integers) -> Self:
+        """Those rows, given in rising order."""
+        unbroken = len(rows) and rows[-1] - rows[0] == len(rows) - 1
+        which = slice(int(rows[0]), int(rows[-1]) + 1) if unbroken else rows  # a slice copies nothing
+        return replace(
+            self,
+            columns=[cells.take(which) for cells in self.columns],
+            row_numbers=self.row_numbers[which],
+            widths=None if self.widths is None else self.widths[which],
+        )
+
+    def noting(self, note: str) -> Self:
+        return replace(self, reading=replace(self.reading, notes=(*self.reading.notes, note)))
+
+
+def typed_grid(names: Sequence[object], arrays: Sequence[Any], reading: Reading) -> Grid:
+    """From a format that knows its names and types."""
+    rows = len(arrays[0]) if arrays else 0
+    columns = [Cells(array) for array in arrays]
+    return Grid(columns, np.arange(1, rows + 1), reading, [str(name) for name in names])
+
+
+def as_mask(flags: Any) -> Mask:
+    return np.asarray(pc.fill_null(flags, False))
+
+
+def matches(text: Any, pattern: str) -> Mask:
+    return as_mask(pc.match_substring_regex(text, pattern))
+
+
+def trimmed(values: Any) -> Any:
+    """As text without padding, with "" for nothing."""
+    return pc.utf8_trim(pc.fill_null(pc.cast(values, pa.string()), ""), PADDING)
+
+
+def tidied(text: Any) -> Any:
+    """Text that looks the same is made the same."""
+    if not matches(text, r'[^ -~]|^="').any():
+        return text
+    text = pc.replace_substring_regex(text, UNSEEN, "")
+    text = pc.replace_substring_regex(text, r"[\x{a0}\x{2007}\x{2009}\x{202f}]", " ")
+    # ="007" is how exports keep a spreadsheet from dropping the zeros.
+    text = pc.replace_substring_regex(text, r'^="([^"]*)"$', r"\1")
+    return pc.utf8_normalize(text, "NFC")

@@ -1,0 +1,45 @@
+"""Columns of words: categories and text."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from lineuplab.tables.options import ColumnType
+from lineuplab.tables.table import Column
+
+FEW_LEVELS = 12
+MOST_LEVELS = 1_000
+
+
+def as_text(text: Any) -> Any:
+    return pd.array(text, dtype="str")
+
+
+def as_labels(
+    name: str, text: Any, wanted: ColumnType | None, order: Sequence[str] | None = None
+) -> tuple[Any, Column]:
+    """A category if its values are few or repeat, unless the type is given."""
+    distinct = pc.unique(text).drop_null()
+    present = len(text) - text.null_count
+    repeats = len(distinct) <= max(FEW_LEVELS, min(present // 2, MOST_LEVELS))
+    if wanted == "text" or (not wanted and not (repeats and present)):
+        return as_text(text), Column(name, "text", 0)
+    levels = distinct.to_pylist()
+    if order is None and {level.lower() for level in levels} <= {"true", "false"}:
+        text = pc.ascii_upper(text)
+        levels = list({level.upper() for level in levels})
+    levels = sorted(levels, key=_natural) if order is None else list(dict.fromkeys(filter(None, order)))
+    codes = pc.fill_null(pc.index_in(text, pa.array(levels, pa.string())), -1).to_numpy()
+    values = pd.Categorical.from_codes(codes, pd.Index(levels, dtype="str"))
+    return values.remove_unused_categories(), Column(name, "category", 0)
+
+
+def _natural(label: str) -> tuple[float, list[Any], str]:
+    """Numbers in their order, and "site 2" before "site 10"."""
+    number = float(label.replace(",", ".")) if re.fullmatch(r"-?[0-9]+([.,][0-9]+)?", label) else float("inf")
+    parts = re.split(r"([0-9]{1,18})", label.casefold())
+    return number, [int(part) if index % 2 else part for index, part in enumerate(parts)], label

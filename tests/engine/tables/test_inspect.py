@@ -1,0 +1,67 @@
+import json
+
+import pytest
+from typer.testing import CliRunner
+
+from app.cli import cli
+from lineuplab.errors import InputError
+
+DATA = "site;pressure;seen\nA;80,5;03/04/2026\nB;0;04/04/2026\nA;70,5;05/04/2026\nC;;06/04/2026\n"
+
+
+@pytest.fixture
+def inspect(tmp_path):
+    def run(*flags, data=DATA):
+        (tmp_path / "a.csv").write_text(data)
+        return CliRunner().invoke(cli, ["inspect", str(tmp_path / "a.csv"), *flags], catch_exceptions=False)
+
+    return run
+
+
+def test_json(inspect):
+    flags = [
+        "--date-order",
+        "dmy",
+        "--missing",
+        "pressure=0",
+        "--where",
+        "site not in C",
+        "--type",
+        "site=text",
+    ]
+    result = json.loads(inspect("--json", *flags).stdout)
+    assert result["rows"] == 3
+    assert [(c["name"], c["type"], c["missing"], c.get("mean")) for c in result["columns"]] == [
+        ("site", "text", 0, None),
+        ("pressure", "number", 1, 75.5),
+        ("seen", "date", 0, None),
+    ]
+
+
+def test_the_plain_listing_says_how_the_file_was_read(inspect):
+    text = inspect("--date-order", "mdy", "--where", "pressure>=1", "--where", "seen is present").stdout
+    for fact in [
+        "2 rows",
+        "Separator: semicolon",
+        "Decimal mark: comma",
+        "Dates: month first",
+        "70.5 to 80.5",
+    ]:
+        assert fact in text
+
+
+def test_an_ambiguity_names_the_option_that_settles_it(inspect):
+    with pytest.raises(InputError, match=r"03/04/2026.*--date-order dmy \(3 April 2026"):
+        inspect("--json")
+
+
+def test_stray_cells_are_listed(inspect):
+    result = inspect("--json", data="x,y\n1,1\n2,2\nn.d.,3\n")
+    assert json.loads(result.stdout)["columns"][0]["stray_cells"] == [{"row": 4, "value": "n.d."}]
+    assert "--type x=number" in result.stderr
+
+
+@pytest.mark.parametrize("flags", [["--type", "number"], ["--where", "site"]])
+def test_a_malformed_option_shows_an_example(inspect, flags):
+    with pytest.raises(InputError, match="such as"):
+        inspect(*flags)
