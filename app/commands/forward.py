@@ -33,6 +33,7 @@ def forward(
         list[str] | None, typer.Option(metavar="COLUMN=λ", help="Transform a column first. May be repeated.")
     ] = None,
     fan: Annotated[str | None, typer.Option(metavar="COLUMN", help="Test five values of λ for it.")] = None,
+    figures: Annotated[Path | None, typer.Option(metavar="FOLDER", help="Save the plots as SVG.")] = None,
     seed: Annotated[int | None, typer.Option(min=0, help="Repeats simulations and random starts.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
     *,
@@ -47,17 +48,28 @@ def forward(
     found = engine.forward_search(frame, list(frame), rows=numbers, m0=m0, theta=theta, lambdas=lambdas)
     n, v = found.sample.n, found.sample.v
     report = found.to_json()
-    report["envelopes"] = envelopes_json(
+    envelopes = (
         engine.simulate_envelopes(n, v, simulations=simulate, m0=m0, theta=theta, rng=seed)
         if simulate
         else engine.approximate_envelopes(n, v)
     )
+    report["envelopes"] = envelopes_json(envelopes)
     if starts:
-        searched = found.search.sample
-        report["groups"] = groups_json(searched, engine.random_starts(searched, starts=starts, rng=seed))
+        curves = engine.random_starts(found.search.sample, starts=starts, rng=seed)
+        report["groups"] = groups_json(found.sample, curves)
     if fan:
-        column = find_column(fan, list(frame))
-        report["fan"] = fan_json(engine.fan(found.sample, column, lambdas=lambdas, m0=m0, theta=theta))
+        tests = engine.fan(found.sample, find_column(fan, list(frame)), lambdas=lambdas, m0=m0, theta=theta)
+        report["fan"] = fan_json(tests)
+    if figures:
+        from lineuplab.forward import figures as draw
+
+        figures.mkdir(parents=True, exist_ok=True)
+        draw.dmin_figure(found, envelopes).savefig(figures / "dmin.svg")
+        draw.distances_figure(found).savefig(figures / "distances.svg")
+        if starts:
+            draw.starts_figure(curves).savefig(figures / "starts.svg")
+        if fan:
+            draw.fan_figure(tests, fan).savefig(figures / "fan.svg")
     print(json.dumps(report) if as_json else _describe(report))
 
 

@@ -31,7 +31,8 @@ class ForwardDistances(ForwardPlot):
 
     def draw(self, tables: Sequence[pd.DataFrame]) -> Panels:
         searches, steps = self.searches(tables)
-        m = thin(steps, MOST_STEPS)
+        # Far units swing widely for longer than the nearest does, and would set the scale of every panel.
+        m = thin(steps[steps >= 0.4 * steps[-1]], MOST_STEPS)
         curves = []
         for search in searches:
             fitted = np.isin(m, search.steps)

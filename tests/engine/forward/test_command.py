@@ -1,0 +1,77 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from typer.testing import CliRunner
+
+from app.cli import cli
+from lineuplab.errors import InputError
+
+
+@pytest.fixture
+def frame():
+    values = np.random.default_rng(2).normal(20, 1, (80, 3)).round(2)
+    values[[49, 59]] += 8
+    return pd.DataFrame(values, columns=["a", "width, cm", "c"]).assign(site=["x"] * 30 + ["y"] * 50)
+
+
+@pytest.fixture
+def run(frame, tmp_path):
+    def run(*arguments, table=frame):
+        table.to_csv(tmp_path / "data.csv", index=False)
+        command = ["forward", str(tmp_path / "data.csv"), *arguments]
+        return CliRunner().invoke(cli, command, catch_exceptions=False).stdout
+
+    return run
+
+
+def test_json_has_the_promised_fields(run):
+    report = json.loads(run("--json"))
+    assert (report["n"], report["v"], report["signal_step"], report["outliers"]) == (80, 3, 78, [50, 60])
+    assert list(report["dmin"]) == [str(m) for m in range(5, 80)]
+    assert list(report["envelopes"]["unscaled"]) == ["0.01", "0.05", "0.5", "0.95", "0.99"]
+
+
+def test_clean_rows_have_a_null_signal(run):
+    report = json.loads(run("--rows", "1-45", "--json"))
+    assert (report["n"], report["signal_step"], report["outliers"]) == (45, None, [])
+
+
+def test_filtered_rows_keep_their_numbers_and_names_may_hold_commas(run):
+    report = json.loads(run("--where", "site = y", "--columns", "A, width, cm", "--json"))
+    assert (report["n"], report["columns"], report["outliers"]) == (50, ["a", "width, cm"], [50, 60])
+
+
+def test_the_summary_leads_with_the_finding(run):
+    text = run("--simulate", "200", "--starts", "20", "--fan", "c", "--box-cox", "a=0.5", "--seed", "1")
+    assert text.startswith("2 outliers")
+    for part in "rows: 50, 60", "200 simulations", "no separate groups", "at λ = -0.5":
+        assert part in text
+
+
+def test_figures_are_saved(run, tmp_path):
+    run("--starts", "5", "--fan", "c", "--figures", str(tmp_path / "out"))
+    saved = {path.stem: path.read_text() for path in (tmp_path / "out").iterdir()}
+    assert set(saved) == {"dmin", "distances", "starts", "fan"}
+    assert "Signal at m = 78" in saved["dmin"]
+
+
+def test_a_typing_error_does_not_drop_its_column_from_the_search(run, frame):
+    typed = frame.astype({"c": str})
+    typed.loc[3, "c"] = "2O.1"
+    with pytest.raises(InputError, match=r"2O\.1"):
+        run("--json", table=typed)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--columns", "a,d"], 'no column "d"'),
+        (["--box-cox", "a"], "COLUMN=λ"),
+        (["--simulate", "5"], "from 100"),
+    ],
+)
+def test_bad_arguments_name_their_cause(run, arguments, message):
+    with pytest.raises(InputError, match=message):
+        run(*arguments)
