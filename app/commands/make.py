@@ -1,0 +1,108 @@
+import json
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated, Literal
+
+import typer
+
+from app.commands.reading import with_read_options
+from lineuplab.errors import InputError
+from lineuplab.tables import ReadOptions, read_table
+
+MAX_SPEC_BYTES = 1_000_000
+
+
+@with_read_options
+def make(
+    file: Annotated[Path, typer.Argument(help="CSV, TSV, Excel, ODS, Parquet, R, SPSS or Stata.")],
+    spec: Annotated[Path, typer.Option(help="A JSON file with the null and the plot.")],
+    out: Annotated[Path, typer.Option(help="The numbered lineup, as .png or .pdf.")],
+    seed: Annotated[int | None, typer.Option(min=0, help="The same seed gives the same lineup.")] = None,
+    panel_data: Annotated[
+        Path | None, typer.Option(help="Write every panel's rows to this CSV file.")
+    ] = None,
+    answer: Annotated[Path | None, typer.Option(help="Write the real position to this JSON file.")] = None,
+    panel_px: Annotated[
+        int | None, typer.Option(help="A panel's side in pixels: by default 300, or 600 in a PDF.")
+    ] = None,
+    replicates: Annotated[
+        Path | None, typer.Option(help="A matrix of replicated responses, for the null of kind replicates.")
+    ] = None,
+    draws: Annotated[
+        Literal["rows", "columns"] | None, typer.Option(help="Where a square matrix has its draws.")
+    ] = None,
+    *,
+    options: ReadOptions,
+) -> None:
+    """Make a lineup from a table and a spec. The real position goes only to --answer."""
+    from lineuplab.nulls import Replicates
+    from lineuplab.nulls.draws import attach_replicates
+    from lineuplab.protocol import lineup
+    from lineuplab.spec import parse_spec
+
+    if out.suffix.lower() not in (".png", ".pdf"):
+        raise InputError(f"--out must end in .png or .pdf, not “{out.name}”.")
+    _check_targets([out, panel_data, answer], sources=[file, spec, replicates])
+    chosen = parse_spec(_read_spec(spec))
+    table = read_table(file, options=options, strict=False)
+    frame = table.frame
+    if replicates is not None:
+        if not isinstance(chosen.null, Replicates):
+            raise InputError(f"--replicates needs the null of kind “replicates”, not “{chosen.null.kind}”.")
+        matrix, null = read_table(replicates).frame, chosen.null
+        frame = attach_replicates(frame, null.response, matrix, draws=draws, prefix=null.prefix)
+    # Only the columns in use have to be unambiguous.
+    table.select(name for name in chosen.columns(list(frame.columns)) if name in table.frame)
+    result = lineup(frame, **dict(chosen), seed=seed)
+
+    draw = result.pdf if out.suffix.lower() == ".pdf" else result.png
+    image = draw() if panel_px is None else draw(panel_px)
+    writers: dict[Path, Callable[[Path], object]] = {out: lambda path: path.write_bytes(image)}
+    if panel_data is not None:
+        writers[panel_data] = lambda path: result.panel_data().to_csv(path, index=False)
+    if answer is not None:
+        writers[answer] = lambda path: path.write_text(json.dumps({"position": result.reveal()}) + "\n")
+    _write_all(writers)
+    for line in (f"Null: {result.hypothesis}", *result.notes, f"Wrote {out}. The seed is {result.seed}."):
+        typer.echo(line, err=True)
+
+
+def _read_spec(path: Path) -> str:
+    with path.open("rb") as file:
+        raw = file.read(MAX_SPEC_BYTES + 1)
+    if len(raw) > MAX_SPEC_BYTES:
+        raise InputError(f"{path} is over {MAX_SPEC_BYTES:,} bytes, too large for a spec.")
+    try:
+        return raw.decode(json.detect_encoding(raw))
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not Unicode text. Save the spec as UTF-8.") from None
+
+
+def _check_targets(targets: list[Path | None], *, sources: list[Path | None]) -> None:
+    taken = {path.resolve() for path in sources if path is not None}
+    for path in filter(None, targets):
+        if path.resolve() in taken:
+            raise InputError(f"{path} is named twice, and would be overwritten. Give each file its own name.")
+        if not path.resolve().parent.is_dir():
+            raise InputError(f"{path} cannot be written: there is no folder {path.parent}.")
+        if path.exists() and not path.is_file():
+            raise InputError(f"{path} cannot be written: it is a folder or a device, not a file.")
+        taken.add(path.resolve())
+
+
+def _write_all(writers: dict[Path, Callable[[Path], object]]) -> None:
+    """No file is replaced until all are complete, so that a picture never meets an older lineup's key."""
+    with ExitStack() as stack:
+        drafts = {}
+        for target, write in writers.items():
+            target = target.resolve()
+            try:
+                folder = stack.enter_context(TemporaryDirectory(dir=target.parent, prefix=".lineuplab-"))
+                drafts[target] = Path(folder) / target.name
+                write(drafts[target])
+            except OSError as error:
+                raise InputError(f"{target} cannot be written: {error.strerror}.") from None
+        for target, draft in drafts.items():
+            draft.replace(target)
