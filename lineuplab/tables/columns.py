@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from lineuplab.tables.dates import NOT_A_DATE, Instants, from_day_counts, parse_dates
-from lineuplab.tables.grid import Cells, Floats, Grid, Mask, as_mask, matches, tidied, trimmed
+from lineuplab.tables.grid import Cells, Floats, Grid, Mask, as_mask, holds, matches, tidied, trimmed
 from lineuplab.tables.labels import as_labels, as_text
 from lineuplab.tables.missing import missing_among_values, missing_among_words
 from lineuplab.tables.numbers import parse_numbers
@@ -22,7 +22,7 @@ from lineuplab.tables.table import DATE_ORDERS, Column, StrayCell
 
 SAMPLE = 2_000
 STRAYS_SHOWN = 10
-DATE_NAME = re.compile(r"(?<![a-z])(?:date|datum|fecha|dob)(?![a-z])", re.IGNORECASE)
+DATE_NAME = re.compile(r"(?:date|datum|fecha|\bdob|\bwhen|\bday)(?![a-z])", re.IGNORECASE)
 # Zeros in front, or more digits than a float holds, mark a code.
 CODE = r"^0\d+$|^\d{17,}$|^9\d{15}$"
 
@@ -53,7 +53,7 @@ class ColumnReader:
             if wanted in (None, "date"):
                 return self._date(name, cells.values.to_numpy(zero_copy_only=False), codes)
         text = tidied(cells.values if self.grid.reading.header_row else trimmed(cells.values))
-        coded = as_mask(pc.is_in(text, pa.array(codes, pa.string())))
+        coded = as_mask(pc.is_in(text, pa.array(codes, pa.string()))) if codes else np.zeros(len(text), bool)
         if pa.types.is_dictionary(kind) and wanted in (None, "category"):
             levels = tidied(trimmed(cells.values.dictionary)).to_pylist()
             return as_labels(name, _blanked(text, coded | matches(text, "^$")), "category", levels)
@@ -75,7 +75,7 @@ class ColumnReader:
             return None
         numbers = parse_numbers(text, exact)
         strays = _present(text) & np.isnan(numbers.values)
-        if not wanted and (not _few(text, strays) or matches(text, CODE).any()):
+        if not wanted and (not _few(text, strays) or (not numbers.marks and matches(text, CODE).any())):
             return None
         mark = "."
         self.marks_seen |= numbers.marks
@@ -236,7 +236,7 @@ def _present(text: Any) -> Mask:
 
 def _promising(text: Any, fits: Callable[[Any], Mask]) -> bool:
     """A look at a sample saves parsing a million names."""
-    if not matches(text, r"\p{Nd}").any():
+    if not holds(text, rb"\d|\xef\xbc"):  # the latter starts a full-width digit
         return False
     if len(text) <= SAMPLE:
         return True

@@ -1,6 +1,5 @@
 """Dates as people write them. Times with an offset are moved to UTC."""
 
-import contextlib
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from lineuplab.tables.grid import Floats, Integers, Mask, matches
+from lineuplab.tables.grid import Floats, Integers, Mask, cast_all, matches
 from lineuplab.tables.options import DateOrder
 
 Instants = NDArray[np.datetime64]
@@ -37,7 +36,8 @@ RESPELLINGS = {
     r"^(\d{4})年(\d\d?)月(\d\d?)日": r"\1-\2-\3",
 }
 DATE = (
-    r"^(?P<a>\d{1,4}|\pL+)(?P<mark>[-/.]|[., ] ?)(?P<b>\d{1,4}|\pL+)(?:(?:[-/.]|[., ] ?)(?P<c>\d{4}|\d\d?))?"
+    r"^(?P<a>\d{1,4}|\pL+)(?P<mark>[-/.]|[., ] ?)(?P<b>\d{1,4}|\pL+)"
+    r"(?:(?:[-/.]|[., ] ?)(?P<c>\d{4}|\d\d?))?"
     r"(?:[t, ]+(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:[.,]\d+)?))? ?(?P<half>[ap])?(?:\.?m\.?)?"
     r" ?(?:z|utc|gmt)?(?:(?P<sign>[-+])(?P<zone_hour>\d\d):?(?P<zone_minute>\d\d)?)?)?$"
 )
@@ -58,8 +58,8 @@ class Dates:
 
 def parse_dates(text: Any, wanted: DateOrder | None = None) -> Dates:
     for kind in (pa.timestamp("us"), pa.timestamp("us", "UTC")):
-        with contextlib.suppress(pa.ArrowInvalid):
-            return Dates({None: pc.cast(text, kind).to_numpy(zero_copy_only=False)})
+        if (values := cast_all(text, kind)) is not None:
+            return Dates({None: values})
     encoded = pc.fill_null(text, "").dictionary_encode()
     dates = _parse_distinct(encoded.dictionary, wanted)
     rows = encoded.indices.to_numpy()

@@ -73,6 +73,23 @@ def matches(text: Any, pattern: str) -> Mask:
     return as_mask(pc.match_substring_regex(text, pattern))
 
 
+def holds(text: Any, pattern: bytes) -> bool:
+    """Whether the pattern may occur in some cell. One search through all their bytes is quick."""
+    _, offsets, data = text.buffers()
+    ends = np.frombuffer(offsets, np.int32)[[text.offset, text.offset + len(text)]] if len(text) else (0, 0)
+    whole = pa.StringArray.from_buffers(1, pa.py_buffer(np.array(ends, np.int32)), data or pa.py_buffer(b""))
+    return bool(pc.match_substring_regex(whole.view(pa.binary()), pattern)[0].as_py())
+
+
+def cast_all(text: Any, kind: Any) -> Any:
+    """The cells as that type, or None unless all of them fit."""
+    try:
+        pc.cast(text[:200], kind)  # Arrow writes a message for every cell that fails
+        return pc.cast(text, kind).to_numpy(zero_copy_only=False)
+    except pa.ArrowInvalid:
+        return None
+
+
 def trimmed(values: Any) -> Any:
     """As text without padding, with "" for nothing."""
     return pc.utf8_trim(pc.fill_null(pc.cast(values, pa.string()), ""), PADDING)
@@ -80,7 +97,7 @@ def trimmed(values: Any) -> Any:
 
 def tidied(text: Any) -> Any:
     """Text that looks the same is made the same."""
-    if not matches(text, r'[^ -~]|^="').any():
+    if not holds(text, rb'[^ -~]|="'):
         return text
     text = pc.replace_substring_regex(text, UNSEEN, "")
     text = pc.replace_substring_regex(text, r"[\x{a0}\x{2007}\x{2009}\x{202f}]", " ")

@@ -30,9 +30,8 @@ def find_table(grid: Grid, options: ReadOptions) -> Grid:
     """The rows of data, with the names above them."""
     grid = replace(grid, columns=[Cells(trimmed(cells.values), cells.exact) for cells in grid.columns])
     filled = sum((_filled(cells) for cells in grid.columns), np.zeros(len(grid.row_numbers), np.int64))
-    if not filled.any():
+    if not filled.any() or not (keep := (filled > 0) & ~_comments(grid, filled)).any():
         raise InputError("The file is empty.")
-    keep = (filled > 0) & ~_comments(grid, filled)
     keep |= grid.row_numbers == options.header_row
     grid = grid.take(np.flatnonzero(keep))
     head = _rows(grid, slice(HEAD_ROWS))
@@ -80,9 +79,9 @@ def _comments(grid: Grid, filled: np.ndarray) -> Mask:
     """Short lines that start with "# ", and the fences of pasted text."""
     first = grid.columns[0].values
     marked = matches(first, r"^#( |$)")
-    if not marked.all():
-        marked &= filled < np.median(filled[~marked & (filled > 0)] if filled[~marked].any() else 0)
-    return (marked & ~marked.all()) | (matches(first, r"^```\w*$") & (filled == 1))
+    others = filled[~marked & (filled > 0)]
+    short = filled < max(2, np.median(others)) if others.size else False
+    return (marked & short) | (matches(first, r"^```\w*$") & (filled == 1))
 
 
 def _value_columns(rows: list[list[str]]) -> list[int]:

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lineuplab.tables.grid import Floats, Mask, matches
+from lineuplab.tables.grid import Floats, Mask, cast_all, holds, matches
 from lineuplab.tables.options import DecimalMark
 
 CURRENCY = r"[$€£¥₹]|R\$|US\$|CHF|USD|EUR|GBP"
@@ -47,14 +47,16 @@ class Numbers:
 
 def parse_numbers(text: Any, exact: Mask | None = None) -> Numbers:
     typed = np.ones(len(text), bool) if exact is None else ~exact
-    try:
-        values = _floats(text)
-    except pa.ArrowInvalid:
+    if (values := cast_all(text, pa.float64())) is None:
         return _parse_habits(text, typed)
-    pointed = typed & matches(text, r"\.")
-    two_way = pointed & matches(text, TWO_WAY) if pointed.any() else pointed
-    marks: frozenset[DecimalMark] = frozenset(["."] if (pointed & ~two_way).any() else [])
-    return Numbers(values, two_way, np.round(values[two_way] * 1000), marks)
+    values = np.where(np.isfinite(values), values, np.nan)
+    two_way = np.zeros(len(text), bool)
+    if holds(text, rb"\."):
+        for rows in (slice(200), slice(None)):  # the first cells nearly always settle it
+            two_way = typed[rows] & matches(text[rows], TWO_WAY)
+            if (typed[rows] & matches(text[rows], r"\.") & ~two_way).any():
+                return Numbers(values, np.zeros(len(text), bool), values[:0], frozenset(["."]))
+    return Numbers(values, two_way, np.round(values[two_way] * 1000), frozenset())
 
 
 def _parse_habits(text: Any, typed: Mask) -> Numbers:

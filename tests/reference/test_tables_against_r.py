@@ -15,7 +15,8 @@ def saved(run_r, tmp_path_factory):
           x = c(1.5, NA, -2), n = c(1L, NA, 3L), ok = c(TRUE, NA, FALSE),
           day = as.Date(c("2026-01-31", NA, "1960-02-01")),
           time = as.POSIXct(c("2026-01-31 10:20:30", NA, "2026-02-01 00:00:01"), tz = "UTC"))
-        saveRDS(d, "d.rds"); saveRDS(d, "xz.rds", compress = "xz", version = 2); saveRDS(d, "a.rds", ascii = TRUE)
+        saveRDS(d, "d.rds"); saveRDS(d, "xz.rds", compress = "xz", version = 2)
+        saveRDS(d, "a.rds", ascii = TRUE)
         saveRDS(structure(d, class = c("tbl_df", "tbl", "data.frame")), "tibble.rds")
         save(d, file = "d.rda", compress = "bzip2")
         fit <- lm(mpg ~ wt, mtcars); save(d, mtcars, fit, file = "two.rda")

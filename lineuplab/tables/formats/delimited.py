@@ -2,8 +2,10 @@
 
 import csv
 import io
+import math
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import chain, islice
 from typing import Any
 
@@ -26,6 +28,8 @@ ENCODINGS = {
     "utf_32": "UTF-32",
     "cp1252": "Windows Western (cp1252)",
 }
+ACCENTED_WORD = re.compile(r"\w{0,20}[^\0-\x7f]\w{0,20}")
+GARBLED = 0.5
 SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\n', re.IGNORECASE)
 LONE_NUMBER = re.compile(r"\s*(?:[-+−]?[\d.]+(?:,\d+)*(?:\.\d+)?|NA)\s*")
 # A spreadsheet may write out all of its columns, however empty.
@@ -43,6 +47,9 @@ def read(data: bytes, options: ReadOptions, *, may_use_spaces: bool) -> Grid:
     if escape:
         text = text.replace(escape + quote, quote * 2)
     reading = Reading("TSV" if separator == "\t" else "CSV", encoding=encoding, separator=separator)
+    if encoding == ENCODINGS["cp1252"] and (word := ACCENTED_WORD.search(text, 0, 100_000)):
+        note = f"If {quoted(word[0])} is not what the file says, name another encoding."
+        reading = replace(reading, notes=(note,))
     # With one column there is no separator, and a character that text never holds stands in.
     separator = separator or "\x1f"
     data = text.encode(errors="replace")
@@ -60,8 +67,10 @@ def _decoded(data: bytes, encoding: str | None) -> tuple[str, str]:
             raise InputError(f"The file is not text in {quoted(encoding)}.", field="encoding") from None
     from charset_normalizer import from_bytes
 
-    best = from_bytes(data, cp_isolation=list(ENCODINGS), threshold=0.5, preemptive_behaviour=False).best()
-    if best is None:
+    # Its own ranking can put Western above valid UTF-8 in a file that has few letters.
+    fitting = from_bytes(data, cp_isolation=list(ENCODINGS), threshold=math.inf, preemptive_behaviour=False)
+    best = min(fitting, key=lambda match: list(ENCODINGS).index(match.encoding), default=None)
+    if best is None or (best.encoding == "cp1252" and best.chaos > GARBLED):
         raise InputError(
             "The file is not text in UTF-8, UTF-16 or the Western encoding of Windows. Save it as "
             '"CSV UTF-8", or name its encoding (--encoding cp1251, for example).',

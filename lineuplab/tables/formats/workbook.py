@@ -3,7 +3,8 @@
 import datetime
 import io
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -41,10 +42,11 @@ def read(data: bytes, options: ReadOptions) -> Grid:
     book = CalamineWorkbook.from_filelike(io.BytesIO(data))
     sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
     names = [sheet.name for sheet in sheets]
+    load = partial(book.get_sheet_by_name, load_merged_cells=label != "ODS")
     if options.sheet:
-        sheet = book.get_sheet_by_name(named_part(options.sheet, names, "sheet"))
+        sheet = load(named_part(options.sheet, names, "sheet"))
     else:
-        sheet = _only_table(book, [each.name for each in sheets if each.visible == SheetVisibleEnum.Visible])
+        sheet = _only_table(load, [each.name for each in sheets if each.visible == SheetVisibleEnum.Visible])
     if sheet.start is None:
         raise InputError("The sheet is empty.", field="sheet")
     check_shape(sheet.height, sheet.width - 1, spare_rows=SPARE_ROWS)
@@ -55,11 +57,11 @@ def read(data: bytes, options: ReadOptions) -> Grid:
     return Grid(columns, np.arange(1, len(columns[0].values) + 1), reading)
 
 
-def _only_table(book: CalamineWorkbook, names: list[str]) -> CalamineSheet:
+def _only_table(load: Callable[[str], CalamineSheet], names: list[str]) -> CalamineSheet:
     """Empty sheets are passed over, and so is a few lines of notes beside a table."""
     tables: list[CalamineSheet] = []
     notes: list[CalamineSheet] = []
-    for sheet in map(book.get_sheet_by_name, names):
+    for sheet in map(load, names):
         if sheet.start is not None:
             small = sheet.width == 1 and sheet.height < 50
             only_words = small and all(isinstance(row[0], str) for row in sheet.to_python())

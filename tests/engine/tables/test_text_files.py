@@ -84,6 +84,11 @@ def test_a_single_western_letter_is_not_taken_for_another_script(name):
     assert list(read_table(f"{name};y\n1;2\n".encode("cp1252")).frame) == [name, "y"]
 
 
+@given(st.text("−–€°µ²±éßø中я😀№", min_size=1, max_size=3))
+def test_utf8_is_never_taken_for_another_encoding(name):
+    assert list(read_table(f"{name},y\n1.5,2\n".encode()).frame) == [name, "y"]
+
+
 def test_another_code_page_is_named_by_the_reader():
     data = "город;рост\nМосква;1\nКазань;2\n".encode("cp1251")
     with pytest.raises(InputError, match="--encoding"):
@@ -113,6 +118,7 @@ def test_spaces_separate_the_cells_of_a_txt_file():
 
 def test_one_column():
     assert read_table(b"weight\n1,5\n2,25\n3\n").frame["weight"].tolist() == [1.5, 2.25, 3]
+    assert read_table(b"# by Ada\n# in May\nweight\n1\n2\n").frame["weight"].tolist() == [1, 2]
     assert read_table(b"full name\nAda L\nAlan T\n", name="a.csv").frame.shape == (2, 1)
 
 
