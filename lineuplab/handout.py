@@ -56,7 +56,8 @@ def numbered_pdf(sheet: Sheet) -> bytes:
 
     image = numbered_image(sheet)
     dpi = max(image.width / PAGE_INCHES[0], image.height / PAGE_INCHES[1])
-    figure = Figure((image.width / dpi, image.height / dpi), facecolor="white", layout="none")
+    figure = Figure((image.width / dpi, image.height / dpi), facecolor="white")
+    figure.set_layout_engine("none")
     axes = figure.add_axes((0, 0, 1, 1))
     axes.set_axis_off()
     axes.imshow(image.convert("RGB"), interpolation="none", aspect="auto", origin="upper")

@@ -27,6 +27,7 @@ class Axis:
     margin: bool = False
     names: tuple[tuple[float, str], ...] | None = None
     padding: float = 0.06
+    margin_label: str = "missing"
 
     @classmethod
     def covering(

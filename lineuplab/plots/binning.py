@@ -51,7 +51,7 @@ def bin_of(values: Floats, edges: Floats) -> Integers:
     bins = len(edges) - 1
     places = ((values - edges[0]) * (bins / (edges[-1] - edges[0]))).clip(0, bins - 1)
     places[np.isnan(places)] = bins
-    return places.astype(np.intp)
+    return np.asarray(places, np.intp)
 
 
 class Grid:
@@ -62,7 +62,7 @@ class Grid:
 
     def __init__(self, measure: Measure, axis: Axis, cells: int) -> None:
         if axis.names:
-            self._inner = np.arange(len(axis.names) + 1) - 0.5
+            self._inner: Floats = np.arange(-0.5, len(axis.names), dtype=float)
         else:
             self._inner = shared_edges(measure.values, axis.low, axis.high, cells)
         self.edges = self._inner

@@ -75,6 +75,8 @@ class Box(ByGroup):
         layers = _missing(groups, measure)
         for marks, samples in zip(layers, groups.split(measure), strict=True):
             at = np.flatnonzero([len(sample) for sample in samples]).astype(float)
+            if not len(at):
+                continue
             boxes, outliers = zip(*(_box(sample) for sample in samples if len(sample)), strict=True)
             low, lower, median, upper, high = np.transpose(boxes)
             marks += [
@@ -146,7 +148,12 @@ class Jitter(ByGroup):
             centres = [
                 [(np.mean if self.centre == "mean" else np.median)(each)] for each in samples if len(each)
             ]
-            bars = Line(at + np.array([-0.38, 0.38]), centres, INK if self.colour else ACCENT, THICK)
+            bars = Line(
+                at + np.array([-0.38, 0.38]),
+                np.reshape(centres, at.shape),
+                INK if self.colour else ACCENT,
+                THICK,
+            )
             layers.append([*marks, bars])
         return replace(panels, layers=layers)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from lineuplab.plots.binning import Grid
 from lineuplab.plots.colours import ACCENT, WHITE, rgb
 from lineuplab.plots.fields import Marks, Trend
 from lineuplab.plots.groups import Groups, one_group
-from lineuplab.plots.layers import THICK, Cells, Floats, Integers, Layer, Line, Points, point_style
+from lineuplab.plots.layers import THICK, Area, Cells, Floats, Integers, Layer, Line, Points, point_style
 from lineuplab.plots.measure import Measure
 from lineuplab.plots.panels import Legend, Panels
 from lineuplab.plots.smoothing import smooth_curve, straight_line
@@ -35,6 +36,7 @@ def cloud(
     x_axis, y_axis = axes or (x.axis(), y.axis())
     rows = list(zip(x.values, y.values, groups.codes, strict=True))
     legend = groups.legend()
+    gaps: list[Layer] = []
     layers: list[list[Layer]]
     if marks == "bins" or (marks == "auto" and x.rows > MOST_POINTS):
         side = int(np.clip(1.6 * x.rows ** (1 / 3), 12, 60))
@@ -42,6 +44,9 @@ def cloud(
         x_axis, y_axis = across_grid.axis, up_grid.axis
         layers, fullest = _cells(x, y, groups, across_grid, up_grid)
         legend = legend or _shade_legend(fullest)
+        if x_axis.names:
+            between = across_grid.edges
+            gaps.append(Area.boxes(between - 0.1, between + 0.1, *y_axis.limits, WHITE))
     else:
         x_axis, y_axis = _widened(x_axis, jitter[0]), _widened(y_axis, jitter[1])
         radius, opacity = point_style(x.rows)
@@ -59,8 +64,8 @@ def cloud(
                 layers.append([Points(across, up, radius, opacity)])
     if trend != "none":
         for panel, row in zip(layers, rows, strict=True):
-            panel += trend_lines(*row, groups, trend)
-    return Panels(x_axis, y_axis, layers, under, legend=legend)
+            panel += trend_lines(*row, groups, trend, y_axis)
+    return Panels(x_axis, y_axis, layers, under, gaps, legend=legend)
 
 
 def drawing_order(*keys: Floats | Integers) -> Integers:
@@ -69,7 +74,20 @@ def drawing_order(*keys: Floats | Integers) -> Integers:
     Real data often come sorted by group and decoys do not, so painting in row order would leave one
     colour on top in the real panel alone.
     """
-    return np.lexsort(keys[::-1])[np.random.default_rng(0).permutation(len(keys[0]))]
+    # One sort of a weighted sum, which only equal rows tie on, is ten times faster than a sort by each key.
+    total = np.zeros(len(keys[0]))
+    for key, weight in zip(keys, (1, np.e, np.pi), strict=True):
+        low, high = (
+            np.fmin.reduce(key, dtype=float, initial=np.inf),
+            np.fmax.reduce(key, dtype=float, initial=-np.inf),
+        )
+        total += weight * np.fmax((key - low) / (high - low if high > low else 1), -(0.5**0.5))
+    return np.argsort(total)[_shuffle(len(total))]
+
+
+@lru_cache(maxsize=2)
+def _shuffle(count: int) -> Integers:
+    return np.random.default_rng(0).permutation(count)
 
 
 def placed(values: Floats, axis: Axis, jitter: float, rng: np.random.Generator) -> Floats:
@@ -85,7 +103,10 @@ def _widened(axis: Axis, jitter: float) -> Axis:
     return axis if axis.names else replace(axis, low=axis.low - jitter, high=axis.high + jitter)
 
 
-def trend_lines(x: Floats, y: Floats, codes: Integers, groups: Groups, trend: Trend) -> list[Layer]:
+def trend_lines(
+    x: Floats, y: Floats, codes: Integers, groups: Groups, trend: Trend, y_axis: Axis
+) -> list[Layer]:
+    """A line for each group, which stops where it would leave the range of the points."""
     halos: list[Layer] = []
     lines: list[Layer] = []
     complete = ~np.isnan(x + y)
@@ -93,7 +114,9 @@ def trend_lines(x: Floats, y: Floats, codes: Integers, groups: Groups, trend: Tr
         chosen = complete & (codes == code)
         pairs = np.sort(x[chosen] + 1j * y[chosen])  # By x, then by y.
         if len(pairs) > 2 and pairs[-1].real > pairs[0].real:
-            curve = (straight_line if trend == "line" else smooth_curve)(pairs.real, pairs.imag)
+            at, fit = (straight_line if trend == "line" else smooth_curve)(pairs.real, pairs.imag)
+            slack = 0.04 * y_axis.span
+            curve = at, np.where((fit > y_axis.low - slack) & (fit < y_axis.high + slack), fit, np.nan)
             halos.append(Line(*curve, WHITE, THICK * 1.7, opacity=0.7))
             lines.append(Line(*curve, colour, THICK))
     return halos + lines
@@ -102,7 +125,7 @@ def trend_lines(x: Floats, y: Floats, codes: Integers, groups: Groups, trend: Tr
 def _cells(
     x: Measure, y: Measure, groups: Groups, columns: Grid, rows: Grid
 ) -> tuple[list[list[Layer]], int]:
-    """Cells shaded by their count and tinted by their mix of groups, and the largest count."""
+    """Cells shaded by their count and tinted by their mix of groups, and the count that is darkest."""
     shape = (rows.size, columns.size, len(groups))
     counts = [
         np.bincount(
@@ -114,10 +137,14 @@ def _cells(
     totals = [count.sum(axis=2, keepdims=True) for count in counts]
     # The margins gather whole rows of points, and would wash out everything else.
     inner = np.s_[2 * rows.axis.margin :, 2 * columns.axis.margin :]
-    fullest = max(2, *(int(total[inner].max()) for total in totals))
+    # So would a few very full cells.
+    occupied = np.concatenate([total[inner][total[inner] > 0] for total in totals])
+    fullest = max(2, int(np.quantile(occupied, 0.98))) if len(occupied) else 2
     layers: list[list[Layer]] = []
     for count, total in zip(counts, totals, strict=True):
-        colour = count @ rgb(*groups.colours) / np.maximum(total, 1)
+        # Cubing favours the commonest group, where an even blend would be muddy.
+        votes = count.astype(float) ** 3
+        colour = votes @ rgb(*groups.colours) / np.maximum(votes.sum(axis=2, keepdims=True), 1)
         rgba = np.rint(255 * np.concatenate([colour, _shade(total, fullest)], axis=2)).astype(np.uint8)
         layers.append([Cells(columns.edges, rows.edges, rgba, groups.colours)])
     return layers, fullest
@@ -133,6 +160,7 @@ def _shade_legend(fullest: int) -> Legend:
     counts = np.unique(np.rint(np.linspace(1, fullest**0.5, 3) ** 2).astype(np.intp))
     greys = [round(255 - shade * (255 - 0x22)) for shade in _shade(counts, fullest)]
     entries = tuple(
-        (f"{count:,}", "#" + f"{grey:02x}" * 3) for count, grey in zip(counts, greys, strict=True)
+        (f"{count:,}{'+' if count == fullest else ''}", "#" + f"{grey:02x}" * 3)
+        for count, grey in zip(counts, greys, strict=True)
     )
     return Legend("Rows in a cell", entries)

@@ -19,7 +19,7 @@ DIVERGING = ("#16508f", "#5b9fcf", "#e2e2e2", "#e8865a", "#a11d21")
 
 def rgb(*colours: str) -> NDArray[np.float64]:
     """One row for each colour, from 0 to 1."""
-    return np.array([list(bytes.fromhex(colour[1:])) for colour in colours]).reshape(-1, 3) / 255
+    return np.array([[byte / 255 for byte in bytes.fromhex(colour[1:])] for colour in colours]).reshape(-1, 3)
 
 
 def ramp(stops: tuple[str, ...], count: int) -> tuple[str, ...]:

@@ -1,13 +1,13 @@
 """Axes, tick values and legends: for the explained figure, and for tiles that show their context."""
 
 import io
-import math
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.font_manager import get_font_names
 from matplotlib.lines import Line2D
 from matplotlib.transforms import Bbox
 from numpy.typing import NDArray
@@ -19,8 +19,23 @@ from lineuplab.plots.painter import Painter
 from lineuplab.plots.panels import Legend, Panels
 from lineuplab.plots.ticks import ticks
 
+# Matplotlib's own font, then the systems' usual ones for other scripts, then its boxes that name the script.
+FONTS = [
+    "DejaVu Sans",
+    "Noto Sans CJK JP",
+    "WenQuanYi Zen Hei",
+    "Microsoft YaHei",
+    "Malgun Gothic",
+    "Nirmala UI",
+    "Arial Unicode MS",
+    "Last Resort High-Efficiency",
+]
 # Users' text stays text: no mathtext, and no TeX even if a notebook has turned it on.
-PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False, "family": "DejaVu Sans"}
+PLAIN: dict[str, Any] = {
+    "parse_math": False,
+    "usetex": False,
+    "family": [name for name in FONTS if name in get_font_names()],
+}
 
 
 def explained_png(panels: Panels, panel: int) -> bytes:
@@ -79,18 +94,28 @@ def _tick_text(axis: Axis, *, small: bool, upright: bool) -> tuple[list[float], 
     """Ticks as fractions of the axis, with their text cut, thinned or turned until it fits."""
     found = ticks(axis, 3 if small else 6)
     low, high = axis.limits
-    letters = (17 if small else 62) * (0.8 if axis.margin else 1)
+    letters = 24 if small else 72
     turn: dict[str, Any] = {}
     if axis.names is not None:
-        found = found[:: math.ceil(len(found) / (9 if small else 25)) or 1]
-        found = [(at, _shorten(text, 8 if small else 20)) for at, text in found]
+        found = [
+            (at, _shorten(text, 8 if small else 20)) for at, text in _apart(found, axis, 9 if small else 28)
+        ]
     elif axis.margin:
-        found = [(found[0][0], "n/a" if small else found[0][1]), *found[1:]]
-        if not upright and len(found) > 2 and found[1][0] - axis.low < 0.08 * axis.span * small:
-            del found[1]
-    if not upright and found and len(found) * max(len(text) for _, text in found) > letters * 1.15:
+        found[0] = found[0][0], found[0][1].replace("missing", "n/a") if small else found[0][1]
+        if small and not upright:
+            found = found[:1] + [(at, text) for at, text in found[1:] if at - axis.low > 0.08 * axis.span]
+    closest = np.diff([at for at, _ in found]).min(initial=high - low) / (high - low)
+    if not upright and any(len(text.split("\n")[0]) > closest * letters for _, text in found):
         turn = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
     return [(at - low) / (high - low) for at, _ in found], [text for _, text in found], turn
+
+
+def _apart(found: list[tuple[float, str]], axis: Axis, most: int) -> list[tuple[float, str]]:
+    kept = found[:1]
+    for at, text in found[1:]:
+        if at - kept[-1][0] >= axis.span / most:
+            kept.append((at, text))
+    return kept
 
 
 def _legend(figure: Figure, legend: Legend, size: float, *, small: bool) -> None:

@@ -83,7 +83,9 @@ def read_groups(
         return one_group([len(table) for table in tables])
     columns = series_of(tables, name, field)
     factorized = [(codes, found.tolist()) for codes, found in (column.factorize() for column in columns)]
-    present = {level for _, levels in factorized for level in levels}
+    # True and 1.0 are one level, which must get the same name in any order of the panels.
+    by_type = sorted(zip(columns, factorized, strict=True), key=lambda pair: str(pair[0].dtype))
+    present = {level for _, (_, levels) in by_type for level in levels}
     has_missing = any((codes < 0).any() for codes, _ in factorized)
     if len(present) > most:
         raise InputError(
@@ -116,7 +118,6 @@ def _natural(level: Any) -> tuple[Any, ...]:
 
 
 def _name(level: Any) -> str:
-    # 2 and 2.0 are one level, and which of them is met first must not show.
     if isinstance(level, int | float) and not isinstance(level, bool):
         return f"{level:z.12g}"
     return str(level).removesuffix(" 00:00:00")

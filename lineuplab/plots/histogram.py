@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -68,20 +69,20 @@ class Histogram(Plot):
         left, right = np.append(edges[:-1], x.missing_at - half), np.append(edges[1:], x.missing_at + half)
         gap = min(0.004 * x.span, 0.06 * (edges[1] - edges[0])) if len(edges) <= MOST_BINS + 20 else 0
 
-        layers: list[list[Layer]] = []
-        tallest = 0
-        for values, codes in zip(measure.values, groups.codes, strict=True):
-            counts = np.bincount(codes * len(left) + bin_of(values, edges), minlength=len(groups) * len(left))
-            tops = counts.reshape(len(groups), -1).cumsum(axis=0)
-            tallest = max(tallest, int(tops.max()))
-            colours = groups.colours if len(groups) > 1 else (FILL,)
-            stack = zip(tops[::-1], colours[::-1], strict=True)
-            layers.append(
-                [
-                    Area.boxes(left[top > 0] + gap, right[top > 0] - gap, 0, top[top > 0], ink)
-                    for top, ink in stack
-                ]
-            )
+        pairs = zip(measure.values, groups.codes, strict=True)
+        cells = (codes * len(left) + bin_of(values, edges) for values, codes in pairs)
+        counts = np.array([np.bincount(cell, minlength=len(groups) * len(left)) for cell in cells], float)
+        tops = counts.reshape(len(tables), len(groups), -1).cumsum(axis=1)
+        # A tall bar of missing values must not flatten the others.
+        tallest = tops[..., :-1].max()
+        if (shrink := math.ceil(tops[..., -1].max() / tallest)) > 1:
+            tops[..., -1] /= shrink
+            x = replace(x, margin_label=f"missing\n÷ {shrink:,}")
+
+        layers: list[list[Layer]] = [[] for _ in tables]
+        for marks, panel in zip(layers, tops, strict=True):
+            for top, ink in zip(panel[::-1], groups.colours[::-1] if self.colour else [FILL], strict=True):
+                marks.append(Area.boxes(left[top > 0] + gap, right[top > 0] - gap, 0, top[top > 0], ink))
         return Panels(x, Axis(0, tallest, "Count", "count"), layers, [Rule(y=0)], legend=groups.legend())
 
 

@@ -61,7 +61,7 @@ class Leverage(Plot):
     def draw(self, tables: Sequence[pd.DataFrame]) -> Panels:
         y = read_model(tables, ".std_resid")
         leverage = read_model(tables, ".leverage", if_constant=SAME_LEVERAGE)
-        x = leverage.logged() if self.log_x else leverage
+        x = leverage.logged("log_x") if self.log_x else leverage
         under: list[Layer] = [Rule(y=0)]
         if self.contours:
             # The leverages add up to the number of coefficients.

@@ -46,7 +46,15 @@ class Measure:
         """The axis that holds every panel's values, and `also` these."""
         return Axis.covering([*self.values, also], self.label, self.scale, margin=self.has_missing)
 
-    def logged(self) -> Measure:
+    def logged(self, field: str) -> Measure:
+        if self.scale == "date":
+            raise InputError(f"“{self.label}” holds dates, which cannot go on a log scale.", field=field)
+        if any((values <= 0).any() for values in self.values):
+            raise InputError(
+                f"A log scale needs values above zero, but “{self.label}” has zero or negative values "
+                "in the data or the decoys. Turn the log scale off.",
+                field=field,
+            )
         return Measure([np.log10(values) for values in self.values], self.label, "log")
 
     def sorted(self) -> list[Floats]:
@@ -72,7 +80,6 @@ def read_measure(
     *,
     log: bool = False,
     dates: bool = False,
-    may_be_constant: bool = False,
 ) -> Measure:
     """Refuses what cannot go on an axis. No message says which panel is at fault."""
     columns = series_of(tables, name, field)
@@ -89,19 +96,10 @@ def read_measure(
         raise InputError(f"“{name}” has no values to plot: they are all missing.", field=field)
     if max(-low, high) > LARGEST:
         raise InputError(f"“{name}” has values that are infinite or too large to plot.", field=field)
-    if high - low < SMALLEST_RANGE and not may_be_constant:
+    if high - low < SMALLEST_RANGE:
         raise InputError(f"“{name}” is constant, so there is nothing to see in a plot of it.", field=field)
-    if not log:
-        return Measure(values, name, "date" if dated else "linear")
-    if dated:
-        raise InputError(f"“{name}” holds dates, which cannot go on a log scale.", field=field)
-    if low <= 0:
-        raise InputError(
-            f"A log scale needs values above zero, but “{name}” has zero or negative values "
-            "in the data or the decoys. Turn the log scale off.",
-            field=field,
-        )
-    return Measure(values, name).logged()
+    measure = Measure(values, name, "date" if dated else "linear")
+    return measure.logged(field) if log else measure
 
 
 def read_model(tables: Sequence[pd.DataFrame], name: str, *, if_constant: str = "") -> Measure:
@@ -129,10 +127,6 @@ def read_or_residuals(
     if log:
         raise InputError("Residuals can be negative, so they cannot go on a log scale.", field=field)
     return read_model(tables, ".resid")
-
-
-def row_numbers(tables: Sequence[pd.DataFrame]) -> Measure:
-    return Measure([np.arange(1.0, len(table) + 1) for table in tables], "Row", "count")
 
 
 def _days(column: pd.Series) -> Floats:

@@ -1,6 +1,6 @@
 """Layers onto pixels, by matplotlib's Agg renderer with no figure or artist in between."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 from matplotlib.backend_bases import GraphicsContextBase, RendererBase
@@ -11,9 +11,13 @@ from numpy.typing import ArrayLike
 from lineuplab.plots.axis import Axis
 from lineuplab.plots.colours import rgb
 from lineuplab.plots.layers import Area, Cells, Floats, Layer, Line, Points, Rule
+from lineuplab.plots.stipple import stipple
 
 # Agg counts in fixed point, so a position far outside the panel would wrap around.
 FARTHEST_PX = 1e6
+# Up to so many, discs are painted one by one, which shows which lies on which.
+MOST_DISCS = 2500
+MOST_COLOURED_DISCS = 1200
 
 
 class Painter:
@@ -43,11 +47,11 @@ class Painter:
 
     def _across(self, x: ArrayLike) -> Floats:
         low, high = self.x_limits
-        return (np.asarray(x, dtype=float) - low) / (high - low) * self.width + self.left
+        return np.asarray(np.subtract(x, low) / (high - low) * self.width + self.left)
 
     def _up(self, y: ArrayLike) -> Floats:
         low, high = self.y_limits
-        return (np.asarray(y, dtype=float) - low) / (high - low) * self.height + self.bottom
+        return np.asarray(np.subtract(y, low) / (high - low) * self.height + self.bottom)
 
     def _pixels(self, x: ArrayLike, y: ArrayLike) -> Floats:
         pairs = np.stack(np.broadcast_arrays(self._across(x), self._up(y)), axis=-1)
@@ -65,14 +69,23 @@ class Painter:
     def _points(self, layer: Points) -> None:
         if not len(layer.x):
             return
+        radius = max(layer.radius * self.unit, 0.7)
+        if len(layer.x) > (MOST_DISCS if layer.codes is None else MOST_COLOURED_DISCS):
+            left, bottom = int(self.left), int(self.bottom)
+            x, y = self._across(layer.x) - left, self._up(layer.y) - bottom
+            image = stipple(layer, x, y, radius, int(self.width), int(self.height))
+            self.renderer.draw_image(self._pen(), left, bottom, image)
+            return
         centres = self._pixels(layer.x, layer.y)
-        disc, size = Path.unit_circle(), Affine2D().scale(max(layer.radius * self.unit, 0.7))
+        disc, size = Path.unit_circle(), Affine2D().scale(radius)
         if layer.codes is None:
             face = _rgba(layer.colours[0], layer.opacity)
             self.renderer.draw_markers(self._pen(), disc, size, Path(centres), self.identity, face)
             return
         faces = np.column_stack([rgb(*layer.colours), np.full(len(layer.colours), layer.opacity)])
-        self.renderer.draw_path_collection(
+        # The stub asks for colours one by one, where Agg takes arrays.
+        draw_discs: Callable[..., None] = self.renderer.draw_path_collection
+        draw_discs(
             self._pen(),
             size,
             [disc],

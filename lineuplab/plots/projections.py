@@ -135,7 +135,7 @@ def _oriented(directions: Floats) -> Floats:
 
 def _principal(matrix: Floats) -> Floats:
     directions = np.linalg.eigh(matrix.T @ matrix).eigenvectors[:, :-3:-1]
-    return matrix @ (directions * -_oriented(directions))
+    return np.asarray(matrix @ (directions * -_oriented(directions)))
 
 
 def _discriminant(matrix: Floats, codes: Integers, known: int) -> Floats:
@@ -147,6 +147,8 @@ def _discriminant(matrix: Floats, codes: Integers, known: int) -> Floats:
     matrix = matrix - matrix[labelled].mean(axis=0)
     variances, axes = np.linalg.eigh(matrix[labelled].T @ matrix[labelled] / labelled.sum())
     kept = variances > 1e-10 * variances[-1]
+    if not kept.any():
+        return np.zeros((len(matrix), 2))
     sphered = matrix @ (axes[:, kept] / np.sqrt(variances[kept]))
     members = (codes == np.arange(known)[:, None]).astype(float)
     sizes = np.maximum(members.sum(axis=1, keepdims=True), 1)
@@ -155,6 +157,6 @@ def _discriminant(matrix: Floats, codes: Integers, known: int) -> Floats:
     scores = sphered @ directions[:useful].T
     scores *= _oriented(members @ scores / sizes)
     if useful == 2:
-        return scores
+        return np.asarray(scores)
     rest = _principal(matrix - scores @ np.linalg.lstsq(scores, matrix)[0])[:, 0]
     return np.column_stack([scores, rest / rest.std() if rest.std() > 1e-8 else 0 * rest])

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated, Literal, Self
 
+import numpy as np
 from pydantic import ConfigDict, model_validator
 
 from lineuplab.errors import InputError
@@ -28,7 +29,6 @@ from lineuplab.plots.measure import (
     is_measure,
     read_measure,
     read_model,
-    row_numbers,
     series_of,
 )
 from lineuplab.plots.panels import Panels
@@ -101,19 +101,12 @@ class Residuals(Plot):
     def _across(self, tables: Sequence[pd.DataFrame]) -> Measure:
         if self.x is not None:
             return read_measure(tables, self.x, "x", log=self.log_x, dates=True)
-        return read_fitted(tables, self.log_x) if self.against == "fitted" else _order(tables, self.log_x)
+        if self.against == "fitted":
+            return read_fitted(tables, self.log_x)
+        order = Measure([np.arange(1.0, len(table) + 1) for table in tables], "Row", "count")
+        return order.logged("log_x") if self.log_x else order
 
 
 def read_fitted(tables: Sequence[pd.DataFrame], log: bool) -> Measure:
     fitted = read_model(tables, ".fitted", if_constant=SAME_FIT)
-    if log and any((values <= 0).any() for values in fitted.values):
-        raise InputError(
-            "A log scale needs values above zero, but some fitted values are zero or negative. "
-            "Turn the log scale off.",
-            field="log_x",
-        )
-    return fitted.logged() if log else fitted
-
-
-def _order(tables: Sequence[pd.DataFrame], log: bool) -> Measure:
-    return row_numbers(tables).logged() if log else row_numbers(tables)
+    return fitted.logged("log_x") if log else fitted

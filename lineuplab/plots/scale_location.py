@@ -47,6 +47,6 @@ class ScaleLocation(Plot):
     def draw(self, tables: Sequence[pd.DataFrame]) -> Panels:
         residuals = read_model(tables, ".std_resid")
         x = read_fitted(tables, self.log_x)
-        y = Measure([np.sqrt(np.abs(values)) for values in residuals.values], "√|Standardised residual|")
+        y = Measure([np.sqrt(np.abs(values)) for values in residuals.values], "√|Std. residual|")
         groups = read_colours(tables, self.colour)
         return cloud(x, y, groups, axes=(x.axis(), y.axis(0)), trend=self.trend, marks=self.marks)

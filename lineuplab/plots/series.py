@@ -80,9 +80,9 @@ class Series(Plot):
         x = read_time(tables, self.x, subjects)
         x_axis, y_axis = x.axis(), y.axis()
         count = len(subjects) if self.subject else len(groups)
-        width = float(np.interp(np.log10(y.rows), [1.5, 2.5, 3.5], [0.01, 0.006, 0.0035]))
-        opacity = float(np.interp(np.log10(count), [0.5, 1.5, 3], [1, 0.65, 0.25]))
-        radius, dot_opacity = point_style(max(y.rows, 200))
+        width = float(np.interp(np.log10(y.rows), [1.5, 2.8, 3.5], [0.011, 0.0065, 0.004]))
+        opacity = float(np.interp(np.log10(count), [0.5, 1.5, 3], [1, 0.75, 0.25]))
+        radius, dot_opacity = point_style(int(np.clip(y.rows, 300, 1000)))
 
         layers: list[list[Layer]] = []
         for times, values, line, codes in zip(x.values, y.values, lines, groups.codes, strict=True):
@@ -99,9 +99,9 @@ class Series(Plot):
             rng = np.random.default_rng(1)
             alone = rng.permutation(alone)
             dots = placed(times[alone], x_axis, 0, rng), placed(values[alone], y_axis, 0, rng)
-            marks.append(Points(*dots, 0.8 * radius, dot_opacity, groups.colours, codes[alone]))
+            marks.append(Points(*dots, radius, dot_opacity, groups.colours, codes[alone]))
             if self.trend != "none":
-                marks += trend_lines(times, values, codes, groups, self.trend)
+                marks += trend_lines(times, values, codes, groups, self.trend, y_axis)
             layers.append(marks)
         return Panels(x_axis, y_axis, layers, [] if self.y else [Rule(y=0)], legend=groups.legend())
 

@@ -6,16 +6,16 @@ import numpy as np
 
 from lineuplab.plots.layers import Floats
 
-SPAN = 0.6
+SPAN = 2 / 3
 CURVE_POINTS = 60
 MOST_RUNS = 300
 
 
 def straight_line(x: Floats, y: Floats) -> tuple[Floats, Floats]:
-    """The ends of the least-squares line. `x` is sorted and not constant."""
+    """The least-squares line. `x` is sorted and not constant."""
     centred = x - x.mean()
-    ends = x[[0, -1]]
-    return ends, y.mean() + (centred @ y) / (centred @ centred) * (ends - x.mean())
+    at = np.linspace(x[0], x[-1], CURVE_POINTS)
+    return at, y.mean() + (centred @ y) / (centred @ centred) * (at - x.mean())
 
 
 def smooth_curve(x: Floats, y: Floats) -> tuple[Floats, Floats]:
@@ -32,8 +32,9 @@ def smooth_curve(x: Floats, y: Floats) -> tuple[Floats, Floats]:
     distance = np.abs(at[:, None] - centres)
     nearest = min(len(starts), max(4, int(SPAN * len(starts)))) - 1
     reach = np.partition(distance, nearest, axis=1)[:, nearest]
-    # Among tied x the nearest points may all be at one place, so reach across the widest gap too.
-    reach = np.maximum(reach, 1.05 * np.diff(centres).max())
+    # Among tied x the nearest points may all be at one place, and a line needs two.
+    places = np.unique(centres.round(9))
+    reach = np.maximum(reach, 1.05 * np.sort(np.abs(at[:, None] - places), axis=1)[:, :2].max(axis=1))
     closeness = 1 - np.minimum(distance / reach[:, None], 1) ** 3
     count, *weighted = (closeness**3 @ sums).T
     mean_x, mean_xx, mean_y, mean_xy = np.array(weighted) / np.where(count > 0, count, np.nan)

@@ -160,7 +160,7 @@ def _shades(measure: Measure, *, centred: bool) -> Shading:
         low, high = -max(-low, high), max(-low, high)
     shades = ramp(DIVERGING if centred else SEQUENTIAL, SHADES)
     codes = [bin_of(values, np.linspace(low, high, SHADES + 1)) for values in measure.values]
-    digits = 3 + max(0, math.ceil(math.log10(max(-low, high) / (high - low))))
+    digits = 3 + max(0, math.floor(math.log10(max(-low, high) / (high - low))))
     steps = np.linspace(high, low, 5)
     names = [
         f"{float(f'{value:.{digits}g}'):z.12g}" for value in (10**steps if measure.scale == "log" else steps)

@@ -26,7 +26,7 @@ def ticks(axis: Axis, about: int) -> list[tuple[float, str]]:
         else:
             found = _numbers(low, high, about, whole=axis.scale == "count")
         found = [(at, text) for at, text in found if low <= at <= high]
-    return [(axis.missing_at, "missing"), *found] if axis.margin else found
+    return [(axis.missing_at, axis.margin_label), *found] if axis.margin else found
 
 
 def _numbers(low: float, high: float, about: int, *, whole: bool = False) -> list[tuple[float, str]]:
@@ -46,10 +46,11 @@ def _numbers(low: float, high: float, about: int, *, whole: bool = False) -> lis
 def _logs(low: float, high: float, about: int) -> list[tuple[float, str]]:
     if high - low < 1:
         return [(math.log10(at), text) for at, text in _numbers(10**low, 10**high, about) if at > 0]
-    decades = range(math.floor(low), math.ceil(high) + 1, math.ceil((high - low) / about))
+    stride = math.ceil((high - low) / (about + 1))
+    decades = range(math.floor(low / stride) * stride, math.ceil(high) + 1, stride)
     multiples = [(1,), (1, 3), (1, 2, 5)][int(np.clip((about + 1) / (high - low) - 1, 0, 2))]
     values = [multiple * 10.0**decade for decade in decades for multiple in multiples]
-    return [(math.log10(at), _tidy(f"{at:,g}" if at >= 10_000 else f"{at:g}")) for at in values]
+    return [(math.log10(at), _tidy(f"{at:,g}" if high >= 4 else f"{at:g}")) for at in values]
 
 
 def _dates(low: float, high: float, about: int) -> list[tuple[float, str]]:

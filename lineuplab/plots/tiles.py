@@ -16,6 +16,7 @@ from lineuplab.plots.panels import Panels
 
 # For so many inks, white included, the finest steps of mixing that fit a palette.
 MIXING_STEPS = {2: 63, 3: 20, 4: 9}
+GREYS = np.linspace(255, 0, 64).round().astype(np.uint8).repeat(3).tobytes()
 
 
 def draw_tiles(panels: Panels, side: int, context: bool, progress: Progress | None) -> list[Image.Image]:
@@ -45,14 +46,14 @@ def draw_tiles(panels: Panels, side: int, context: bool, progress: Progress | No
 
 
 def _compactor(used: set[str]) -> Callable[[Image.Image], Image.Image]:
-    """Copies a tile as grey, palette or full colour: the smallest that holds these inks.
+    """Copies a tile as a palette image if the inks allow, and otherwise in full colour.
 
     The palette comes from the inks alone. One fitted to the pixels would list colours in an order,
     or match them with a precision, that depends on which panel holds what.
     """
     hues = sorted(ink for ink in used if not ink[1:3] == ink[3:5] == ink[5:7])
     if not hues:
-        return lambda tile: tile.getchannel("R")
+        return _grey
     corners = rgb(WHITE, *([INK] if used - {WHITE, *hues} else []), *hues)
     if len(corners) not in MIXING_STEPS:
         return lambda tile: tile.convert("RGB")
@@ -63,3 +64,11 @@ def _compactor(used: set[str]) -> Callable[[Image.Image], Image.Image]:
     palette = Image.new("P", (1, 1))
     palette.putpalette(np.rint(colours[:256] * 255).astype(np.uint8).tobytes())
     return lambda tile: tile.convert("RGB").quantize(palette=palette, dither=Image.Dither.NONE)
+
+
+def _grey(tile: Image.Image) -> Image.Image:
+    """64 greys, white first. As a palette they encode twice as fast as PNG's own grey, which is filtered."""
+    levels = ~np.asarray(tile.getchannel("R")) >> 2
+    grey = Image.frombytes("P", tile.size, levels)
+    grey.putpalette(GREYS)
+    return grey

@@ -1,0 +1,275 @@
+"""What each plot computes, against scipy, statsmodels and matplotlib."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib.cbook import boxplot_stats
+from numpy.testing import assert_allclose
+from scipy import linalg, stats
+
+from lineuplab import plots
+from lineuplab.plots.layers import Area, Cells, Line, Points
+
+
+def layers(plot, frame, kind):
+    return [layer for layer in plot.draw([frame]).layers[0] if isinstance(layer, kind)]
+
+
+def simulated(rows=200):
+    rng = np.random.default_rng(3)
+    x, codes = rng.gamma(3, size=rows), rng.integers(0, 3, rows)
+    columns = {"x": x, "y": np.sin(x) + rng.standard_t(4, rows) / 3, "z": codes + rng.normal(size=rows)}
+    return pd.DataFrame(columns).assign(group=np.array(list("abc"))[codes], side=x > 3)
+
+
+def test_straight_trend_against_least_squares():
+    frame = simulated()
+    line = layers(plots.Scatter(x="x", y="y", trend="line"), frame, Line)[-1]
+    assert_allclose(line.y, np.polyval(np.polyfit(frame.x, frame.y, 1), line.x))
+
+
+@pytest.mark.parametrize(("rows", "tolerance"), [(240, 1e-6), (6000, 0.02)])
+def test_smooth_trend_against_lowess(rows, tolerance):
+    from statsmodels.nonparametric.smoothers_lowess import lowess
+
+    frame = simulated(rows)
+    line = layers(plots.Scatter(x="x", y="y", trend="smooth"), frame, Line)[-1]
+    expected = lowess(frame.y, frame.x, it=0, xvals=line.x)
+    assert_allclose(line.y[:45], expected[:45], atol=tolerance)
+
+
+def test_smooth_trend_joins_the_means_of_two_tied_doses():
+    frame = pd.DataFrame({"x": [0] * 90 + [1] * 10, "y": [1, 3] * 45 + [4, 8] * 5})
+    line = layers(plots.Scatter(x="x", y="y", trend="smooth"), frame, Line)[-1]
+    assert_allclose(line.y, 2 + 4 * line.x, atol=1e-4)
+
+
+def test_missing_values_lie_ten_per_cent_below_the_range():
+    frame = pd.DataFrame({"x": [*range(100, 201), *[np.nan] * 200], "y": [*range(300), np.nan]})
+    (points,) = layers(plots.Scatter(x="x", y="y"), frame, Points)
+    margin = points.x[points.x < 100]
+    assert (len(points.x), len(margin)) == (301, 200)
+    assert margin.mean() == pytest.approx(90, abs=0.3)
+    assert np.ptp(margin) < 5
+    assert points.y.min() == pytest.approx(-29.9, abs=7)
+
+
+def test_log_scale_spaces_powers_evenly():
+    frame = pd.DataFrame({"x": [1, 10, 100], "y": [1, 2, 3]})
+    assert_allclose(sorted(layers(plots.Scatter(x="x", y="y", log_x=True), frame, Points)[0].x), [0, 1, 2])
+
+
+def test_many_rows_are_binned_and_a_lone_outlier_still_shows():
+    frame = simulated(30_000)
+    frame.loc[0, ["x", "y"]] = 40, 40
+    (cells,) = layers(plots.Scatter(x="x", y="y"), frame, Cells)
+    counts = np.histogram2d(frame.y, frame.x, [cells.y_edges, cells.x_edges])[0]
+    assert ((cells.rgba[..., 3] > 0) == (counts > 0)).all()
+    assert cells.rgba[-1, -1, 3] > 50
+    assert (np.diff(cells.rgba[..., 3].ravel()[counts.ravel().argsort()].astype(int)) >= 0).all()
+
+
+@pytest.mark.parametrize(
+    ("reference", "law"),
+    [
+        ("normal", stats.norm),
+        ("exponential", stats.expon),
+        ("uniform", stats.uniform),
+        ("logistic", stats.logistic),
+    ],
+)
+def test_qq_against_scipy(reference, law):
+    frame = simulated()
+    line, points = plots.QQ(x="y", reference=reference).draw([frame]).layers[0]
+    assert_allclose(points.x, law.ppf((np.arange(200) + 0.5) / 200))
+    assert_allclose(points.y, np.sort(frame.y))
+    assert_allclose(np.interp(law.ppf([0.25, 0.75]), line.x, line.y), frame.y.quantile([0.25, 0.75]))
+    (detrended,) = layers(plots.QQ(x="y", reference=reference, detrended=True), frame, Points)
+    assert_allclose(detrended.y, points.y - np.interp(points.x, line.x, line.y), atol=1e-12)
+
+
+def test_qq_line_and_points_both_use_standardised_residuals():
+    values = simulated().y
+    frame = pd.DataFrame({".resid": 1000 * values, ".std_resid": values})
+    line, points = plots.QQ(standardised=True).draw([frame]).layers[0]
+    assert_allclose(points.y, np.sort(values))
+    assert_allclose(np.interp(stats.norm.ppf([0.25, 0.75]), line.x, line.y), values.quantile([0.25, 0.75]))
+
+
+def test_qq_of_many_rows_keeps_both_tails():
+    frame = simulated(50_000)
+    (points,) = layers(plots.QQ(x="y"), frame, Points)
+    assert len(points.y) <= 2000
+    assert_allclose(points.y[np.r_[:400, -400:0]], np.sort(frame.y)[np.r_[:400, -400:0]])
+
+
+def test_scale_location_shows_the_root_of_the_size():
+    frame = pd.DataFrame({".fitted": [1, 2, 3], ".std_resid": [-4, 1, 9]})
+    assert sorted(layers(plots.ScaleLocation(), frame, Points)[0].y) == [1, 2, 3]
+
+
+def test_contours_against_statsmodels_cooks_distance():
+    from statsmodels.regression.linear_model import OLS
+
+    frame = simulated(15)
+    influence = OLS(frame.y, frame[["x", "z"]].assign(one=1)).fit().get_influence()
+    leverage, residual = influence.hat_matrix_diag, np.asarray(influence.resid_studentized_internal)
+    contour = plots.Leverage().draw([pd.DataFrame({".leverage": leverage, ".std_resid": residual})]).under[-1]
+    at_one = np.interp(leverage, contour.x, contour.y[0])
+    assert_allclose((residual / at_one) ** 2, influence.cooks_distance[0], rtol=0.01)
+
+
+@pytest.mark.parametrize("spread", [1e-6, 1, 1000])
+def test_histogram_against_numpy_at_any_spread(spread):
+    frame = simulated().assign(y=lambda each: each.y * spread)
+    drawing = plots.Histogram(x="y", bins=12).draw([frame])
+    counts = np.histogram(frame.y, 12)[0]
+    assert_allclose(drawing.layers[0][0].y[:, 2], counts[counts > 0])
+    assert 7 <= len(layers(plots.Histogram(x="y"), frame, Area)[0].x) <= 50
+
+
+def test_histogram_of_whole_numbers_is_no_comb():
+    (bars,) = layers(plots.Histogram(x="x", bins=11), pd.DataFrame({"x": [*range(30)] * 4}), Area)
+    assert set(bars.y[:, 2]) == {12}
+
+
+def test_many_missing_values_do_not_flatten_a_histogram():
+    drawing = plots.Histogram(x="x").draw([pd.DataFrame({"x": [1, 2, 2, 3] + [np.nan] * 10})])
+    assert (drawing.y.high, drawing.x.margin_label) == (2, "missing\n÷ 5")
+    assert_allclose(drawing.layers[0][0].y[:, 2], [1, 2, 1, 2])
+
+
+def test_density_against_scipy():
+    frame = simulated()
+    (curve,) = layers(plots.Density(x="y"), frame, Line)
+    bandwidth = 0.9 * min(frame.y.std(), stats.iqr(frame.y) / 1.34) * 200**-0.2
+    assert_allclose(curve.y, stats.gaussian_kde(frame.y, bandwidth / frame.y.std())(curve.x), atol=1e-3)
+
+
+def test_violin_against_scipy():
+    frame = simulated()
+    samples = [each.to_numpy() for _, each in frame.y.groupby(frame.group)]
+    rules = [0.9 * min(each.std(ddof=1), stats.iqr(each) / 1.34) * len(each) ** -0.2 for each in samples]
+    outline = layers(plots.Violin(x="group", y="y"), frame, Area)[0]
+    expected = stats.gaussian_kde(samples[0], np.median(rules) / samples[0].std(ddof=1))(outline.y[:90])
+    assert_allclose(outline.x[:90] / outline.x.max(), expected / expected.max(), atol=0.005)
+
+
+def test_boxes_against_matplotlib():
+    frame = simulated().assign(y=lambda each: each.y**3)
+    _, whiskers, boxes, medians, outliers = plots.Box(x="group", y="y").draw([frame]).layers[0]
+    expected = pd.DataFrame(boxplot_stats([each for _, each in frame.y.groupby(frame.group)]))
+    assert_allclose(whiskers.y, expected[["whislo", "whishi"]])
+    assert_allclose(boxes.y[:, 1:3], expected[["q1", "q3"]])
+    assert_allclose(medians.y, expected[["med"]])
+    assert_allclose(np.sort(outliers.y), np.sort(np.concatenate(expected.fliers)))
+
+
+@pytest.mark.parametrize("centre", ["mean", "median"])
+def test_jitter_keeps_each_value_in_its_group(centre):
+    frame = simulated()
+    points, bars = plots.Jitter(x="group", y="y", centre=centre).draw([frame]).layers[0]
+    assert_allclose(np.sort(points.y[np.rint(points.x) == 1]), np.sort(frame.y[frame.group == "b"]))
+    assert_allclose(np.ravel(bars.y), frame.y.groupby(frame.group).agg(centre))
+
+
+@pytest.mark.parametrize("layout", ["side", "stacked", "shares"])
+def test_bars_against_crosstab(layout):
+    frame = simulated()
+    bars = layers(plots.Bars(x="group", colour="side", layout=layout), frame, Area)
+    counts = pd.crosstab(frame.side, frame.group)
+    expected = 100 * counts / counts.sum() if layout == "shares" else counts
+    assert_allclose([np.ptp(each.y, axis=1) for each in bars], expected)
+    assert_allclose(bars[1].y[:, 0], 0 if layout == "side" else bars[0].y[:, 2])
+
+
+def test_mosaic_areas_are_in_proportion_to_counts():
+    frame = simulated()
+    tiles = layers(plots.Mosaic(x="group", y="side"), frame, Area)
+    areas = np.array([np.ptp(each.x, axis=1) * np.ptp(each.y, axis=1) for each in tiles])
+    assert_allclose(areas / areas.sum(), pd.crosstab(frame.side, frame.group, normalize=True))
+
+
+def test_categories_come_in_declared_or_natural_order():
+    def names(values):
+        return [name for _, name in plots.Bars(x="x").draw([pd.DataFrame({"x": values})]).x.names]
+
+    assert names(["dose 10", None, "Dose 9", "control"]) == ["control", "Dose 9", "dose 10", "missing"]
+    assert names(pd.Categorical(["high", "low"], ["low", "unused", "high"])) == ["low", "high"]
+    assert names([10.0, -1.0, 2.5]) == ["-1", "2.5", "10"]
+
+
+def test_series_joins_each_subject_in_order_of_time_and_marks_lone_values():
+    frame = pd.DataFrame({"t": [2, 1, 3, 2, 1, 5], "y": [20, 10, 30, 2, 1, 7], "who": list("aaabbc")})
+    plot = plots.Series(x="t", y="y", subject="who")
+    assert sorted(list(line.y) for line in layers(plot, frame, Line)) == [[1, 2], [7], [10, 20, 30]]
+    assert list(layers(plot, frame, Points)[0].y) == [7]
+
+
+def test_a_long_series_keeps_its_spikes():
+    values = np.zeros(50_000)
+    values[[123, 40_000]] = 5, -3
+    (line,) = layers(plots.Series(y="y"), pd.DataFrame({"y": values}), Line)
+    assert len(line.y) < 2000
+    assert (line.y.max(), line.y.min()) == (5, -3)
+    assert line.x[line.y.argmax()] == pytest.approx(124, abs=125)
+
+
+@pytest.mark.parametrize("partial", [False, True])
+def test_autocorrelation_against_statsmodels(partial):
+    from statsmodels.tsa.stattools import acf, pacf
+
+    values = simulated().z.rolling(3).mean().dropna()
+    frame = pd.DataFrame({"t": range(len(values)), "y": values}).sample(frac=1, random_state=0)
+    (bars,) = layers(plots.Autocorrelation(x="t", y="y", lags=12, partial=partial), frame, Area)
+    expected = pacf(values, 12, method="ywm") if partial else acf(values, nlags=12)
+    assert_allclose(bars.y[:, 2], expected[1:])
+
+
+def test_autocorrelation_pairs_no_values_across_subjects():
+    frame = pd.DataFrame({"y": [1, -1] * 4, "who": list("abababab")})
+    (bars,) = layers(plots.Autocorrelation(y="y", subject="who", lags=2), frame, Area)
+    assert_allclose(bars.y[:, 2], [6 / 8, 4 / 8])
+
+
+def test_a_grid_of_positions_gets_a_cell_each_and_keeps_its_shape():
+    frame = pd.DataFrame(
+        [(x, y, x) for x in range(0, 40, 5) for y in range(0, 15, 5)], columns=["x", "y", "v"]
+    )
+    drawing = plots.Spatial(x="x", y="y", value="v").draw([frame[1:]])
+    (cells,) = drawing.layers[0]
+    assert cells.rgba.shape == (3, 8, 4)
+    assert cells.rgba[0, 0, 3] == 0
+    assert (np.diff(cells.rgba[1, :, :3] @ [0.2, 0.7, 0.1]) < 0).all()
+    assert np.ptp(drawing.x.limits) == pytest.approx(np.ptp(drawing.y.limits))
+
+
+def same_up_to_sign(actual, expected):
+    return any(np.allclose(np.sort(actual), np.sort(sign * expected)) for sign in (1, -1))
+
+
+@pytest.mark.parametrize("standardised", [True, False])
+def test_pca_against_svd(standardised):
+    frame = simulated()[["x", "y", "z"]]
+    (points,) = layers(plots.PCA(variables=["x", "y", "z"], standardised=standardised), frame, Points)
+    left, sizes, _ = linalg.svd((frame - frame.mean()) / (frame.std() if standardised else 1))
+    assert same_up_to_sign(points.x, left[:, 0] * sizes[0])
+    assert same_up_to_sign(points.y, left[:, 1] * sizes[1])
+
+
+def test_lda_against_fishers_eigenproblem():
+    frame = simulated()
+    values = frame[["x", "y", "z"]]
+    means = values.groupby(frame.group).transform("mean")
+    directions = linalg.eigh(means.cov(), (values - means).cov())[1]
+    expected = stats.zscore(values.to_numpy() @ directions)
+    (points,) = layers(plots.LDA(variables=["x", "y", "z"], group="group"), frame, Points)
+    assert same_up_to_sign(points.x, expected[:, -1])
+    assert same_up_to_sign(points.y, expected[:, -2])
+
+
+def test_lda_puts_the_first_of_two_groups_on_the_left_in_every_panel():
+    frame, rng = simulated(), np.random.default_rng(0)
+    tables = [frame.assign(side=rng.permutation(frame.side)) for _ in range(12)]
+    for (points,) in plots.LDA(variables=["x", "y", "z"], group="side").draw(tables).layers:
+        assert points.x[points.codes == 0].mean() < points.x[points.codes == 1].mean()
