@@ -1,0 +1,41 @@
+"""The `lineuplab` command."""
+
+import sys
+
+import typer
+from pydantic import ValidationError
+
+from app.commands import accounts, forward, inspect, make, score, serve
+from lineuplab.errors import InputError, explain
+
+cli = typer.Typer(
+    help="Visual inference: hide a plot among decoys, ask witnesses, get a p-value.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+cli.command()(serve.serve)
+cli.command()(serve.worker)
+cli.command()(serve.migrate)
+cli.add_typer(accounts.user, name="user")
+cli.command()(accounts.token)
+cli.command()(inspect.inspect)
+cli.command()(make.make)
+cli.command()(score.score)
+cli.command()(forward.forward)
+
+
+def main() -> None:
+    try:
+        cli()
+    except ValidationError as error:
+        sys.exit(f"Error: {explain(error)}")
+    except (InputError, OSError) as error:
+        sys.exit(f"Error: {error}")
+    except Exception as error:
+        # Imported late, so that commands without a database start quickly.
+        from sqlalchemy.exc import DBAPIError
+
+        if isinstance(error, DBAPIError):
+            sys.exit(f"Error: the database cannot be used: {error.orig}")
+        raise

@@ -1,0 +1,85 @@
+"""`lineuplab serve`, `worker` and `migrate`."""
+
+import os
+import socket
+from contextlib import nullcontext
+from typing import Annotated
+
+import typer
+
+from lineuplab.errors import InputError
+
+
+def serve(
+    host: Annotated[str, typer.Option(help="0.0.0.0 lets phones on your network join.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=1, max=65535)] = 8000,
+    workers: Annotated[int, typer.Option(min=1, max=64, help="Web processes.")] = 1,
+) -> None:
+    """Run the web app."""
+    import uvicorn
+
+    from app import db, schema
+    from app.jobs.worker import supervised
+    from app.main import LISTEN_HOST_VARIABLE
+    from app.web.logs import log_config
+
+    _check_port(host, port)
+    schema.migrate()
+    _greet(host, port)
+    os.environ[LISTEN_HOST_VARIABLE] = host
+    with supervised() if db.is_sqlite() else nullcontext():
+        uvicorn.run(
+            "app.main:create_app",
+            factory=True,
+            host=host,
+            port=port,
+            workers=workers,
+            log_config=log_config(),
+            server_header=False,
+            ws="none",
+            timeout_keep_alive=75,
+            timeout_graceful_shutdown=2,
+        )
+
+
+def _check_port(host: str, port: int) -> None:
+    try:
+        socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
+    except OSError as error:
+        raise InputError(f"Cannot listen on {host}, port {port}: {error.strerror}. Try --port.") from error
+
+
+def _greet(host: str, port: int) -> None:
+    from app import db
+    from app.accounts import service
+    from app.settings import settings
+
+    shown = "127.0.0.1" if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
+    address = settings().public_url or f"http://{shown}:{port}"
+    lines = [f"Lineup Lab is at {address}"]
+    if db.is_sqlite():
+        lines.append(f"Its data is in {db.database_url().database}")
+    else:
+        lines.append("Lineups are built by `lineuplab worker`: keep one running too.")
+    with db.write() as session:
+        if not service.has_admin(session):
+            link = address + service.invite(session, "owner", admin=True)
+            lines += ["", "Create the owner's account with this one-time link:", f"  {link}"]
+    typer.echo("\n".join([*lines, ""]))
+
+
+def worker() -> None:
+    """Run jobs. On SQLite, `serve` does this itself."""
+    from app import schema
+    from app.jobs.worker import work
+
+    schema.migrate()
+    work()
+
+
+def migrate() -> None:
+    """Create the database, or bring it up to date."""
+    from app import schema
+
+    schema.migrate()
+    typer.echo("The database is up to date.")

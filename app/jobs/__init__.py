@@ -1,0 +1,1 @@
+"""Slow work. Huey carries job ids to a worker; the `jobs` table is the record."""

@@ -1,0 +1,137 @@
+"""Submitting jobs, and running one."""
+
+import importlib
+import logging
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Any, TypeVar
+
+from huey import Huey, PostgresHuey, SqliteHuey
+from sqlalchemy import func, select, update
+from sqlalchemy.exc import SQLAlchemyError
+from sqlalchemy.orm import Session
+
+from app import db
+from app.errors import Conflict, TooMany, Unavailable
+from app.jobs.models import Job
+from app.orm import now
+from app.settings import settings
+from lineuplab.errors import InputError
+
+MAX_WAITING_JOBS = 5000
+
+Progress = Callable[[float], None]
+Task = Callable[..., dict[str, Any] | None]
+SomeTask = TypeVar("SomeTask", bound=Task)
+
+_tasks: dict[str, Task] = {}
+_log = logging.getLogger(__name__)
+
+
+def task(function: SomeTask) -> SomeTask:
+    """Allow `function(progress, **arguments)` as a job. It must be safe to run twice."""
+    _tasks[task_name(function)] = function
+    return function
+
+
+def task_name(function: Task) -> str:
+    return f"{function.__module__}:{function.__name__}"
+
+
+@cache
+def queue() -> tuple[Huey, Callable[..., object]]:
+    if db.is_sqlite():
+        huey = SqliteHuey("jobs", filename=str(settings().data_dir / "queue.sqlite3"), results=False)
+    else:
+        dsn = db.database_url().set(drivername="postgresql").render_as_string(hide_password=False)
+        huey = PostgresHuey("jobs", dsn=dsn, results=False, connect_timeout=5)
+    return huey, huey.task()(run)
+
+
+def enqueue(job_id: str, priority: int) -> None:
+    try:
+        queue()[1](job_id, priority=priority)
+    except Exception:
+        # The job is on disk, and the worker's sweep will find it.
+        _log.exception("Could not queue job %s", job_id)
+
+
+def submit(
+    session: Session, function: Task, *, owner_id: str | None, priority: int = 0, **arguments: object
+) -> Job:
+    """Record a job, to start once the transaction commits. Higher priorities go first."""
+    waiting = session.scalar(select(func.count()).where(Job.status == "queued", Job.owner_id == owner_id))
+    if (waiting or 0) >= MAX_WAITING_JOBS:
+        raise TooMany(f"You have {MAX_WAITING_JOBS:,} jobs waiting, which is the limit. Let some finish.")
+    job = Job(owner_id=owner_id, task=task_name(function), arguments=arguments, priority=priority)
+    session.add(job)
+    session.flush()
+    db.after_commit(session, lambda: enqueue(job.id, priority))
+    return job
+
+
+def retry(session: Session, job: Job) -> None:
+    if job.status != "failed":
+        raise Conflict("Only a job that failed can be tried again.")
+    job.status, job.error, job.attempts, job.progress = "queued", None, 0, 0
+    db.after_commit(session, lambda: enqueue(job.id, job.priority))
+
+
+def run(job_id: str) -> None:
+    with db.transaction() as connection:
+        claimed = connection.execute(
+            update(Job)
+            .where(Job.id == job_id, Job.status == "queued")
+            .values(status="running", attempts=Job.attempts + 1, heartbeat_at=now())
+            .returning(Job.task, Job.arguments)
+        ).first()
+    if claimed is None:
+        return
+    try:
+        with _heartbeat(job_id) as progress:
+            result = _find_task(claimed.task)(progress, **claimed.arguments)
+        _update(job_id, status="done", progress=1, result=result)
+    except InputError as error:
+        _update(job_id, status="failed", error=str(error))
+    except Exception:
+        _log.exception("Job %s failed", job_id)
+        _update(job_id, status="failed", error="The server failed at this job. Its log has the details.")
+
+
+def _find_task(name: str) -> Task:
+    if name.startswith("app."):
+        importlib.import_module(name.partition(":")[0])
+    return _tasks[name]
+
+
+def _update(job_id: str, **values: object) -> None:
+    with db.transaction() as connection:
+        connection.execute(update(Job).where(Job.id == job_id).values(**values))
+
+
+@contextmanager
+def _heartbeat(job_id: str) -> Iterator[Progress]:
+    """Write progress from a thread, so that a task can report it as often as it likes."""
+    share = 0.0
+    finished = threading.Event()
+
+    def progress(done: float) -> None:
+        nonlocal share
+        share = min(max(float(done), 0), 1)
+
+    def beat() -> None:
+        while not finished.wait(0.5):
+            try:
+                _update(job_id, progress=share, heartbeat_at=now())
+            except (SQLAlchemyError, Unavailable):
+                _log.warning("Could not record the progress of job %s", job_id)
+
+    thread = threading.Thread(target=beat, daemon=True)
+    thread.start()
+    try:
+        yield progress
+    finally:
+        finished.set()
+        thread.join()

@@ -1,0 +1,93 @@
+"""Every error becomes one message that names the cause: JSON for programs, a page for people."""
+
+import logging
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel, ValidationError
+from sqlalchemy import exc
+from starlette.exceptions import HTTPException
+from starlette.responses import JSONResponse, Response
+
+from app.errors import NotSignedIn, Refusal
+from app.web.responses import page, redirect
+from app.web.urls import url
+from lineuplab.errors import InputError, explain
+
+_log = logging.getLogger(__name__)
+
+
+class Problem(BaseModel):
+    detail: str
+    field: str | None = None
+
+
+def _answer(
+    request: Request, status: int, detail: str, field: str | None = None, **extra: object
+) -> Response:
+    if _wants_page(request):
+        return page(request, "error.html", status=status, code=status, detail=detail)
+    headers = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "60"}, 503: {"Retry-After": "2"}}
+    return JSONResponse({"detail": detail, "field": field, **extra}, status, headers.get(status))
+
+
+def _wants_page(request: Request) -> bool:
+    return not request.scope["path"].startswith(url("/api/")) and "x-form" not in request.headers
+
+
+def _invalid_request(error: RequestValidationError) -> InputError:
+    problem = error.errors()[0]
+    if problem["type"] == "json_invalid":
+        return InputError("The body is not valid JSON.")
+    field = ".".join(map(str, problem["loc"][1:]))
+    message = problem["msg"].removeprefix("Value error, ")
+    return InputError(f"{field}: {message}" if field else message, field=field or None)
+
+
+async def _refuse(request: Request, error: Exception) -> Response:
+    if isinstance(error, RequestValidationError):
+        error = _invalid_request(error)
+    elif isinstance(error, ValidationError):
+        error = explain(error)
+    match error:
+        case NotSignedIn() if _wants_page(request):
+            here = request.scope["path"].removeprefix(url("")) + "?" + request.url.query
+            return redirect("/login", next=here.rstrip("?") if request.method == "GET" else None)
+        case Refusal():
+            return _answer(request, error.status, str(error), error.field, **error.extra)
+        case InputError():
+            return _answer(request, 422, str(error), error.field)
+        case HTTPException():
+            detail = "There is nothing at this address." if error.status_code == 404 else error.detail
+            response = _answer(request, error.status_code, detail)
+            response.headers.update(error.headers or {})
+            return response
+        case exc.DataError() | OverflowError() | UnicodeEncodeError():
+            return _answer(request, 422, "The request holds a character or a number that cannot be stored.")
+        case exc.IntegrityError():
+            return _answer(request, 409, "That clashes with a change made a moment ago. Nothing was saved.")
+        case _:
+            _log.error("The database is unavailable: %s", error)
+            return _answer(request, 503, "The database is unavailable. Try again in a moment.")
+
+
+async def _apologise(request: Request, _error: Exception) -> Response:
+    return _answer(request, 500, "The server failed at this request. Its log has the details.")
+
+
+def install(app: FastAPI) -> None:
+    for kind in (
+        InputError,
+        ValidationError,
+        RequestValidationError,
+        HTTPException,
+        OverflowError,
+        UnicodeEncodeError,
+        exc.DataError,
+        exc.IntegrityError,
+        exc.OperationalError,
+        exc.InterfaceError,
+        exc.TimeoutError,
+    ):
+        app.add_exception_handler(kind, _refuse)
+    app.add_exception_handler(Exception, _apologise)

@@ -1,0 +1,24 @@
+from typing import Any, Literal
+
+from alembic import context
+from sqlalchemy import Connection, TypeDecorator
+
+from app import db
+from app.schema import metadata
+
+
+def render_item(kind: str, item: Any, _context: Any) -> str | Literal[False]:
+    # A migration must not change when the application's types do.
+    return f"sa.{item.impl!r}" if kind == "type" and isinstance(item, TypeDecorator) else False
+
+
+def run(connection: Connection) -> None:
+    context.configure(connection, target_metadata=metadata, render_item=render_item)
+    context.run_migrations()
+
+
+if given := context.config.attributes.get("connection"):
+    run(given)
+else:
+    with db.transaction() as own:
+        run(own)

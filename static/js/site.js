@@ -1,0 +1,30 @@
+/** What every researcher's page can use. */
+import "./forms.js";
+import "./lineup-grid.js";
+import "./live.js";
+
+document.addEventListener("click", async ({ target }) => {
+  if (!target.matches("[data-copy]")) return;
+  const input = target.previousElementSibling;
+  input.select();
+  // The clipboard API is missing over plain HTTP, as on a classroom's network.
+  if (navigator.clipboard) await navigator.clipboard.writeText(input.value);
+  else document.execCommand("copy");
+  target.textContent = "Copied";
+  setTimeout(() => { target.textContent = "Copy"; }, 1500);
+});
+
+// In a [data-picker], [data-filter] hides rows and [data-all] ticks those that are left.
+document.addEventListener("input", ({ target }) => {
+  const rows = target.closest("[data-picker]")?.querySelectorAll("tbody tr") ?? [];
+  if (target.matches("[data-filter]")) {
+    const words = target.value.toLowerCase().split(/\s+/);
+    for (const row of rows) row.hidden = !words.every((word) => row.textContent.toLowerCase().includes(word));
+  } else if (target.matches("[data-all]")) {
+    for (const row of rows) if (!row.hidden) row.querySelector("[type=checkbox]").checked = target.checked;
+  }
+});
+
+document.addEventListener("keydown", (event) => {
+  if (event.key === "Enter" && event.target.matches("[data-filter]")) event.preventDefault();
+});
