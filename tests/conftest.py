@@ -43,3 +43,13 @@ def run_r():
         return done.stdout
 
     return run
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    from tests.support.postgres import Cluster, find_programs
+
+    if not find_programs():
+        pytest.skip("PostgreSQL is not installed")
+    with Cluster() as cluster:
+        yield cluster

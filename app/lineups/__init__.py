@@ -1,0 +1,1 @@
+"""Lineups: building, keeping and revealing them."""

@@ -1,0 +1,68 @@
+from typing import Any, Literal
+
+from sqlalchemy import CheckConstraint, ForeignKey
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from app.jobs.models import Job
+from app.orm import Base, CreatedAt, PublicId
+
+
+class Lineup(Base):
+    """Once ready, its panels and position never change."""
+
+    __tablename__ = "lineups"
+    __table_args__ = (
+        CheckConstraint("panels BETWEEN 2 AND 100", name="panels"),
+        CheckConstraint("position BETWEEN 1 AND panels", name="position_is_a_panel"),
+        CheckConstraint("NOT ready OR rorschach = (position IS NULL)", name="real_panel_unless_rorschach"),
+    )
+
+    id: Mapped[PublicId]
+    owner_id: Mapped[str] = mapped_column(ForeignKey("users.id"), index=True)
+    dataset_id: Mapped[str | None] = mapped_column(ForeignKey("datasets.id", ondelete="SET NULL"), index=True)
+    job_id: Mapped[str | None] = mapped_column(ForeignKey("jobs.id", ondelete="SET NULL"), index=True)
+    title: Mapped[str]
+    question: Mapped[str] = mapped_column(default="")
+    hypothesis: Mapped[str] = mapped_column(default="")
+    # Shown only after a reveal.
+    explanation: Mapped[str] = mapped_column(default="")
+    notes: Mapped[list[str]] = mapped_column(insert_default=list)
+    credit: Mapped[str] = mapped_column(default="")
+    factors: Mapped[dict[str, str]] = mapped_column(insert_default=dict)
+    spec: Mapped[dict[str, Any] | None]
+    seed: Mapped[str | None]
+    # Shared by lineups of the same data set and columns, whatever their plot or decoys.
+    data_key: Mapped[str]
+    # Shared by lineups with the same real panel among different decoys.
+    pool_key: Mapped[str | None]
+    ready: Mapped[bool] = mapped_column(default=False)
+    rorschach: Mapped[bool] = mapped_column(default=False)
+    panels: Mapped[int]
+    position: Mapped[int | None]
+    # Tiles across the image. None where there is no image: answers collected elsewhere.
+    columns: Mapped[int | None]
+    # For an image shown uncut: each panel's [left, top, width, height], as shares of the image.
+    regions: Mapped[list[Any] | None]
+    created_at: Mapped[CreatedAt]
+    # PNG, PNG, and Parquet in nullabor's layout. Last, so that SQLite reads the rest without passing them.
+    image: Mapped[bytes | None] = mapped_column(deferred=True)
+    explained_image: Mapped[bytes | None] = mapped_column(deferred=True)
+    panel_data: Mapped[bytes | None] = mapped_column(deferred=True)
+
+    job: Mapped[Job | None] = relationship()
+
+    @property
+    def status(self) -> Literal["building", "ready", "failed"]:
+        if self.ready:
+            return "ready"
+        return "building" if self.job and self.job.status != "failed" else "failed"
+
+
+class Reveal(Base):
+    """Who has seen a lineup's answer. Each person stays blind until they ask."""
+
+    __tablename__ = "reveals"
+
+    lineup_id: Mapped[str] = mapped_column(ForeignKey("lineups.id", ondelete="CASCADE"), primary_key=True)
+    user_id: Mapped[str] = mapped_column(ForeignKey("users.id"), primary_key=True)
+    created_at: Mapped[CreatedAt]

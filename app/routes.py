@@ -1,0 +1,31 @@
+"""Every router. They are tried in order, so the witnesses' come first."""
+
+import app.accounts.pages
+import app.admin
+import app.datasets.api
+import app.home
+import app.jobs.api
+import app.lineups.api
+import app.studies.api
+import app.studies.pages
+import app.witnesses.api
+import app.witnesses.oversight_api
+import app.witnesses.oversight_pages
+import app.witnesses.pages
+
+API = [
+    app.witnesses.api.router,
+    app.datasets.api.router,
+    app.lineups.api.router,
+    app.studies.api.router,
+    app.witnesses.oversight_api.router,
+    app.jobs.api.router,
+]
+PAGES = [
+    app.witnesses.pages.router,
+    app.home.router,
+    app.accounts.pages.router,
+    app.admin.router,
+    app.studies.pages.router,
+    app.witnesses.oversight_pages.router,
+]

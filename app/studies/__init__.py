@@ -1,0 +1,1 @@
+"""Studies: their design, their lineups and who may see them."""

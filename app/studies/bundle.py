@@ -1,0 +1,172 @@
+"""A study's design and lineups as one zip file, which another installation can import."""
+
+import io
+import math
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Iterator
+from typing import IO, Annotated, Any, Literal, Self
+
+from PIL import Image
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from sqlalchemy import select, update
+from starlette.responses import StreamingResponse
+
+from app import db
+from app.accounts import audit
+from app.accounts.models import User
+from app.errors import Conflict
+from app.lineups.models import Lineup
+from app.studies import service
+from app.studies.access import get_study
+from app.studies.design import Design
+from app.studies.models import Role, Study, StudyLineup
+from app.web.responses import attachment
+from app.web.text import Line, Prose, Title
+from lineuplab.errors import InputError, explain
+
+MAX_BYTES = 2 * 2**30
+_MAX_MEMBER_BYTES = 200 * 2**20
+_MAX_MANIFEST_BYTES = 50 * 2**20
+_MAX_PIXELS = 60_000_000
+_MANIFEST = "study.json"
+_MEMBERS = {"image": "{}.png", "explained_image": "{}-explained.png", "panel_data": "{}.parquet"}
+
+_Share = Annotated[float, Field(ge=0, le=1)]
+
+
+class _Lineup(BaseModel):
+    model_config = ConfigDict(from_attributes=True)
+
+    title: Line
+    question: Prose
+    hypothesis: Prose
+    explanation: Prose
+    credit: Prose
+    notes: list[Prose]
+    factors: dict[Line, Line]
+    spec: dict[str, Any] | None
+    seed: Line | None
+    data_key: Title
+    pool_key: Title | None
+    rorschach: bool
+    panels: int = Field(ge=2, le=100)
+    position: int | None = Field(ge=1)
+    columns: int = Field(ge=1, le=100)
+    regions: list[tuple[_Share, _Share, _Share, _Share]] | None
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if self.rorschach != (self.position is None) or (self.position or 0) > self.panels:
+            raise ValueError(f"The real position of “{self.title}” is not one of its panels")
+        if self.regions is not None and len(self.regions) != self.panels:
+            raise ValueError(f"“{self.title}” has {self.panels} panels but {len(self.regions)} regions")
+        return self
+
+
+class _Entry(BaseModel):
+    model_config = ConfigDict(from_attributes=True)
+
+    role: Role
+    lineup: _Lineup
+
+
+class _Manifest(BaseModel):
+    format: Literal["lineuplab-study-1"]
+    title: Title
+    live: bool
+    alpha: float | None = Field(gt=0, le=1000)
+    design: Design
+    lineups: list[_Entry] = Field(max_length=service.MAX_LINEUPS)
+
+
+def export_study(user: User, study_id: str) -> StreamingResponse:
+    with db.write() as session:
+        study = get_study(session, user, study_id, "editor")
+        entries = service.lineups_of(session, study)
+        if unfit := [
+            entry.lineup for entry in entries if not entry.lineup.ready or entry.lineup.columns is None
+        ]:
+            raise Conflict(f"“{unfit[0].title}” has no image, so the study cannot be exported.")
+        audit.record(session, user, "export", "The design, with its answer key", study_id=study.id)
+    manifest = _Manifest(
+        format="lineuplab-study-1",
+        title=study.title,
+        live=study.live,
+        alpha=study.alpha,
+        design=study.design,
+        lineups=[_Entry.model_validate(entry) for entry in entries],
+    )
+
+    def chunks() -> Iterator[bytes]:
+        with tempfile.TemporaryFile() as file:
+            with zipfile.ZipFile(file, "w") as archive, db.read() as session:
+                archive.writestr(_MANIFEST, manifest.model_dump_json(indent=1), zipfile.ZIP_DEFLATED)
+                for entry in entries:
+                    for column, name in _MEMBERS.items():
+                        stored = select(getattr(Lineup, column)).where(Lineup.id == entry.lineup_id)
+                        if content := session.scalar(stored):
+                            archive.writestr(name.format(entry.sequence), content)
+            file.seek(0)
+            yield from iter(lambda: file.read(2**20), b"")
+
+    return StreamingResponse(
+        chunks(), media_type="application/zip", headers=attachment(f"{study.title}.study.zip")
+    )
+
+
+def import_study(user: User, file: IO[bytes]) -> Study:
+    """All or nothing. The result is a draft."""
+    try:
+        with zipfile.ZipFile(file) as archive:
+            sizes = [member.file_size for member in archive.infolist()]
+            if (
+                sum(sizes) > MAX_BYTES
+                or max(sizes, default=0) > _MAX_MEMBER_BYTES
+                or archive.getinfo(_MANIFEST).file_size > _MAX_MANIFEST_BYTES
+            ):
+                raise InputError(
+                    "The file expands past the limits: 2 GB in all, 200 MB for one part.", field="file"
+                )
+            manifest = _Manifest.model_validate_json(archive.read(_MANIFEST))
+            for number, entry in enumerate(manifest.lineups, 1):
+                _check_image(archive.read(_MEMBERS["image"].format(number)), entry.lineup)
+            return _store(user, manifest, archive)
+    except ValidationError as error:
+        raise InputError(f"The study in this file cannot be used. {explain(error)}", field="file") from error
+    except (zipfile.BadZipFile, zlib.error, KeyError, EOFError, RuntimeError) as error:
+        cause = error.args[0] if error.args else "it is cut short"
+        raise InputError(f"This is not a whole study file from Lineup Lab: {cause}.", field="file") from error
+
+
+def _check_image(png: bytes, lineup: _Lineup) -> None:
+    try:
+        with Image.open(io.BytesIO(png), formats=["PNG"]) as image:
+            image.verify()
+    except (OSError, SyntaxError, Image.DecompressionBombError) as error:
+        raise InputError(f"The image of “{lineup.title}” is damaged.", field="file") from error
+    rows = math.ceil(lineup.panels / lineup.columns)
+    is_whole_tiles = image.width % lineup.columns == image.height % rows == 0
+    if image.width * image.height > _MAX_PIXELS or not (lineup.regions or is_whole_tiles):
+        raise InputError(
+            f"The image of “{lineup.title}” does not fit its grid, or is too large.", field="file"
+        )
+
+
+def _store(user: User, manifest: _Manifest, archive: zipfile.ZipFile) -> Study:
+    names = set(archive.namelist())
+    with db.write() as session:
+        study = service.create_study(
+            session, user, manifest.title, design=manifest.design, live=manifest.live
+        )
+        study.alpha = manifest.alpha
+        for number, entry in enumerate(manifest.lineups, 1):
+            lineup = Lineup(owner_id=user.id, ready=True, **entry.lineup.model_dump())
+            session.add(StudyLineup(study_id=study.id, lineup=lineup, role=entry.role, sequence=number))
+            session.flush()
+            # Past the session, which would keep every image in memory.
+            members = {column: name.format(number) for column, name in _MEMBERS.items()}
+            contents = {column: archive.read(name) for column, name in members.items() if name in names}
+            session.connection().execute(update(Lineup).where(Lineup.id == lineup.id).values(contents))
+    return study

@@ -1,0 +1,240 @@
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Depends, Form, Request, Response, UploadFile
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+from starlette.datastructures import FormData
+
+from app import db
+from app.accounts import audit
+from app.accounts.auth import Researcher
+from app.accounts.models import AuditEvent, User
+from app.lineups.models import Lineup
+from app.lineups.service import image_of
+from app.studies import bundle, service
+from app.studies.access import access_of, get_study, share, visible_to
+from app.studies.api import join_url
+from app.studies.design import Question
+from app.studies.design_form import design_from_form
+from app.studies.models import Colleague, Role, Study, StudyLineup
+from app.studies.recruiters import ENDING_LABELS
+from app.studies.texts import DEFAULT_TEXTS
+from app.web.responses import page, qr_code, redirect
+from app.web.text import Title
+from app.web.urls import only_reachable_here, public_url
+from lineuplab.errors import InputError
+
+router = APIRouter(prefix="/studies", form_limits={"max_fields": service.MAX_LINEUPS + 100})
+LineupIds = Annotated[list[str], Form(default_factory=list)]
+
+
+def study_page(request: Request, session: Session, study: Study, template: str, **context: Any) -> Response:
+    """Render a template that extends studies/base.html."""
+    access = access_of(session, request.state.user, study)
+    return page(request, template, study=study, access=access, can_edit=access != "viewer", **context)
+
+
+def study_list(session: Session, user: User, limit: int | None = None) -> list[tuple[Study, int]]:
+    lineups = select(func.count()).where(StudyLineup.study_id == Study.id).scalar_subquery()
+    query = select(Study, lineups).where(visible_to(user)).order_by(Study.created_at.desc()).limit(limit)
+    return [(study, count) for study, count in session.execute(query)]
+
+
+def _addable(session: Session, user: User, study: Study | None = None) -> list[Lineup]:
+    query = select(Lineup).where(Lineup.owner_id == user.id, ~Lineup.ready | Lineup.columns.is_not(None))
+    if study:
+        query = query.where(
+            Lineup.id.not_in(select(StudyLineup.lineup_id).where(StudyLineup.study_id == study.id))
+        )
+    return list(session.scalars(query.order_by(Lineup.created_at.desc()).limit(service.MAX_LINEUPS)))
+
+
+@router.get("")
+def studies_page(request: Request, user: Researcher) -> Response:
+    with db.read() as session:
+        return page(request, "studies/list.html", studies=study_list(session, user))
+
+
+@router.get("/new")
+def new_study_page(request: Request, user: Researcher) -> Response:
+    with db.read() as session:
+        return page(request, "studies/new.html", lineups=_addable(session, user))
+
+
+@router.post("")
+def create_study(
+    user: Researcher,
+    title: Annotated[Title, Form()],
+    lineup_ids: LineupIds,
+    live: Annotated[bool, Form()] = False,
+) -> Response:
+    with db.write() as session:
+        study = service.create_study(session, user, title, lineup_ids, live=live)
+    return redirect(f"/studies/{study.id}")
+
+
+@router.post("/import", max_body_size=bundle.MAX_BYTES)
+def import_study(user: Researcher, file: UploadFile) -> Response:
+    return redirect(f"/studies/{bundle.import_study(user, file.file).id}", notice="Imported as a draft.")
+
+
+@router.get("/{study_id}")
+def overview_page(request: Request, user: Researcher, study_id: str) -> Response:
+    with db.read() as session:
+        study = get_study(session, user, study_id)
+        entries = service.lineups_of(session, study)
+        is_draft = study.status == "draft"
+        return study_page(
+            request,
+            session,
+            study,
+            "studies/overview.html",
+            entries=entries,
+            problems=service.problems(study, entries) if is_draft else [],
+            addable=_addable(session, user, study) if is_draft else [],
+            most_per_witness=service.most_per_witness(study, entries),
+            link=join_url(request, study) + study.design.recruiter.entry_query(),
+            join_page=public_url(request, "/join"),
+            only_here=only_reachable_here(request),
+        )
+
+
+@router.get("/{study_id}/qr.svg")
+def study_qr_code(request: Request, user: Researcher, study_id: str) -> Response:
+    with db.read() as session:
+        return qr_code(join_url(request, get_study(session, user, study_id)))
+
+
+@router.get("/{study_id}/lineups/{lineup_id}/image")
+def lineup_image(user: Researcher, study_id: str, lineup_id: str) -> Response:
+    with db.read() as session:
+        entry = service.get_entry(session, get_study(session, user, study_id), lineup_id)
+        return Response(image_of(session, entry.lineup_id), media_type="image/png")
+
+
+@router.post("/{study_id}/lineups")
+def add_lineups(
+    user: Researcher, study_id: str, lineup_ids: LineupIds, role: Annotated[Role, Form()] = "main"
+) -> Response:
+    _require_some(lineup_ids)
+    with db.write() as session:
+        service.add_lineups(
+            session, user, get_study(session, user, study_id, "editor", lock=True), lineup_ids, role
+        )
+    return redirect(f"/studies/{study_id}")
+
+
+@router.post("/{study_id}/arrange")
+def arrange_lineups(
+    user: Researcher,
+    study_id: str,
+    lineup_ids: LineupIds,
+    action: Annotated[Role | Literal["remove", "up", "down"], Form()],
+) -> Response:
+    _require_some(lineup_ids)
+    with db.write() as session:
+        service.arrange_lineups(
+            session, get_study(session, user, study_id, "editor", lock=True), lineup_ids, action
+        )
+    return redirect(f"/studies/{study_id}")
+
+
+def _require_some(lineup_ids: list[str]) -> None:
+    if not lineup_ids:
+        raise InputError("Tick at least one lineup.")
+
+
+@router.get("/{study_id}/design")
+def design_page(request: Request, user: Researcher, study_id: str) -> Response:
+    with db.read() as session:
+        study = get_study(session, user, study_id)
+        return study_page(
+            request,
+            session,
+            study,
+            "studies/design.html",
+            design=study.design,
+            default_texts=DEFAULT_TEXTS,
+            ending_labels=ENDING_LABELS,
+            blank_question=Question.model_construct(label=""),
+        )
+
+
+async def _whole_form(request: Request) -> FormData:
+    return await request.form()
+
+
+@router.post("/{study_id}/design")
+def save_design(
+    user: Researcher,
+    study_id: str,
+    title: Annotated[Title, Form()],
+    form: Annotated[FormData, Depends(_whole_form)],
+) -> Response:
+    with db.write() as session:
+        study = get_study(session, user, study_id, "editor", lock=True)
+        service.require_draft(study)
+        study.title, study.design = title, design_from_form(form.multi_items())
+    return redirect(f"/studies/{study_id}", notice="The design is saved.")
+
+
+@router.post("/{study_id}/open")
+def open_study(user: Researcher, study_id: str) -> Response:
+    with db.write() as session:
+        service.open_study(session, get_study(session, user, study_id, "editor", lock=True))
+    return redirect(f"/studies/{study_id}")
+
+
+@router.post("/{study_id}/pause")
+def pause_study(user: Researcher, study_id: str) -> Response:
+    with db.write() as session:
+        service.pause_study(get_study(session, user, study_id, "editor", lock=True))
+    return redirect(f"/studies/{study_id}")
+
+
+@router.post("/{study_id}/duplicate")
+def duplicate_study(user: Researcher, study_id: str) -> Response:
+    with db.write() as session:
+        copy = service.duplicate_study(session, user, get_study(session, user, study_id, "editor"))
+    return redirect(f"/studies/{copy.id}", notice="This is the copy. It is a draft, with no answers.")
+
+
+@router.post("/{study_id}/delete")
+def delete_study(user: Researcher, study_id: str, code: Annotated[str, Form()] = "") -> Response:
+    with db.write() as session:
+        study = get_study(session, user, study_id, "owner", lock=True)
+        if study.status != "draft" and code.strip().upper() != study.code:
+            raise InputError(f"Type {study.code} to delete the study and all its answers.", field="code")
+        service.delete_study(session, user, study)
+    return redirect("/studies", notice="The study is deleted.")
+
+
+@router.get("/{study_id}/team")
+def team_page(request: Request, user: Researcher, study_id: str) -> Response:
+    with db.read() as session:
+        study = get_study(session, user, study_id)
+        colleagues = (
+            select(User.email, Colleague.access).join(Colleague).where(Colleague.study_id == study.id)
+        )
+        return study_page(
+            request,
+            session,
+            study,
+            "studies/team.html",
+            owner=session.get_one(User, study.owner_id),
+            colleagues=session.execute(colleagues.order_by(User.email)).all(),
+            events=audit.latest(session, AuditEvent.study_id == study.id, limit=500),
+        )
+
+
+@router.post("/{study_id}/team")
+def share_study(
+    user: Researcher,
+    study_id: str,
+    email: Annotated[str, Form()],
+    access: Annotated[Literal["viewer", "editor", "none"], Form()],
+) -> Response:
+    with db.write() as session:
+        study = get_study(session, user, study_id, "owner", lock=True)
+        share(session, user, study, email, None if access == "none" else access)
+    return redirect(f"/studies/{study_id}/team")

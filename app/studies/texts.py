@@ -1,0 +1,78 @@
+"""Everything that witnesses read. A study's design can replace any of it, to run in any language."""
+
+import re
+
+DEFAULT_TEXTS = {
+    "instructions": (
+        "You will see a set of small plots, and one of them may differ from the rest. "
+        "Pick the one that looks most different, then confirm."
+    ),
+    "start": "Start",
+    "agree": "I agree, start",
+    "decline": "I do not agree",
+    "name": "Your name or nickname",
+    "optional": "optional",
+    "questions": "About you",
+    "continue": "Continue",
+    "prompt": "Which plot is the most different?",
+    "prompt_several": "Which plots are the most different? Pick up to {count}.",
+    "prompt_check": "To show that you are reading, pick plot {panel}.",
+    "progress": "{done} of {total}",
+    "practice": "Practice {done} of {total}",
+    "panel": "Plot {panel}",
+    "pick_first": "Pick a plot",
+    "pick_this": "Pick this plot",
+    "confirm": "Confirm plot {panel}",
+    "confirm_none": "Confirm",
+    "cannot_tell": "I cannot tell",
+    "enlarge": "Enlarge",
+    "previous": "Previous",
+    "next": "Next",
+    "close": "Close",
+    "reasons": "Why did you pick it?",
+    "comment": "In your own words, what makes it different?",
+    "confidence": "How sure are you?",
+    "loading": "Loading…",
+    "saving": "Saving…",
+    "offline": "No connection. Trying again…",
+    "offline_pick": "Not saved yet: no connection. Your pick is kept. Trying again…",
+    "found": "You found it: plot {panel} shows the real data.",
+    "missed": "The real data was in plot {panel}.",
+    "all_decoys": "All of these plots were noise. There was nothing to find.",
+    "real": "Real data",
+    "your_pick": "Your pick",
+    "practice_again": "Let us practise once more.",
+    "practice_passed": "The practice is over. The study starts now.",
+    "waiting": "Waiting for the next step…",
+    "thanks": "Thank you",
+    "completed": "Your answers are saved. You can close this page.",
+    "no_consent": "You chose not to take part. Nothing was stored.",
+    "unsuitable_device": "This study needs a window of at least {width} by {height} pixels.",
+    "failed_comprehension": "The practice was not passed, so the study ends here.",
+    "failed_attention": "Too many attention checks were missed, so the study ends here.",
+    "screened_out": "This study is looking for a different group of people, so it ends here.",
+    "withdrawn": "You have withdrawn, and your answers are deleted.",
+    "full": "This study has all the witnesses it needs.",
+    "closed": "This study has closed.",
+    "not_open": "This study is not taking witnesses at the moment.",
+    "already_started": (
+        "This id has already taken part. Continue in the browser where you started, or ask the researcher."
+    ),
+    "try_again": "Try again",
+    "code": "Your completion code",
+    "return": "Return to the site that sent you",
+    "someone_else": "Let someone else take part on this device",
+    "withdraw": "Withdraw",
+    "withdraw_confirm": "Withdraw from this study and delete your answers?",
+    "preview": "Preview: nothing here counts.",
+}
+
+
+def check_replacements(texts: dict[str, str]) -> dict[str, str]:
+    for name, text in texts.items():
+        if name not in DEFAULT_TEXTS:
+            raise ValueError(f"There is no text called {name!r}")
+        for placeholder in re.findall(r"\{\w+\}", DEFAULT_TEXTS[name]):
+            if text and placeholder not in text:
+                raise ValueError(f"The text that replaces “{DEFAULT_TEXTS[name]}” must keep {placeholder}")
+    return {name: text for name, text in texts.items() if text}

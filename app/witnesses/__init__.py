@@ -1,0 +1,1 @@
+"""Witnesses, the trials that they are given and their answers."""

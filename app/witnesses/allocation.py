@@ -1,0 +1,125 @@
+"""Which lineups a witness gets. The caller holds the study's lock."""
+
+import random
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from sqlalchemy import bindparam, select, update
+from sqlalchemy.orm import Session
+
+from app.lineups.models import Lineup
+from app.orm import now
+from app.studies.models import Study, StudyLineup
+from app.witnesses.models import Answer, Trial, Witness
+
+UNFINISHED = "Left before the end"
+
+
+@dataclass(frozen=True)
+class Candidate:
+    lineup_id: str
+    panels: int
+    data_key: str
+    factors: dict[str, str]
+    is_uncut: bool
+    coverage: int
+
+
+def candidates(
+    session: Session, study: Study, role: str, *, limit: int | None = None, without: Collection[str] = ()
+) -> list[Candidate]:
+    """With a limit, the least covered that are below the target; otherwise all, in the study's order."""
+    query = (
+        select(
+            Lineup.id,
+            Lineup.panels,
+            Lineup.data_key,
+            Lineup.factors,
+            Lineup.regions.is_not(None),
+            StudyLineup.coverage,
+        )
+        .join_from(StudyLineup, Lineup)
+        .where(StudyLineup.study_id == study.id, StudyLineup.role == role)
+    )
+    if limit is None:
+        query = query.order_by(StudyLineup.sequence)
+    else:
+        query = query.order_by(StudyLineup.coverage, StudyLineup.lot).limit(limit)
+        if study.design.target_evaluations:
+            query = query.where(StudyLineup.coverage < study.design.target_evaluations)
+    if without:
+        query = query.where((Lineup.id if study.design.allow_repeats else Lineup.data_key).not_in(without))
+    return [Candidate(*row) for row in session.execute(query)]
+
+
+def choose(session: Session, study: Study, wanted: int, already: list[Candidate]) -> list[Candidate]:
+    """The least covered lineups with data new to the witness; among equals, those with the rarest levels."""
+
+    def identity(candidate: Candidate) -> str:
+        return candidate.lineup_id if study.design.allow_repeats else candidate.data_key
+
+    seen = {identity(candidate) for candidate in already}
+    levels = Counter(level for candidate in already for level in candidate.factors.items())
+    chosen: list[Candidate] = []
+    # A window on the index keeps the time independent of the study's size.
+    window_size = min(max(60, 5 * wanted), 200)
+    while len(chosen) < wanted and (
+        window := candidates(session, study, "main", limit=window_size, without=seen)
+    ):
+        is_everything = len(window) < window_size
+        while window and len(chosen) < wanted:
+            least = [candidate for candidate in window if candidate.coverage == window[0].coverage]
+            best = min(least, key=lambda candidate: sum(levels[level] for level in candidate.factors.items()))
+            chosen.append(best)
+            seen.add(identity(best))
+            levels.update(best.factors.items())
+            window = [candidate for candidate in window if identity(candidate) not in seen]
+        if is_everything:
+            break
+    return chosen
+
+
+def settle(session: Session, witness: Witness) -> None:
+    """Bring the lineups' coverage in line with what this witness has answered and holds."""
+    counts = not witness.preview and witness.excluded_by is None
+    trials = session.execute(
+        select(Trial.id, Trial.lineup_id, Trial.covers, Answer.trial_id.is_not(None))
+        .outerjoin(Answer)
+        .where(Trial.witness_id == witness.id, Trial.kind == "main")
+    )
+    changed = [
+        (trial_id, lineup_id, not covers)
+        for trial_id, lineup_id, covers, answered in trials
+        if covers != (counts and (answered or witness.holding))
+    ]
+    if not changed:
+        return
+    session.execute(update(Trial), [{"id": trial_id, "covers": covers} for trial_id, _, covers in changed])
+    session.connection().execute(
+        update(StudyLineup)
+        .where(StudyLineup.study_id == witness.study_id, StudyLineup.lineup_id == bindparam("lineup"))
+        .values(coverage=StudyLineup.coverage + bindparam("change"), lot=bindparam("new_lot")),
+        [
+            {"lineup": lineup_id, "change": 1 if covers else -1, "new_lot": random.random()}
+            for _, lineup_id, covers in changed
+        ],
+    )
+
+
+def lapse_time(study: Study) -> datetime:
+    """Reservations of witnesses last seen before this have lapsed."""
+    return now() - timedelta(minutes=study.design.reservation_minutes)
+
+
+def release_lapsed(session: Session, study: Study) -> None:
+    """Free what absent witnesses hold; once the study is closed, what anyone holds."""
+    holders = select(Witness).where(Witness.study_id == study.id, Witness.holding == True)  # noqa: E712
+    if study.status != "closed":
+        holders = holders.where(Witness.last_seen_at < lapse_time(study))
+    for witness in session.scalars(holders.with_for_update(key_share=True)).all():
+        witness.holding = False
+        if study.design.exclusion.unfinished and witness.excluded_by is None and not witness.reinstated:
+            witness.excluded_by, witness.excluded_reason = "unfinished", UNFINISHED
+        settle(session, witness)

@@ -1,0 +1,53 @@
+"""The witness's routes. They need no account and no cookie."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Path, Request, Response
+
+from app import db
+from app.errors import NotFound
+from app.studies.access import lock_study
+from app.web.throttle import client_address
+from app.witnesses import answers, codes, flow, images, joining, oversight
+from app.witnesses.schemas import Admission, Arrival, Background, NewAnswer, Receipt, Step
+
+router = APIRouter(tags=["witnesses"], max_body_size=64 * 1024)
+
+
+@router.post("/witness/{token}/answers", response_model_exclude_none=True)
+def answer(token: str, body: NewAnswer) -> Receipt:
+    """Succeeds once the answer is on disk. Sending the same answer again is safe."""
+    return answers.store_answer(token, body)
+
+
+@router.get("/witness/{token}/trial", response_model_exclude_none=True)
+def trial(token: str) -> Step:
+    return flow.next_step(token)
+
+
+@router.get("/witness/{token}/trials/{trial_id}/image", response_class=Response)
+def image(token: str, trial_id: Annotated[int, Path(ge=1, lt=2**31)]) -> Response:
+    return Response(images.trial_image(token, trial_id), media_type="image/png")
+
+
+@router.post("/join/{code}")
+def join(request: Request, code: str, body: Arrival, k: str = "") -> Admission:
+    with db.read() as session:
+        study_id = codes.study_by_code(session, code, client_address(request), k).id
+    with db.write() as session:
+        study = lock_study(session, study_id)
+        if study is None:
+            raise NotFound("This study has been deleted.")
+        return Admission(token=joining.join(session, study, body))
+
+
+@router.post("/witness/{token}/background", status_code=204)
+def background(token: str, body: Background) -> None:
+    flow.store_background(token, body.answers)
+
+
+@router.post("/witness/{token}/withdraw", status_code=204)
+def withdraw(token: str) -> None:
+    """Deletes this witness's answers."""
+    with db.write() as session:
+        oversight.withdraw(session, token)

@@ -1,0 +1,31 @@
+"""Finding a study by its code: guessing is slowed, and a hall behind one address is not."""
+
+import secrets
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from app.errors import NotFound, TooMany
+from app.studies.models import Study
+from app.web.throttle import Throttle
+
+_wrong_codes = Throttle("wrong-code", "20 per minute")
+# Spent once an address has given this code: to accept it again tells a guesser nothing.
+_known_codes = Throttle("known-code", "1 per 12 hours")
+
+
+def remember(address: str, study: Study) -> None:
+    _known_codes.spend(address, study.code)
+
+
+def study_by_code(session: Session, typed: str, address: str, link_key: str = "") -> Study:
+    code = "".join(filter(str.isalnum, typed.upper()))[:20]
+    study = session.scalar(select(Study).where(Study.code == code, ~Study.uploaded))
+    has_link = study and secrets.compare_digest(link_key.encode(), study.link_key.encode())
+    if not has_link and _wrong_codes.is_spent(address) and not _known_codes.is_spent(address, code):
+        raise TooMany("Too many wrong codes from your network. Check yours, or wait a minute.", field="code")
+    if study is None:
+        _wrong_codes.spend(address)
+        raise NotFound(f"No study has the code {code}. Check it, and try again.", field="code")
+    remember(address, study)
+    return study

@@ -1,0 +1,163 @@
+"""What a witness sees next. The server decides every step, so a reload changes nothing."""
+
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from app import db
+from app.errors import Conflict
+from app.lineups.models import Lineup
+from app.orm import now
+from app.studies.models import Study
+from app.web.urls import url
+from app.witnesses import allocation, endings, joining, plan
+from app.witnesses.models import Answer, Trial, Witness
+from app.witnesses.schemas import Step
+from lineuplab.errors import InputError
+
+
+def image_url(token: str, trial_id: int) -> str:
+    return url(f"/api/v1/witness/{token}/trials/{trial_id}/image")
+
+
+def is_lapsed(study: Study, witness: Witness) -> bool:
+    """Released by a later arrival, and not yet planned afresh."""
+    return not (
+        study.live or study.status == "closed" or witness.holding or witness.preview or witness.ending
+    )
+
+
+def renew(session: Session, study: Study, witness: Witness) -> None:
+    """Under the study's lock: note that the witness is here, and reserve again if need be."""
+    if is_lapsed(study, witness):
+        allocation.release_lapsed(session, study)
+        plan.plan_trials(session, study, witness)
+    witness.last_seen_at = now()
+
+
+def most_picks(study: Study, panels: int) -> int:
+    return min(study.design.max_picks, panels - 1)
+
+
+def is_voting(study: Study) -> bool:
+    return study.stage == "voting" and (study.voting_ends_at is None or now() < study.voting_ends_at)
+
+
+def next_step(token: str) -> Step:
+    with db.read() as session:
+        study, witness = joining.find(session, token)
+        if not is_lapsed(study, witness) and (step := _step(session, study, witness, token)):
+            return step
+    with db.write() as session:
+        study, witness = joining.find_locked(session, token)
+        renew(session, study, witness)
+        if step := _step(session, study, witness, token):
+            return step
+        # Back after a lapse in the practice, to a study that has filled since.
+        endings.end(session, study, witness, "completed")
+        return _done(study, witness, "completed")
+
+
+def _done(study: Study, witness: Witness, kind: str) -> Step:
+    ending = endings.describe(study, kind, witness.external_id, preview=witness.preview)
+    return Step(state="done", ending=ending, preview=witness.preview or None)
+
+
+def _step(session: Session, study: Study, witness: Witness, token: str) -> Step | None:
+    if witness.ending:
+        return _done(study, witness, witness.ending)
+    if study.live:
+        return _class_step(session, study, witness, token)
+    if study.status == "closed" and not witness.preview:
+        return _done(study, witness, "closed")
+    if study.design.questions and witness.background is None:
+        questions = [question.model_dump(exclude={"screen_out"}) for question in study.design.questions]
+        return Step(state="questions", questions=questions, preview=witness.preview or None)
+
+    is_practice = witness.cursor < 0
+    part = plan.practice_range(plan.practice_try(witness.cursor)) if is_practice else range(1, 2**30)
+    in_part = (Trial.witness_id == witness.id) & Trial.sequence.between(part.start, part.stop - 1)
+    coming = session.execute(
+        select(Trial.id, Trial.instructed_panel, Lineup.panels, Lineup.columns, Lineup.regions)
+        .join(Lineup)
+        .where(in_part, Trial.sequence >= witness.cursor)
+        .order_by(Trial.sequence)
+        .limit(2)
+    ).all()
+    if not coming:
+        return None
+    trial = coming[0]
+    return Step(
+        state="trial",
+        preview=witness.preview or None,
+        trial_id=trial.id,
+        image_url=image_url(token, trial.id),
+        panels=trial.panels,
+        columns=trial.columns,
+        regions=trial.regions,
+        max_picks=most_picks(study, trial.panels),
+        practice=is_practice or None,
+        instructed_panel=trial.instructed_panel,
+        number=witness.cursor - part.start + 1,
+        total=session.scalar(select(func.count()).where(in_part)),
+        notice=_notice(session, study, witness) if witness.cursor == part.start else None,
+        next_image_url=image_url(token, coming[1].id) if len(coming) > 1 else None,
+    )
+
+
+def _notice(session: Session, study: Study, witness: Witness) -> str | None:
+    practised = select(Trial.id).where(Trial.witness_id == witness.id, Trial.sequence < witness.cursor)
+    if session.scalar(practised.limit(1)) is None:
+        return None
+    return study.design.all_texts["practice_again" if witness.cursor < 0 else "practice_passed"]
+
+
+def _class_step(session: Session, study: Study, witness: Witness, token: str) -> Step:
+    if study.stage == "finished":
+        return _done(study, witness, "completed")
+    if not is_voting(study):
+        return Step(state="waiting")
+    trial = session.execute(
+        select(Trial.id, Lineup.panels, Lineup.columns, Lineup.regions)
+        .join(Lineup)
+        .outerjoin(Answer)
+        .where(
+            Trial.witness_id == witness.id, Trial.sequence == study.stage_sequence, Answer.trial_id.is_(None)
+        )
+    ).first()
+    if trial is None:
+        return Step(state="waiting")
+    return Step(
+        state="trial",
+        trial_id=trial.id,
+        image_url=image_url(token, trial.id),
+        panels=trial.panels,
+        columns=trial.columns,
+        regions=trial.regions,
+        max_picks=most_picks(study, trial.panels),
+        number=study.stage_sequence,
+    )
+
+
+def store_background(token: str, answers: list[str]) -> None:
+    """The first answers stand, so that a reload cannot undo a screening."""
+    with db.write() as session:
+        study, witness = joining.find_locked(session, token)
+        questions = study.design.questions
+        if witness.background is not None:
+            return
+        if study.live or witness.ending or (study.status == "closed" and not witness.preview):
+            raise Conflict("This study is not asking you any questions.")
+        if len(answers) != len(questions):
+            raise InputError(
+                f"There are {len(questions)} questions, but {len(answers)} answers.", field="answers"
+            )
+        given = list(zip(questions, answers, strict=True))
+        for question, answer in given:
+            if question.required and not answer:
+                raise InputError(f"“{question.label}” needs an answer.", field="answers")
+            if answer and question.options and answer not in question.options:
+                raise InputError(f"“{answer}” is not an option of “{question.label}”.", field="answers")
+        witness.background = {question.label: answer for question, answer in given}
+        if any(answer in question.screen_out for question, answer in given):
+            endings.end(session, study, witness, "screened_out")
+        renew(session, study, witness)

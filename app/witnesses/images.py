@@ -1,0 +1,52 @@
+"""A trial's image, with its tiles in the order of that witness's screen."""
+
+import os
+import threading
+from functools import lru_cache
+
+from sqlalchemy import bindparam, select
+
+from app import db
+from app.errors import NotFound
+from app.lineups.models import Lineup
+from app.lineups.service import image_of
+from app.orm import digest
+from app.studies.models import Study
+from app.witnesses.models import Trial, Witness
+
+# Rearranging a sheet releases the GIL but takes memory, so a crowd takes turns.
+_rearranging = threading.Semaphore(os.cpu_count() or 1)
+_TRIAL = (
+    select(Trial.lineup_id, Trial.sequence, Trial.panel_order, Witness.cursor, Lineup.columns)
+    .add_columns(Study.live, Study.stage, Study.stage_sequence)
+    .join_from(Trial, Witness)
+    .join(Study, Study.id == Trial.study_id)
+    .join(Lineup, Lineup.id == Trial.lineup_id)
+    .where(Trial.id == bindparam("trial_id"), Witness.token_hash == bindparam("token_hash"))
+)
+
+
+@lru_cache(maxsize=16)
+def _stored_image(lineup_id: str) -> bytes:
+    with db.read() as session:
+        return image_of(session, lineup_id)
+
+
+def trial_image(token: str, trial_id: int) -> bytes:
+    with db.engine().connect() as connection:
+        trial = connection.execute(_TRIAL, {"trial_id": trial_id, "token_hash": digest(token)}).first()
+    if trial is None:
+        raise NotFound("You were not given such a trial.")
+    # Outside a class, one image ahead may be fetched early.
+    reached = (0 if trial.stage == "lobby" else trial.stage_sequence) if trial.live else trial.cursor + 1
+    if trial.sequence > reached:
+        raise NotFound("You have not reached this trial.")
+    png = _stored_image(trial.lineup_id)
+    if trial.panel_order is None:
+        return png
+
+    from lineuplab.sheet import Sheet
+
+    with _rearranging:
+        sheet = Sheet.from_png(png, panels=len(trial.panel_order), columns=trial.columns)
+        return sheet.reordered(trial.panel_order).png()

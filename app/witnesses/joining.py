@@ -1,0 +1,125 @@
+"""Letting a witness in, and knowing them again."""
+
+import secrets
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from app.errors import Conflict, Forbidden, NotFound
+from app.orm import digest
+from app.studies.access import lock_study
+from app.studies.models import Study
+from app.studies.recruiters import is_placeholder
+from app.studies.service import require_ready
+from app.witnesses import allocation, endings, plan
+from app.witnesses.models import Answer, Trial, Witness
+from app.witnesses.schemas import Arrival
+from lineuplab.errors import InputError
+
+UNKNOWN_TOKEN = "This place in the study is no longer valid. Open the study's link again."
+
+
+def new_token(witness: Witness) -> str:
+    token = secrets.token_urlsafe(24)
+    witness.token_hash = digest(token)
+    return token
+
+
+def find(session: Session, token: str) -> tuple[Study, Witness]:
+    row = session.execute(
+        select(Study, Witness).join(Witness).where(Witness.token_hash == digest(token))
+    ).first()
+    if row is None:
+        raise NotFound(UNKNOWN_TOKEN)
+    return row[0], row[1]
+
+
+def find_locked(session: Session, token: str) -> tuple[Study, Witness]:
+    study, witness = find(session, token)
+    lock_study(session, study.id)
+    session.refresh(witness, with_for_update={"key_share": True})
+    return study, witness
+
+
+def check_external_id(study: Study, external_id: str | None) -> None:
+    parameter = study.design.recruiter.parameter
+    if external_id and is_placeholder(external_id):
+        raise InputError(
+            f"The link is not set up properly: {external_id} was not replaced by your id. "
+            "Please tell the researcher.",
+            field="external_id",
+        )
+    if parameter and not external_id:
+        raise InputError(
+            f"The link lacks your id ({parameter}). Open the study from the site that recruited you.",
+            field="external_id",
+        )
+
+
+def join(session: Session, study: Study, arrival: Arrival, *, preview: bool = False) -> str:
+    """The caller holds the study's lock. A refusal stores nothing."""
+    design = study.design
+    external_id = None if preview else arrival.external_id or None
+    if not preview:
+        check_external_id(study, external_id)
+    elif study.status == "draft":
+        require_ready(session, study)
+
+    def turn_away(kind: str, refusal: type[Forbidden | Conflict] = Forbidden) -> InputError:
+        ending = endings.describe(study, kind, external_id, preview=preview)
+        return refusal(ending.message, ending=ending.model_dump())
+
+    if study.status == "draft" and not preview:
+        raise turn_away("not_open", Conflict)
+    if arrival.consent is False:
+        raise turn_away("no_consent")
+    if design.consent and arrival.consent is None:
+        raise InputError("This study asks for consent: send consent as true or false.", field="consent")
+    width, height = (arrival.viewport.width, arrival.viewport.height) if arrival.viewport else (0, 0)
+    if width < design.min_width or height < design.min_height:
+        raise turn_away("unsuitable_device")
+
+    external_hash = digest(f"{study.id}:{external_id.casefold()}") if external_id else None
+    resume_key = arrival.resume_key if design.recruiter.resume_parameter else None
+    resume_hash = digest(resume_key) if resume_key and not is_placeholder(resume_key) else None
+    if external_hash and (
+        known := session.scalar(
+            select(Witness).where(Witness.study_id == study.id, Witness.external_hash == external_hash)
+        )
+    ):
+        if _has_begun(session, known) and (resume_hash is None or resume_hash != known.resume_hash):
+            raise turn_away("already_started", Conflict)
+        known.resume_hash = resume_hash
+        return new_token(known)
+
+    if study.status != "open" and not preview:
+        raise turn_away("closed" if study.status == "closed" else "not_open", Conflict)
+    if design.names == "required" and not arrival.nickname:
+        raise InputError("Give your name, so that your work can be credited.", field="nickname")
+    witness = Witness(
+        study_id=study.id,
+        preview=preview,
+        external_id=external_id,
+        external_hash=external_hash,
+        resume_hash=resume_hash,
+        nickname=None if design.names == "off" else arrival.nickname or None,
+    )
+    token = new_token(witness)
+    session.add(witness)
+    session.flush()
+    if study.live:
+        plan.plan_class(session, study, witness)
+        return token
+    allocation.release_lapsed(session, study)
+    if not plan.plan_trials(session, study, witness):
+        raise turn_away("full", Conflict)
+    plan.plan_practice(session, study, witness, attempt=1)
+    return token
+
+
+def _has_begun(session: Session, witness: Witness) -> bool:
+    """Recruiters' ids can be guessed, so an id alone takes over only a witness with nothing to lose."""
+    answered = select(Trial.id).join(Answer).where(Trial.witness_id == witness.id).limit(1)
+    return (
+        witness.ending is not None or witness.background is not None or session.scalar(answered) is not None
+    )

@@ -1,0 +1,156 @@
+"""Watching over witnesses: who is where, exclusion, withdrawal and erasure."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from sqlalchemy import delete, func, select
+from sqlalchemy.orm import Session, joinedload
+
+from app import db
+from app.accounts import audit
+from app.accounts.models import User
+from app.errors import Conflict, NotFound
+from app.lineups.models import Lineup
+from app.orm import now
+from app.studies import service as studies
+from app.studies.access import get_study
+from app.studies.models import Study
+from app.witnesses import allocation, joining
+from app.witnesses.models import COUNTS, Answer, Trial, Witness
+
+STATES = ("active", "stalled", "finished", "excluded", "stopped")
+
+
+@dataclass(frozen=True)
+class Standing:
+    witness: Witness
+    state: str
+    answered: int
+    given: int
+
+
+def standings(session: Session, study: Study) -> list[Standing]:
+    """Newest first, without previews."""
+    progress = {
+        witness_id: (answered, given)
+        for witness_id, answered, given in session.execute(
+            select(Trial.witness_id, func.count(Answer.trial_id), func.count())
+            .outerjoin(Answer)
+            .where(Trial.study_id == study.id, Trial.sequence > 0)
+            .group_by(Trial.witness_id)
+        )
+    }
+    witnesses = (
+        select(Witness).where(Witness.study_id == study.id, ~Witness.preview).order_by(Witness.id.desc())
+    )
+    return [
+        Standing(witness, _state(study, witness), *progress.get(witness.id, (0, 0)))
+        for witness in session.scalars(witnesses)
+    ]
+
+
+def search(everyone: list[Standing], state: str, words: str, *, by_id: bool) -> list[Standing]:
+    def matches(witness: Witness) -> bool:
+        known_as = (witness.label, witness.nickname, witness.external_id if by_id else None)
+        return any(words.strip().casefold() in name.casefold() for name in known_as if name)
+
+    return [standing for standing in everyone if state in ("", standing.state) and matches(standing.witness)]
+
+
+def _state(study: Study, witness: Witness) -> str:
+    if witness.excluded_by:
+        return "excluded"
+    if witness.ending:
+        return "finished" if witness.ending == "completed" else "stopped"
+    if study.status == "closed":
+        return "finished" if study.live or study.uploaded else "stalled"
+    return "stalled" if witness.last_seen_at < allocation.lapse_time(study) else "active"
+
+
+def evaluations(session: Session, study: Study) -> dict[str, int]:
+    counted = select(Trial.lineup_id, func.count()).join(Answer).join(Witness)
+    rows = session.execute(counted.where(Trial.study_id == study.id, COUNTS).group_by(Trial.lineup_id))
+    return dict(rows.all())
+
+
+def get_witness(session: Session, study: Study, label: str) -> Witness:
+    witness = session.scalar(select(Witness).where(Witness.study_id == study.id, Witness.label == label))
+    if witness is None:
+        raise NotFound("This study has no such witness.")
+    return witness
+
+
+def trials_of(session: Session, witness: Witness) -> list[tuple[Trial, str]]:
+    """Each trial, with its lineup's title."""
+    query = select(Trial, Lineup.title).join(Lineup).where(Trial.witness_id == witness.id)
+    rows = session.execute(query.options(joinedload(Trial.answer)).order_by(Trial.sequence))
+    return [(trial, title) for trial, title in rows]
+
+
+@contextmanager
+def managing(user: User, study_id: str, label: str) -> Iterator[tuple[Session, Study, Witness]]:
+    """A transaction in which an editor changes one witness."""
+    with db.write() as session:
+        study = get_study(session, user, study_id, "editor", lock=True)
+        witness = get_witness(session, study, label)
+        session.refresh(witness, with_for_update={"key_share": True})
+        yield session, study, witness
+
+
+def _settle(session: Session, study: Study, witness: Witness) -> None:
+    if not study.live and not study.uploaded:
+        allocation.settle(session, witness)
+
+
+def exclude(session: Session, user: User, study: Study, witness: Witness, reason: str) -> None:
+    witness.excluded_by, witness.excluded_reason = "researcher", reason
+    _settle(session, study, witness)
+    audit.record(session, user, "exclude", f"Witness {witness.label}: {reason}", study_id=study.id)
+
+
+def reinstate(session: Session, user: User, study: Study, witness: Witness) -> None:
+    if witness.excluded_by is None:
+        raise Conflict("This witness is not excluded.")
+    witness.reinstated = witness.reinstated or witness.excluded_by != "researcher"
+    witness.excluded_by = witness.excluded_reason = None
+    _settle(session, study, witness)
+    audit.record(session, user, "reinstate", f"Witness {witness.label}", study_id=study.id)
+
+
+def _forget(session: Session, study: Study, witness: Witness) -> None:
+    session.execute(
+        delete(Answer).where(Answer.trial_id.in_(select(Trial.id).where(Trial.witness_id == witness.id)))
+    )
+    witness.ending, witness.ended_at, witness.holding = "withdrawn", now(), False
+    witness.external_id = witness.resume_hash = witness.nickname = witness.background = None
+    witness.excluded_by = witness.excluded_reason = None
+    _settle(session, study, witness)
+    session.execute(delete(Trial).where(Trial.witness_id == witness.id))
+
+
+def withdraw(session: Session, token: str) -> None:
+    study, witness = joining.find_locked(session, token)
+    if witness.ending != "withdrawn" and not witness.preview:
+        audit.record(session, None, "withdraw", f"Witness {witness.label}", study_id=study.id)
+    _forget(session, study, witness)
+
+
+def erase(session: Session, user: User, study: Study, witness: Witness) -> None:
+    _forget(session, study, witness)
+    witness.token_hash = None
+    audit.record(session, user, "erase", f"Witness {witness.label}", study_id=study.id)
+
+
+def resume_token(session: Session, user: User, study: Study, witness: Witness) -> str:
+    """For a witness who lost their browser. The old one stops working."""
+    if witness.ending == "withdrawn" or study.uploaded:
+        raise Conflict("This witness has nothing to return to.")
+    audit.record(session, user, "resume link", f"Witness {witness.label}", study_id=study.id)
+    return joining.new_token(witness)
+
+
+def close_study(session: Session, study: Study) -> None:
+    """Closing also settles who left before the end."""
+    studies.close_study(study)
+    allocation.release_lapsed(session, study)

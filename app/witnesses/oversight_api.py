@@ -1,0 +1,83 @@
+"""The researcher's routes that concern witnesses."""
+
+from fastapi import APIRouter
+from pydantic import BaseModel
+
+from app import db
+from app.accounts.auth import Researcher
+from app.errors import Conflict
+from app.studies.access import access_of, get_study
+from app.web.text import Title
+from app.witnesses import joining, oversight
+from app.witnesses.schemas import Admission, Arrival
+
+router = APIRouter(prefix="/studies/{study_id}", tags=["studies"])
+
+
+class WitnessState(BaseModel):
+    witness: str
+    external_id: str | None
+    nickname: str | None
+    state: str
+    ending: str | None
+    excluded_reason: str | None
+    answered: int
+    given: int
+
+
+class Exclusion(BaseModel):
+    reason: Title
+
+
+@router.post("/preview")
+def start_preview(user: Researcher, study_id: str, body: Arrival) -> Admission:
+    """A witness's token that walks the whole flow and counts for nothing."""
+    with db.write() as session:
+        study = get_study(session, user, study_id, "editor", lock=True)
+        if study.live:
+            raise Conflict("A class has no preview. Duplicate it, and run the copy.")
+        return Admission(token=joining.join(session, study, body, preview=True))
+
+
+@router.post("/close", status_code=204)
+def close(user: Researcher, study_id: str) -> None:
+    with db.write() as session:
+        oversight.close_study(session, get_study(session, user, study_id, "editor", lock=True))
+
+
+@router.get("/witnesses")
+def list_witnesses(user: Researcher, study_id: str) -> list[WitnessState]:
+    with db.read() as session:
+        study = get_study(session, user, study_id)
+        sees_ids = access_of(session, user, study) != "viewer"
+        return [
+            WitnessState(
+                witness=standing.witness.label,
+                external_id=standing.witness.external_id if sees_ids else None,
+                nickname=standing.witness.nickname,
+                state=standing.state,
+                ending=standing.witness.ending,
+                excluded_reason=standing.witness.excluded_reason,
+                answered=standing.answered,
+                given=standing.given,
+            )
+            for standing in oversight.standings(session, study)
+        ]
+
+
+@router.put("/witnesses/{label}/exclusion", status_code=204)
+def exclude_witness(user: Researcher, study_id: str, label: str, body: Exclusion) -> None:
+    with oversight.managing(user, study_id, label) as (session, study, witness):
+        oversight.exclude(session, user, study, witness, body.reason)
+
+
+@router.delete("/witnesses/{label}/exclusion", status_code=204)
+def reinstate_witness(user: Researcher, study_id: str, label: str) -> None:
+    with oversight.managing(user, study_id, label) as (session, study, witness):
+        oversight.reinstate(session, user, study, witness)
+
+
+@router.delete("/witnesses/{label}", status_code=204)
+def erase_witness(user: Researcher, study_id: str, label: str) -> None:
+    with oversight.managing(user, study_id, label) as (session, study, witness):
+        oversight.erase(session, user, study, witness)

@@ -1,0 +1,86 @@
+"""What witnesses send and receive. Nothing here depends on the real position before its time."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, Field, StrictInt
+
+from app.web.text import Line, Storable, text_up_to
+
+_Pixels = Annotated[int, Field(ge=0, le=100_000)]
+_Seconds = Annotated[float, Field(ge=0, le=1e8, allow_inf_nan=False)]
+_Id = Annotated[str, text_up_to(200), Storable]
+
+
+class Viewport(BaseModel):
+    width: _Pixels
+    height: _Pixels
+
+
+class Arrival(BaseModel):
+    consent: bool | None = None
+    external_id: _Id | None = Field(None, coerce_numbers_to_str=True)
+    resume_key: _Id | None = Field(None, description="Lets a recruited witness return in another browser.")
+    nickname: Annotated[str, text_up_to(60), Storable] | None = None
+    viewport: Viewport | None = None
+
+
+class Admission(BaseModel):
+    token: str
+
+
+class Background(BaseModel):
+    answers: list[Line] = Field(max_length=30, description="One for each question; empty to pass.")
+
+
+class NewAnswer(BaseModel):
+    trial_id: int = Field(ge=1, lt=2**31)
+    picks: list[StrictInt] = Field(
+        max_length=100, description="As numbered on screen; empty is “cannot tell”."
+    )
+    reasons: list[Line] = Field([], max_length=30)
+    comment: Annotated[str, text_up_to(2000), Storable] = ""
+    confidence: int | None = Field(None, description="A place on the study's scale, from 1.")
+    seconds: _Seconds | None = None
+    hidden_seconds: _Seconds | None = None
+    viewport: Viewport | None = None
+
+
+class Feedback(BaseModel):
+    found: bool
+    real_panel: int | None = Field(description="As numbered on screen; null if all were decoys.")
+    explanation: str
+
+
+class Receipt(BaseModel):
+    trial_id: int
+    picks: list[int]
+    feedback: Feedback | None = Field(None, description="Only for practice and homework.")
+
+
+class Ending(BaseModel):
+    kind: str
+    message: str
+    debrief_html: str = ""
+    code: str = ""
+    redirect_url: str = ""
+
+
+class Step(BaseModel):
+    state: Literal["trial", "waiting", "done", "questions"]
+    preview: bool | None = None
+
+    trial_id: int | None = None
+    image_url: str | None = Field(None, description="Equal tiles, in the order of the screen.")
+    panels: int | None = None
+    columns: int | None = Field(None, description="Tiles across the image.")
+    regions: list[Any] | None = Field(None, description="For an uncut image: where each panel is.")
+    max_picks: int | None = None
+    practice: bool | None = None
+    instructed_panel: int | None = None
+    number: int | None = None
+    total: int | None = None
+    notice: str | None = None
+    next_image_url: str | None = None
+
+    questions: list[dict[str, Any]] | None = None
+    ending: Ending | None = None

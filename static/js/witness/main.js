@@ -1,0 +1,41 @@
+/** The witness's path. The server says what comes next; this only shows it. */
+import { config, memory, remember, say, show, startAfresh } from "./context.js";
+import { get, Refusal, witnessUrl } from "./network.js";
+import { askQuestions, sheet, showEnding, welcome } from "./screens.js";
+import { runTrial, sendUnsent } from "./trial.js";
+
+const RIGHT_TO_LEFT = /^(ar|ckb|dv|fa|he|ps|sd|ug|ur|yi)\b/i;
+
+/** A refused answer, such as a second one from another tab, is settled by asking what comes next. */
+function passOverRefusal(error) {
+  if (!(error instanceof Refusal)) throw error;
+}
+
+async function followSteps() {
+  for (;;) {
+    const step = await get(witnessUrl("trial"));
+    if (step.state === "done") return showEnding(step.ending);
+    if (step.state === "questions") await askQuestions(step.questions);
+    else await runTrial(step).catch(passOverRefusal);
+  }
+}
+
+async function main() {
+  if (RIGHT_TO_LEFT.test(document.documentElement.lang)) document.documentElement.dir = "rtl";
+  const resumeToken = location.hash.match(/^#([\w-]{32})$/)?.[1];
+  if (resumeToken) remember({ token: resumeToken, draft: null, unsent: null });
+  if (!memory.token) await welcome();
+  if (!memory.token) return;
+  const slow = setTimeout(() => document.querySelector("#screen > :not(noscript)") || show(sheet(say("loading"))), 700);
+  try {
+    if (memory.unsent) await sendUnsent().catch(passOverRefusal);
+    await (config.live ? (await import("../classroom/student.js")).followClass() : followSteps());
+  } catch (error) {
+    if (error.status === 404) return startAfresh();
+    show(sheet(error.message));
+  } finally {
+    clearTimeout(slow);
+  }
+}
+
+main();
