@@ -38,7 +38,8 @@ RESPELLINGS = {
 DATE = (
     r"^(?P<a>\d{1,4}|\pL+)(?P<mark>[-/.]|[., ] ?)(?P<b>\d{1,4}|\pL+)"
     r"(?:(?:[-/.]|[., ] ?)(?P<c>\d{4}|\d\d?))?"
-    r"(?:[t, ]+(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:[.,]\d+)?))? ?(?P<half>[ap])?(?:\.?m\.?)?"
+    r"(?:[t, ]+(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:[.,]\d+)?))?"
+    r" ?(?P<half>[ap])?(?:\.?m\.?)?"
     r" ?(?:z|utc|gmt)?(?:(?P<sign>[-+])(?P<zone_hour>\d\d):?(?P<zone_minute>\d\d)?)?)?$"
 )
 NOT_A_DATE = np.datetime64("NaT", "us")
@@ -106,7 +107,7 @@ def _parse_distinct(text: Any, wanted: DateOrder | None) -> Dates:
         "ymd": _days(year_a, b, np.where(digits["c"] <= 2, c, -1)),
     }
     fits = {order: np.count_nonzero(open_order & ~np.isnat(days)) for order, days in orders.items()}
-    time = _time_of_day(part)
+    time: Any = _time_of_day(part)
     short_years = bool(
         (((month_a > 0) | (month_b > 0) | open_order) & (digits["c"] == 2) & (digits["a"] < 4)).any()
     )
@@ -129,11 +130,12 @@ def from_day_counts(values: Floats) -> Instants:
     serial = np.datetime64("1899-12-30", "us") + (np.nan_to_num(values).clip(0, 1e5) * 86_400).round().astype(
         "timedelta64[s]"
     )
-    return np.select(
+    days: Instants = np.select(
         [whole >= 10_000_000, (whole >= 1000) & (whole <= 2200), (whole > 2200) & (whole < 100_000)],
         [_days(whole // 10_000, whole // 100 % 100, whole % 100), _days(whole, one, one), serial],
         NOT_A_DATE,
     )
+    return days
 
 
 def _whole(text: Any) -> Integers:
@@ -142,7 +144,7 @@ def _whole(text: Any) -> Integers:
 
 def _month(text: Any) -> Integers:
     positions = pc.fill_null(pc.index_in(text, pa.array(list(MONTHS))), -1)
-    return np.array([*MONTHS.values(), 0])[np.asarray(positions)]
+    return np.take(np.array([*MONTHS.values(), 0], np.int64), np.asarray(positions, np.int64))
 
 
 def _year(value: Integers, digits: Integers) -> Integers:

@@ -32,13 +32,13 @@ def as_labels(
     if order is None and {level.lower() for level in levels} <= {"true", "false"}:
         text = pc.ascii_upper(text)
         levels = list({level.upper() for level in levels})
-    levels = sorted(levels, key=_natural) if order is None else list(dict.fromkeys(filter(None, order)))
+    levels = sorted(levels, key=natural_order) if order is None else list(dict.fromkeys(filter(None, order)))
     codes = pc.fill_null(pc.index_in(text, pa.array(levels, pa.string())), -1).to_numpy()
     values = pd.Categorical.from_codes(codes, pd.Index(levels, dtype="str"))
     return values.remove_unused_categories(), Column(name, "category", 0)
 
 
-def _natural(label: str) -> tuple[float, list[Any], str]:
+def natural_order(label: str) -> tuple[float, list[Any], str]:
     """Numbers in their order, and "site 2" before "site 10"."""
     number = float(label.replace(",", ".")) if re.fullmatch(r"-?[0-9]+([.,][0-9]+)?", label) else float("inf")
     parts = re.split(r"([0-9]{1,18})", label.casefold())

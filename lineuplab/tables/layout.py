@@ -81,7 +81,7 @@ def _comments(grid: Grid, filled: np.ndarray) -> Mask:
     marked = matches(first, r"^#( |$)")
     others = filled[~marked & (filled > 0)]
     short = filled < max(2, np.median(others)) if others.size else False
-    return (marked & short) | (matches(first, r"^```\w*$") & (filled == 1))
+    return np.asarray((marked & short) | (matches(first, r"^```\w*$") & (filled == 1)))
 
 
 def _value_columns(rows: list[list[str]]) -> list[int]:

@@ -93,7 +93,7 @@ def _undressed(text: Any) -> tuple[Any, str | None]:
     part = {field.name: pc.fill_null(pc.struct_field(found, field.name), "") for field in found.type}
     signs = _joined(part["sign"], part["inner"], part["after"], part["close"])
     units = _joined(part["currency"], part["unit"])
-    unit = _shared_unit(units, np.count_nonzero(plain))
+    unit = _shared_unit(units, int(plain.sum()))
     sound = matches(signs, r"^([-+]|\(\))?$") & np.asarray(pc.equal(pc.utf8_ltrim(units, " "), unit or ""))
     digits = pc.replace_substring_regex(part["digits"], "[ '’]", "")
     numbers = _joined(pc.if_else(matches(signs, r"[-(]"), "-", ""), digits)

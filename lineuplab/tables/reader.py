@@ -20,10 +20,10 @@ from lineuplab.tables.layout import find_table
 from lineuplab.tables.limits import MAX_BYTES, check_bytes, check_shape
 from lineuplab.tables.options import ReadOptions
 from lineuplab.tables.questions import quoted
+from lineuplab.tables.summary import described
 from lineuplab.tables.table import Column, Table, find_column, match_column
 
 ROW_NAMES = "row name"
-LEVELS_SHOWN = 30
 LONGEST_NAME = 500
 
 
@@ -72,7 +72,7 @@ def read(
 
     arrays = {called[name]: _kept(typed[name][0], keep) for name in called}
     frame = pd.DataFrame(arrays, copy=False)
-    columns = tuple(_described(replace(typed[name][1], name=to), frame[to]) for name, to in called.items())
+    columns = tuple(described(replace(typed[name][1], name=to), frame[to]) for name, to in called.items())
     reading = replace(
         grid.reading,
         decimal=reader.marks_seen.pop() if len(reader.marks_seen) == 1 else None,
@@ -143,22 +143,3 @@ def _kept(values: Any, keep: Any) -> Any:
         return values
     values = values[keep]
     return values.remove_unused_categories() if isinstance(values, pd.Categorical) else values
-
-
-def _described(column: Column, series: Any) -> Column:
-    values = series.dropna()
-    column = replace(column, missing=len(series) - len(values), distinct=int(values.nunique()))
-    if values.empty:
-        return column
-    if column.type == "number":
-        numbers = values.to_numpy(float)
-        low, high = float(numbers.min()), float(numbers.max())
-        # Dividing first keeps the sum of very large numbers finite.
-        mean = (numbers / len(numbers)).sum() if max(-low, high) > 1e300 else numbers.mean()
-        return replace(column, mean=float(mean), minimum=low, maximum=high)
-    if column.type == "date":
-        first, last = (str(end).removesuffix(" 00:00:00") for end in (values.min(), values.max()))
-        return replace(column, minimum=first, maximum=last)
-    if column.type == "category":
-        return replace(column, levels=tuple(level[:200] for level in series.cat.categories[:LEVELS_SHOWN]))
-    return column

@@ -1,0 +1,1 @@
+"""Lineups that were drawn elsewhere: a zip of images with a key table."""

@@ -1,0 +1,280 @@
+"""The key table: which file is which lineup, and where the real panel is."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import PurePosixPath
+from typing import TypeVar
+
+from lineuplab.errors import InputError
+from lineuplab.images.archive import Archive
+from lineuplab.images.regions import Margins
+from lineuplab.tables import AmbiguityError, ReadOptions, read_table
+from lineuplab.tables.missing import is_missing_spelling
+from lineuplab.tables.questions import counted, quoted
+
+T = TypeVar("T")
+
+MAX_LINEUPS = 1_000
+MAX_PANELS = 100
+MAX_FACTORS = 30
+SPELLINGS = {
+    "file": "file filename image imagefile path folder",
+    "position": "position realposition pos truepanel realpanel truepos trueposition plotlocation real answer",
+    "grid": "grid layout",
+    "rows": "rows nrow nrows",
+    "columns": "columns cols ncol ncols",
+    "panels": "panels npanels",
+    "data": "data datagroup dataset",
+    "lineup": "lineup lineupid title",
+    "question": "question",
+    "margins": "margins",
+}
+YES = ("true", "t", "yes", "y", "1", "x", "real", "data", "wahr", "ja")
+NO = ("false", "f", "no", "n", "0", "null", "decoy", "falsch", "nein")
+NO_REAL_PANEL = ("none", "rorschach")
+
+
+@dataclass
+class Entry:
+    """One lineup. Whatever could not be read from its row is left as it starts."""
+
+    row: int
+    title: str = ""
+    files: list[str] = field(default_factory=list)
+    panels: int = 0
+    position: int | None = None
+    # For a whole lineup: rows and columns, and whether the key leaves open which is which.
+    grid: tuple[int, int] | None = None
+    grid_may_turn: bool = False
+    margins: Margins | None = None
+    data: str = ""
+    question: str = ""
+    factors: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass
+class _Row:
+    number: int
+    cells: dict[str, str]
+    factors: dict[str, str]
+    problems: list[str]
+
+    def __getitem__(self, role: str) -> str:
+        cell = self.cells.get(role, "")
+        return "" if is_missing_spelling(cell) and cell.lower() not in NO_REAL_PANEL else cell
+
+    def fault(self, problem: object) -> None:
+        self.problems.append(f"Row {self.number:,} of the key: {problem}")
+
+    def attempt(self, step: Callable[[], T]) -> T | None:
+        try:
+            return step()
+        except InputError as error:
+            self.fault(error)
+            return None
+
+
+def read_key(data: bytes, name: str, archive: Archive) -> tuple[list[Entry], list[str]]:
+    """The lineups, and every problem with them."""
+    rows = _rows(data, name)
+    groups: dict[object, list[_Row]] = defaultdict(list)
+    for row in rows:
+        groups[row["lineup"] if row["lineup"] and not _grid_cells(row) else row.number].append(row)
+    if len(groups) > MAX_LINEUPS:
+        raise InputError(f"The key has more than the limit of {MAX_LINEUPS:,} lineups.")
+    entries = [
+        _one_row(group[0], archive) if len(group) == 1 else _many_rows(group, archive)
+        for group in groups.values()
+    ]
+    first_rows: dict[tuple[str, ...], int] = {}
+    for entry in entries:
+        if entry.files and (first := first_rows.setdefault(tuple(entry.files), entry.row)) != entry.row:
+            rows[0].problems.append(f"Rows {first:,} and {entry.row:,} of the key name the same images.")
+    return entries, rows[0].problems
+
+
+def _rows(data: bytes, name: str) -> list[_Row]:
+    try:
+        table = read_table(data, name=name, options=ReadOptions(), verbatim=True)
+    except AmbiguityError as error:
+        raise InputError(
+            f"The key is unclear. {error.question.text} Save the key alone, under its names."
+        ) from None
+    except InputError as error:
+        raise InputError(f"The key cannot be read. {error}") from None
+    plain = {re.sub(r"[\W_]", "", name.casefold()): name for name in reversed(table.frame.columns)}
+    roles = {
+        role: found
+        for role, spellings in SPELLINGS.items()
+        if (found := next((plain[each] for each in spellings.split() if each in plain), None))
+    }
+    if lacking := [role for role in ("file", "position") if role not in roles]:
+        raise InputError(
+            f"The key needs a column {' and a column '.join(map(quoted, lacking))}. "
+            f"Its columns are {', '.join(map(quoted, table.frame.columns[:30]))}."
+        )
+    factors = [name for name in table.frame.columns if name not in roles.values()]
+    if len(factors) > MAX_FACTORS or table.rows > MAX_LINEUPS * MAX_PANELS:
+        raise InputError(
+            f"The key may have {MAX_LINEUPS:,} lineups and {MAX_FACTORS} design factors at most."
+        )
+    problems: list[str] = []
+    return [
+        _Row(
+            number,
+            {role: cells[name] for role, name in roles.items()},
+            {name[:100]: cells[name][:200] for name in factors if cells[name] not in ("", "NA")},
+            problems,
+        )
+        for number, cells in zip(table.row_numbers, table.frame.to_dict("records"), strict=True)
+    ]
+
+
+def _entry(row: _Row, title: str) -> Entry:
+    return Entry(
+        row.number, title[:200], data=row["data"], question=row["question"][:500], factors=row.factors
+    )
+
+
+def _files(row: _Row, archive: Archive) -> list[str]:
+    if not row["file"]:
+        row.fault("it names no file.")
+        return []
+    return row.attempt(lambda: archive.find(row["file"])) or []
+
+
+def _one_row(row: _Row, archive: Archive) -> Entry:
+    """A whole lineup in one image, or a folder with an image for each panel."""
+    files = _files(row, archive)
+    path = PurePosixPath(files[0] if files else "")
+    entry = _entry(row, row["lineup"] or (path.parent.name if len(files) > 1 else path.stem))
+    entry.files = files
+    if len(files) > 1:
+        entry.panels = len(files)
+    elif files or _grid_cells(row):
+        entry.grid = row.attempt(lambda: _grid(row))
+        entry.grid_may_turn = not (row["rows"] or row["columns"])
+        entry.margins = row.attempt(lambda: _margins(row["margins"]))
+        entry.panels = entry.grid[0] * entry.grid[1] if entry.grid else 0
+    if row["panels"] and entry.panels and (given := row.attempt(lambda: _whole(row, "panels"))):
+        fewest = entry.panels - entry.grid[1] + 1 if entry.grid else entry.panels
+        if not fewest <= given <= entry.panels:
+            row.fault(
+                f"{given} panels do not fit the {'grid' if entry.grid else 'folder'} of {entry.panels}."
+            )
+        entry.panels = given
+    if entry.panels and not 2 <= entry.panels <= MAX_PANELS:
+        row.fault(f"a lineup has 2 to {MAX_PANELS} panels, not {entry.panels:,}.")
+        entry.files = []
+    entry.position = row.attempt(lambda: _position(row, entry))
+    return entry
+
+
+def _many_rows(rows: list[_Row], archive: Archive) -> Entry:
+    """A row for each panel, with the real one marked."""
+    first = rows[0]
+    entry = _entry(first, first["lineup"])
+    real = []
+    for index, row in enumerate(rows, 1):
+        if len(files := _files(row, archive)) > 1:
+            row.fault(f"{quoted(row['file'])} is a folder, but its lineup has other rows too.")
+        if files and files[0] in entry.files:
+            row.fault(f"{quoted(row['file'])} is in its lineup twice.")
+        entry.files += files[:1]
+        if (mark := row["position"].lower().removesuffix(".0")) in YES:
+            real.append(index)
+        elif mark and mark not in (*NO, *NO_REAL_PANEL):
+            row.fault(
+                f"with a row for each panel, mark the real one yes and the others no, not {quoted(mark)}."
+            )
+        if row["data"] and row["data"] != (entry.data or row["data"]):
+            row.fault(f"its data group differs from that of the other rows of {quoted(entry.title)}.")
+        entry.data = entry.data or row["data"]
+    # What differs between a lineup's panels is no factor of the lineup, and could tell which is real.
+    entry.factors = {
+        name: level
+        for name, level in first.factors.items()
+        if all(row.factors.get(name, level) == level for row in rows)
+    }
+    entry.panels = len(rows)
+    if len(real) != 1 and not all(row["position"].lower() in NO_REAL_PANEL for row in rows):
+        first.fault(f"lineup {quoted(entry.title)} has {counted(len(real), 'real panel')}, and needs one.")
+    if entry.panels > MAX_PANELS:
+        first.fault(f"a lineup has 2 to {MAX_PANELS} panels, not {entry.panels:,}.")
+        entry.files = []
+    entry.position = real[0] if real else None
+    return entry
+
+
+def _grid_cells(row: _Row) -> bool:
+    return bool(row["grid"] or row["rows"] or row["columns"])
+
+
+def _whole(row: _Row, role: str) -> int:
+    if not (number := re.fullmatch(r"0*([1-9]\d{0,5})(?:[.,]0+)?", row[role])):
+        raise InputError(f"{role} must be a whole number from 1, not {quoted(row[role])}.")
+    return int(number[1])
+
+
+def _grid(row: _Row) -> tuple[int, int]:
+    if row["rows"] and row["columns"]:
+        return _whole(row, "rows"), _whole(row, "columns")
+    if row["panels"] and (row["rows"] or row["columns"]):
+        given = _whole(row, "rows" if row["rows"] else "columns")
+        other = -(-_whole(row, "panels") // given)
+        return (given, other) if row["rows"] else (other, given)
+    if sides := re.fullmatch(r"([1-9]\d{0,2}) ?(?:[x×*]|by) ?([1-9]\d{0,2})", row["grid"].lower()):
+        return int(sides[1]), int(sides[2])
+    instead = f", not {quoted(row['grid'])}" if row["grid"] else ""
+    raise InputError(f"a whole lineup needs its grid, such as 4x5 for 4 rows of 5 panels{instead}.")
+
+
+def _margins(text: str) -> Margins | None:
+    if not text:
+        return None
+    try:
+        left, top, right, bottom = (
+            float(part) / 100 for part in text.replace(",", ".").replace("%", "").split()
+        )
+    except ValueError:
+        raise InputError(
+            f"margins takes four percentages, left top right bottom, not {quoted(text)}."
+        ) from None
+    return Margins(left, top, right, bottom)
+
+
+def _position(row: _Row, entry: Entry) -> int | None:
+    text = row["position"]
+    if text.lower() in NO_REAL_PANEL:
+        return None
+    if not text:
+        raise InputError('the real position is missing. For a lineup of decoys only, write "none".')
+    if len(entry.files) > 1:
+        paths = [PurePosixPath(file.casefold()) for file in entry.files]
+        # 7.png is panel 7, whether the files count from 0 or 1.
+        for index, path in enumerate(paths, 1):
+            if text.casefold() in (path.name, path.stem):
+                return index
+        if not text[0].isdigit():
+            raise InputError(f"the folder has no image {quoted(text)}.")
+    position = _whole(row, "position")
+    if entry.panels and position > entry.panels:
+        raise InputError(f"position {position} lies outside the {entry.panels} panels.")
+    if len(entry.files) > 1:
+        return _numbered_file(position, entry.files)
+    return position
+
+
+def _numbered_file(position: int, files: list[str]) -> int:
+    """Files with numbers are found by them; others count in alphabetical order."""
+    numbers = [re.findall(r"\d+", PurePosixPath(file).stem)[-1:] for file in files]
+    if not any(numbers):
+        return position
+    matching = [index for index, found in enumerate(numbers, 1) if found and int(found[0][-9:]) == position]
+    if len(matching) != 1 or not all(numbers):
+        raise InputError(
+            f"it is unclear which image is number {position}. Give the real image's name instead."
+        )
+    return matching[0]

@@ -1,0 +1,160 @@
+"""From a zip and its key to lineups that are ready to be stored: all of them, or every problem."""
+
+import hashlib
+import io
+import secrets
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from lineuplab.errors import InputError
+from lineuplab.images.archive import MAX_BYTES, Archive
+from lineuplab.images.key import Entry, read_key
+from lineuplab.images.pixels import GREY_MODES, Form, bare, common_size, compact, open_image
+from lineuplab.images.problems import ProblemsError
+from lineuplab.images.regions import CLEAR_REPEAT, Margins, find_margins
+from lineuplab.sheet import Sheet
+from lineuplab.tables.questions import counted, quoted
+
+WHOLE_PX = 2400
+PANEL_PX = 480
+MAX_TOTAL_PIXELS = 10_000_000_000
+MAX_STORED_BYTES = 2 * MAX_BYTES
+
+
+@dataclass(frozen=True)
+class ImageLineup:
+    title: str
+    png: bytes
+    panels: int
+    rows: int
+    columns: int
+    position: int | None
+    # A whole lineup is shown uncut. None for one that was put together from an image for each panel.
+    margins: Margins | None
+    # Equal for lineups that show the same data: from the key's data group, or else from the pixels.
+    data: str
+    # The source of each panel, or of the whole. It gives the answer away.
+    files: list[str]
+    question: str
+    factors: dict[str, str]
+
+
+def prepare(
+    zip_data: bytes,
+    key: tuple[str, bytes] | None = None,
+    progress: Callable[[float], None] = lambda share: None,
+) -> tuple[list[ImageLineup], list[str]]:
+    """The lineups, and notes on them. `key` is the name and content of a key that is not in the zip."""
+    archive = Archive(zip_data)
+    name, content = key or (archive.key_path(), archive.read(archive.key_path()))
+    entries, problems = read_key(content, name, archive)
+    forms = _headers(archive, entries, problems)
+    if (
+        sum(forms[path].size[0] * forms[path].size[1] for e in entries for path in e.files if path in forms)
+        > MAX_TOTAL_PIXELS
+    ):
+        raise InputError(f"The images have more than the limit of {MAX_TOTAL_PIXELS:,} pixels in all.")
+    lineups: list[ImageLineup] = []
+    notes: list[str] = []
+    for done, entry in enumerate(entries):
+        progress(done / len(entries))
+        try:
+            if len(entry.files) > 1:
+                lineups.append(
+                    _from_panels(archive, entry, [forms[path] for path in entry.files if path in forms])
+                )
+            elif entry.files and entry.files[0] in forms:
+                lineups.append(_whole(archive, entry, notes))
+        except ProblemsError as error:
+            problems += error.problems
+        except InputError as error:
+            problems.append(str(error))
+        if sum(len(lineup.png) for lineup in lineups) > MAX_STORED_BYTES:
+            raise InputError(f"The images come to more than the limit of {MAX_STORED_BYTES >> 20} MB as PNG.")
+    if problems:
+        raise ProblemsError(problems)
+    if unused := [path for path in archive.images if path not in forms]:
+        notes.append(
+            f"Left out because the key does not name them: {counted(len(unused), 'image')}, "
+            f"such as {quoted(unused[0])}."
+        )
+    return lineups, notes
+
+
+def _headers(archive: Archive, entries: list[Entry], problems: list[str]) -> dict[str, Form]:
+    forms = {}
+    for path in dict.fromkeys(path for entry in entries for path in entry.files):
+        try:
+            _, forms[path] = open_image(path, archive.read(path))
+        except InputError as error:
+            problems.append(str(error))
+    return forms
+
+
+def _whole(archive: Archive, entry: Entry, notes: list[str]) -> ImageLineup:
+    path = entry.files[0]
+    image = compact(bare(path, open_image(path, archive.read(path))[0], longest=WHOLE_PX))
+    rows, columns = entry.grid or (1, 1)
+    margins, clarity = find_margins(image, rows, columns)
+    if rows != columns and min(rows, columns) > 1:
+        turned, turned_clarity = find_margins(image, columns, rows)
+        if turned_clarity > max(CLEAR_REPEAT, 1.4 * clarity):
+            seen = f"{quoted(path)} shows {columns} rows of {rows} panels"
+            if entry.grid_may_turn:
+                notes.append(f"{seen}, so its grid is read that way round.")
+                rows, columns, margins = columns, rows, turned
+            elif not entry.margins:
+                raise InputError(f"{seen}, but row {entry.row:,} of the key says {rows} rows of {columns}.")
+    buffer = io.BytesIO()
+    image.save(buffer, "PNG", compress_level=4)
+    return _lineup(entry, buffer.getvalue(), rows, columns, entry.margins or margins, image.tobytes())
+
+
+def _from_panels(archive: Archive, entry: Entry, forms: list[Form]) -> ImageLineup:
+    problems = []
+    size = None
+    try:
+        size = common_size(forms) if forms else None
+    except InputError as error:
+        problems.append(str(error))
+    tiles = []
+    for form in forms:
+        try:
+            image, _ = open_image(form.path, archive.read(form.path))
+            tiles.append(bare(form.path, image, longest=PANEL_PX, crop=size))
+        except InputError as error:
+            problems.append(str(error))
+    if problems or len(tiles) != entry.panels:
+        raise ProblemsError(problems)
+    # If one panel was saved without colour, none may have it.
+    if any(form.mode in GREY_MODES for form in forms):
+        tiles = [tile.convert("L").convert("RGB") for tile in tiles]
+    real = tiles[(entry.position or 1) - 1]
+    # People tend to put the real panel first, and the author should be able to be a witness.
+    order = secrets.SystemRandom().sample(range(len(tiles)), len(tiles))
+    sheet = Sheet.from_tiles([tiles[index] for index in order])
+    shuffled = replace(
+        entry,
+        files=[entry.files[index] for index in order],
+        position=entry.position and order.index(entry.position - 1) + 1,
+    )
+    png = replace(sheet, image=compact(sheet.image)).png()
+    return _lineup(shuffled, png, sheet.rows, sheet.columns, None, real.tobytes())
+
+
+def _lineup(
+    entry: Entry, png: bytes, rows: int, columns: int, margins: Margins | None, pixels: bytes
+) -> ImageLineup:
+    return ImageLineup(
+        title=entry.title or f"Lineup in row {entry.row}",
+        png=png,
+        panels=entry.panels,
+        rows=rows,
+        columns=columns,
+        position=entry.position,
+        margins=margins,
+        data=f"group {entry.data}" if entry.data else f"pixels {hashlib.sha256(pixels).hexdigest()}",
+        files=entry.files,
+        question=entry.question,
+        factors=entry.factors,
+    )
