@@ -68,8 +68,14 @@ def upgrade() -> None:
         sa.Column("fingerprint", sa.Text(), nullable=False),
         sa.Column("rows", sa.Integer(), nullable=False),
         sa.Column("columns", sa.JSON(none_as_null=True), nullable=False),
-        sa.Column("parquet", sa.LargeBinary(), nullable=False),
+        sa.Column("options", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("reading", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("filename", sa.Text(), nullable=False),
         sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.Column("revised_at", sa.DateTime(), nullable=True),
+        sa.Column("first_rows", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("parquet", sa.LargeBinary(), nullable=False),
+        sa.Column("original", sa.LargeBinary(), nullable=True),
         sa.ForeignKeyConstraint(["owner_id"], ["users.id"], name=op.f("fk_datasets_owner_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_datasets")),
     )
@@ -138,6 +144,20 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_colleagues_user_id"), "colleagues", ["user_id"], unique=False)
     op.create_table(
+        "fits",
+        sa.Column("study_id", sa.Text(), nullable=False),
+        sa.Column("factor", sa.Text(), nullable=False),
+        sa.Column("job_id", sa.Text(), nullable=True),
+        sa.Column("fingerprint", sa.Text(), nullable=True),
+        sa.Column("result", sa.JSON(none_as_null=True), nullable=True),
+        sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], name=op.f("fk_fits_job_id"), ondelete="SET NULL"),
+        sa.ForeignKeyConstraint(
+            ["study_id"], ["studies.id"], name=op.f("fk_fits_study_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("study_id", "factor", name=op.f("pk_fits")),
+    )
+    op.create_index(op.f("ix_fits_job_id"), "fits", ["job_id"], unique=False)
+    op.create_table(
         "lineups",
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("owner_id", sa.Text(), nullable=False),
@@ -180,6 +200,35 @@ def upgrade() -> None:
     op.create_index(op.f("ix_lineups_job_id"), "lineups", ["job_id"], unique=False)
     op.create_index(op.f("ix_lineups_owner_id"), "lineups", ["owner_id"], unique=False)
     op.create_table(
+        "uploaded_answers",
+        sa.Column("study_id", sa.Text(), nullable=False),
+        sa.Column("filename", sa.Text(), nullable=False),
+        sa.Column("answers", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["study_id"], ["studies.id"], name=op.f("fk_uploaded_answers_study_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("study_id", name=op.f("pk_uploaded_answers")),
+    )
+    op.create_table(
+        "uploads",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("owner_id", sa.Text(), nullable=False),
+        sa.Column("dataset_id", sa.Text(), nullable=True),
+        sa.Column("filename", sa.Text(), nullable=False),
+        sa.Column("options", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("question", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.Column("content", sa.LargeBinary(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["dataset_id"], ["datasets.id"], name=op.f("fk_uploads_dataset_id"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["owner_id"], ["users.id"], name=op.f("fk_uploads_owner_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_uploads")),
+    )
+    op.create_index(op.f("ix_uploads_owner_id"), "uploads", ["owner_id"], unique=False)
+    op.create_table(
         "witnesses",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("study_id", sa.Text(), nullable=False),
@@ -218,6 +267,16 @@ def upgrade() -> None:
     )
     op.create_index(
         "ix_witnesses_reservations", "witnesses", ["study_id", "holding", "last_seen_at"], unique=False
+    )
+    op.create_table(
+        "predictions",
+        sa.Column("lineup_id", sa.Text(), nullable=False),
+        sa.Column("distances", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("problem", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["lineup_id"], ["lineups.id"], name=op.f("fk_predictions_lineup_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("lineup_id", name=op.f("pk_predictions")),
     )
     op.create_table(
         "reveals",
