@@ -54,9 +54,6 @@ class Autocorrelation(Plot):
     ] = False
     log_y: Annotated[bool, option("Use logarithms", "Correlates the logarithms of the values.")] = False
 
-    def model_columns(self) -> list[str]:
-        return [".resid"] if self.y is None else []
-
     def uses_row_order(self) -> bool:
         return self.x is None
 

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from pydantic import BaseModel, ConfigDict
+
+from lineuplab.plots.fields import RESIDUALS
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -34,16 +36,21 @@ class Plot(BaseModel, ABC):
     def columns(self) -> list[str]:
         """The data set's columns that the plot reads: those named in its column fields."""
         names: list[str] = []
-        for key, field in type(self).model_fields.items():
-            value = getattr(self, key)
-            extra = field.json_schema_extra
-            if isinstance(extra, dict) and "column" in extra and value is not None:
-                names += [value] if isinstance(value, str) else value
+        for value, _ in self._column_fields():
+            names += [value] if isinstance(value, str) else value or []
         return list(dict.fromkeys(names))
 
     def model_columns(self) -> list[str]:
         """Which of `.fitted`, `.resid`, `.std_resid` and `.leverage` it needs from a model's null."""
-        return []
+        return [".resid"] if (None, RESIDUALS) in self._column_fields() else []
+
+    def _column_fields(self) -> list[tuple[Any, Any]]:
+        """Each column field's value, and what it stands for when empty."""
+        return [
+            (getattr(self, name), extra.get("empty"))
+            for name, field in type(self).model_fields.items()
+            if isinstance(extra := field.json_schema_extra, dict) and "column" in extra
+        ]
 
     def uses_row_order(self) -> bool:
         """Whether moving whole rows changes the picture, as in a series with no time column."""

@@ -8,7 +8,6 @@ import numpy as np
 
 from lineuplab.plots.axis import MARGIN_HALF_WIDTH, Axis
 from lineuplab.plots.layers import Floats, Integers
-from lineuplab.plots.measure import Measure
 
 MOST_GRID_POINTS = 2000
 
@@ -57,14 +56,15 @@ def bin_of(values: Floats, edges: Floats) -> Integers:
 class Grid:
     """About `cells` cells along an axis, and that axis widened to hold them.
 
-    With a margin, cell 0 lies in it and cell 1 is the gap beside it.
+    The cells fit the grid of the values in `panels`, if they have one. With a margin, cell 0 lies in it
+    and cell 1 is the gap beside it.
     """
 
-    def __init__(self, measure: Measure, axis: Axis, cells: int) -> None:
+    def __init__(self, axis: Axis, cells: int, panels: Sequence[Floats] = ()) -> None:
         if axis.names:
             self._inner: Floats = np.arange(-0.5, len(axis.names), dtype=float)
         else:
-            self._inner = shared_edges(measure.values, axis.low, axis.high, cells)
+            self._inner = shared_edges(panels, axis.low, axis.high, cells)
         self.edges = self._inner
         self.axis = replace(axis, low=self.edges[0], high=self.edges[-1])
         if axis.margin:

@@ -54,9 +54,6 @@ class ByGroup(Plot):
     y: NumberOrResiduals = None
     log_y: LogY = False
 
-    def model_columns(self) -> list[str]:
-        return [".resid"] if self.y is None else []
-
     def _read(self, tables: Sequence[pd.DataFrame]) -> tuple[Groups, Measure]:
         return read_groups(tables, self.x, "x"), read_or_residuals(tables, self.y, "y", log=self.log_y)
 

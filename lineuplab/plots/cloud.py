@@ -8,16 +8,16 @@ import numpy as np
 
 from lineuplab.plots.axis import MARGIN_HALF_WIDTH, Axis
 from lineuplab.plots.binning import Grid
-from lineuplab.plots.colours import ACCENT, WHITE, rgb
+from lineuplab.plots.colours import ACCENT, WHITE
 from lineuplab.plots.fields import Marks, Trend
 from lineuplab.plots.groups import Groups, one_group
-from lineuplab.plots.layers import THICK, Area, Cells, Floats, Integers, Layer, Line, Points, point_style
+from lineuplab.plots.layers import THICK, Area, Floats, Integers, Layer, Line, Points, point_style
 from lineuplab.plots.measure import Measure
-from lineuplab.plots.panels import Legend, Panels
+from lineuplab.plots.panels import Panels
+from lineuplab.plots.shading import shaded_cells
 from lineuplab.plots.smoothing import smooth_curve, straight_line
 
 MOST_POINTS = 20_000
-LONE_POINT_SHADE = 0.22
 
 
 def cloud(
@@ -40,10 +40,9 @@ def cloud(
     layers: list[list[Layer]]
     if marks == "bins" or (marks == "auto" and x.rows > MOST_POINTS):
         side = int(np.clip(1.6 * x.rows ** (1 / 3), 12, 60))
-        across_grid, up_grid = Grid(x, x_axis, side), Grid(y, y_axis, side)
+        across_grid, up_grid = Grid(x_axis, side, x.values), Grid(y_axis, side, y.values)
         x_axis, y_axis = across_grid.axis, up_grid.axis
-        layers, fullest = _cells(x, y, groups, across_grid, up_grid)
-        legend = legend or _shade_legend(fullest)
+        layers, legend = shaded_cells(rows, groups, across_grid, up_grid)
         if x_axis.names:
             between = across_grid.edges
             gaps.append(Area.boxes(between - 0.1, between + 0.1, *y_axis.limits, WHITE))
@@ -120,47 +119,3 @@ def trend_lines(
             halos.append(Line(*curve, WHITE, THICK * 1.7, opacity=0.7))
             lines.append(Line(*curve, colour, THICK))
     return halos + lines
-
-
-def _cells(
-    x: Measure, y: Measure, groups: Groups, columns: Grid, rows: Grid
-) -> tuple[list[list[Layer]], int]:
-    """Cells shaded by their count and tinted by their mix of groups, and the count that is darkest."""
-    shape = (rows.size, columns.size, len(groups))
-    counts = [
-        np.bincount(
-            (rows.cell_of(up) * columns.size + columns.cell_of(across)) * len(groups) + codes,
-            minlength=int(np.prod(shape)),
-        ).reshape(shape)
-        for across, up, codes in zip(x.values, y.values, groups.codes, strict=True)
-    ]
-    totals = [count.sum(axis=2, keepdims=True) for count in counts]
-    # The margins gather whole rows of points, and would wash out everything else.
-    inner = np.s_[2 * rows.axis.margin :, 2 * columns.axis.margin :]
-    # So would a few very full cells.
-    occupied = np.concatenate([total[inner][total[inner] > 0] for total in totals])
-    fullest = max(2, int(np.quantile(occupied, 0.98))) if len(occupied) else 2
-    layers: list[list[Layer]] = []
-    for count, total in zip(counts, totals, strict=True):
-        # Cubing favours the commonest group, where an even blend would be muddy.
-        votes = count.astype(float) ** 3
-        colour = votes @ rgb(*groups.colours) / np.maximum(votes.sum(axis=2, keepdims=True), 1)
-        rgba = np.rint(255 * np.concatenate([colour, _shade(total, fullest)], axis=2)).astype(np.uint8)
-        layers.append([Cells(columns.edges, rows.edges, rgba, groups.colours)])
-    return layers, fullest
-
-
-def _shade(count: Integers, fullest: int) -> Floats:
-    """Opacity by the square root of the count, starting dark enough for a lone outlier to show."""
-    share = ((np.sqrt(count) - 1) / (fullest**0.5 - 1)).clip(0, 1)
-    return np.where(count > 0, LONE_POINT_SHADE + (1 - LONE_POINT_SHADE) * share, 0)
-
-
-def _shade_legend(fullest: int) -> Legend:
-    counts = np.unique(np.rint(np.linspace(1, fullest**0.5, 3) ** 2).astype(np.intp))
-    greys = [round(255 - shade * (255 - 0x22)) for shade in _shade(counts, fullest)]
-    entries = tuple(
-        (f"{count:,}{'+' if count == fullest else ''}", "#" + f"{grey:02x}" * 3)
-        for count, grey in zip(counts, greys, strict=True)
-    )
-    return Legend("Rows in a cell", entries)

@@ -51,9 +51,6 @@ class Density(Plot):
     smoothness: Smoothness = 1
     log_x: LogX = False
 
-    def model_columns(self) -> list[str]:
-        return [".resid"] if self.x is None else []
-
     def draw(self, tables: Sequence[pd.DataFrame]) -> Panels:
         measure = read_or_residuals(tables, self.x, "x", log=self.log_x)
         groups = read_colours(tables, self.colour)

@@ -11,6 +11,7 @@ from pydantic import Field
 NUMBER = ["number"]
 NUMBER_OR_DATE = ["number", "date"]
 GROUPING = ["category", "text", "number"]
+RESIDUALS = "The model's residuals"
 
 
 def column(title: str, description: str, types: list[str], *, empty: str | None = None) -> Any:
@@ -33,7 +34,7 @@ NumberOrResiduals = Annotated[
         "Values",
         "The numbers to show. Leave empty for the model's residuals.",
         NUMBER,
-        empty="The model's residuals",
+        empty=RESIDUALS,
     ),
 ]
 Colour = Annotated[

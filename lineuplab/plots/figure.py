@@ -94,7 +94,7 @@ def _tick_text(axis: Axis, *, small: bool, upright: bool) -> tuple[list[float], 
     """Ticks as fractions of the axis, with their text cut, thinned or turned until it fits."""
     found = ticks(axis, 3 if small else 6)
     low, high = axis.limits
-    letters = 24 if small else 72
+    letters = 22 if small else 72
     turn: dict[str, Any] = {}
     if axis.names is not None:
         found = [

@@ -55,9 +55,6 @@ class Histogram(Plot):
     ] = None
     log_x: LogX = False
 
-    def model_columns(self) -> list[str]:
-        return [".resid"] if self.x is None else []
-
     def draw(self, tables: Sequence[pd.DataFrame]) -> Panels:
         measure = read_or_residuals(tables, self.x, "x", log=self.log_x)
         groups = read_colours(tables, self.colour)

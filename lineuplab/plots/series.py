@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import ConfigDict
 
+from lineuplab.plots.axis import Axis
 from lineuplab.plots.base import Plot
-from lineuplab.plots.cloud import placed, trend_lines
+from lineuplab.plots.binning import Grid
+from lineuplab.plots.cloud import MOST_POINTS, placed, trend_lines
 from lineuplab.plots.fields import (
     GROUPING,
     NUMBER_OR_DATE,
@@ -23,7 +26,6 @@ from lineuplab.plots.groups import Groups, read_colours, read_groups
 from lineuplab.plots.layers import (
     Floats,
     Integers,
-    Layer,
     Line,
     Points,
     Rule,
@@ -35,6 +37,7 @@ from lineuplab.plots.measure import (
     read_or_residuals,
 )
 from lineuplab.plots.panels import Panels
+from lineuplab.plots.shading import shaded_cells
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -50,7 +53,9 @@ Subject = Annotated[
 ]
 
 MOST_SUBJECTS = 20_000
-MOST_STROKES = 150
+# Beyond these the lines are one blot, and cells shaded by how many cross them show more.
+MOST_LINES = 500
+MOST_LONG_LINES = 12
 LINE_COLUMNS = 400
 
 
@@ -67,9 +72,6 @@ class Series(Plot):
     trend: Trend = "none"
     log_y: LogY = False
 
-    def model_columns(self) -> list[str]:
-        return [".resid"] if self.y is None else []
-
     def uses_row_order(self) -> bool:
         return self.x is None
 
@@ -78,32 +80,28 @@ class Series(Plot):
         subjects, groups = read_subjects(tables, self.subject), read_colours(tables, self.colour)
         lines = [own * len(groups) + group for own, group in zip(subjects.codes, groups.codes, strict=True)]
         x = read_time(tables, self.x, subjects)
-        x_axis, y_axis = x.axis(), y.axis()
-        count = len(subjects) if self.subject else len(groups)
-        width = float(np.interp(np.log10(y.rows), [1.5, 2.8, 3.5], [0.011, 0.0065, 0.004]))
-        opacity = float(np.interp(np.log10(count), [0.5, 1.5, 3], [1, 0.75, 0.25]))
-        radius, dot_opacity = point_style(int(np.clip(y.rows, 300, 1000)))
-
-        layers: list[list[Layer]] = []
-        for times, values, line, codes in zip(x.values, y.values, lines, groups.codes, strict=True):
-            order = np.lexsort((values, times, line))
-            times, values, line, codes = times[order], values[order], line[order], codes[order]
-            marks: list[Layer] = [
-                Line(across, up, groups.colours[code], width, opacity)
-                for across, up, code in _strokes(times, values, line, codes)
+        panels = [_in_order(*panel) for panel in zip(x.values, y.values, lines, groups.codes, strict=True)]
+        count = max(np.count_nonzero(np.diff(panel.line)) + 1 for panel in panels)
+        legend = groups.legend()
+        if count > MOST_LINES or (count > MOST_LONG_LINES and y.rows > MOST_POINTS):
+            columns, rows = Grid(x.axis(), 90), Grid(y.axis(), 75)
+            x_axis, y_axis = columns.axis, rows.axis
+            layers, legend = shaded_cells(
+                (_traced(panel, columns) for panel in panels), groups, columns, rows
+            )
+        else:
+            x_axis, y_axis = x.axis(), y.axis()
+            width = float(np.interp(np.log10(y.rows), [1.5, 2.8, 3.5], [0.011, 0.0065, 0.004]))
+            opacity = float(np.interp(np.log10(count), [0.5, 1.5, 2.7], [1, 0.75, 0.25]))
+            dots = point_style(int(np.clip(y.rows, 300, 1000)))
+            layers = [
+                [*_lines(panel, groups, width, opacity), _unjoined(panel, groups, x_axis, y_axis, *dots)]
+                for panel in panels
             ]
-            # A value with no neighbour to join, or with a part missing, would otherwise not show.
-            whole = ~np.isnan(times + values)
-            joined = whole[1:] & whole[:-1] & (line[1:] == line[:-1])
-            alone = np.flatnonzero(~(np.append(joined, False) | np.append(False, joined)))
-            rng = np.random.default_rng(1)
-            alone = rng.permutation(alone)
-            dots = placed(times[alone], x_axis, 0, rng), placed(values[alone], y_axis, 0, rng)
-            marks.append(Points(*dots, radius, dot_opacity, groups.colours, codes[alone]))
-            if self.trend != "none":
-                marks += trend_lines(times, values, codes, groups, self.trend, y_axis)
-            layers.append(marks)
-        return Panels(x_axis, y_axis, layers, [] if self.y else [Rule(y=0)], legend=groups.legend())
+        if self.trend != "none":
+            for marks, panel in zip(layers, panels, strict=True):
+                marks += trend_lines(panel.x, panel.y, panel.codes, groups, self.trend, y_axis)
+        return Panels(x_axis, y_axis, layers, [] if self.y else [Rule(y=0)], legend=legend)
 
 
 def read_subjects(tables: Sequence[pd.DataFrame], name: str | None) -> Groups:
@@ -123,18 +121,49 @@ def read_time(tables: Sequence[pd.DataFrame], name: str | None, subjects: Groups
     return Measure(counts, "Row", "count")
 
 
-def _strokes(x: Floats, y: Floats, line: Integers, codes: Integers) -> list[tuple[Floats, Floats, int]]:
-    """The lines with their colours, shuffled so that no group lies on top. Many lines share a stroke."""
-    starts = np.flatnonzero(np.diff(line, prepend=-1))
-    if len(starts) <= MOST_STROKES:
-        pieces = zip(np.split(x, starts[1:]), np.split(y, starts[1:]), codes[starts], strict=True)
-        strokes = [(*_outline(across, up), int(code)) for across, up, code in pieces]
-    else:
-        x, y = np.insert(x, starts, np.nan), np.insert(y, starts, np.nan)
-        lengths = np.diff(starts, append=len(line)) + 1
-        stroke = np.repeat(codes[starts] * MOST_STROKES + np.arange(len(starts)) % 40, lengths)
-        strokes = [(x[stroke == key], y[stroke == key], key // MOST_STROKES) for key in np.unique(stroke)]
-    return [strokes[index] for index in np.random.default_rng(0).permutation(len(strokes))]
+class Rows(NamedTuple):
+    """One panel's rows, by line and then by time. `joined` says which are joined to the next."""
+
+    x: Floats
+    y: Floats
+    line: Integers
+    codes: Integers
+    joined: NDArray[np.bool]
+
+
+def _in_order(x: Floats, y: Floats, line: Integers, codes: Integers) -> Rows:
+    order = np.lexsort((y, x, line))
+    x, y, line = x[order], y[order], line[order]
+    whole = ~np.isnan(x + y)
+    return Rows(x, y, line, codes[order], np.append(whole[1:] & whole[:-1] & (line[1:] == line[:-1]), False))
+
+
+def _lines(rows: Rows, groups: Groups, width: float, opacity: float) -> list[Line]:
+    """Shuffled, so that no group lies on top."""
+    starts = np.flatnonzero(np.diff(rows.line, prepend=-1))
+    pieces = zip(np.split(rows.x, starts[1:]), np.split(rows.y, starts[1:]), rows.codes[starts], strict=True)
+    lines = [Line(*_outline(x, y), groups.colours[code], width, opacity) for x, y, code in pieces]
+    return [lines[index] for index in np.random.default_rng(0).permutation(len(lines))]
+
+
+def _unjoined(rows: Rows, groups: Groups, x: Axis, y: Axis, radius: float, opacity: float) -> Points:
+    """A value with no neighbour to join, or with a part missing, would otherwise not show."""
+    rng = np.random.default_rng(1)
+    alone = rng.permutation(np.flatnonzero(~(rows.joined | np.roll(rows.joined, 1))))
+    centres = placed(rows.x[alone], x, 0, rng), placed(rows.y[alone], y, 0, rng)
+    return Points(*centres, radius, opacity, groups.colours, rows.codes[alone])
+
+
+def _traced(rows: Rows, columns: Grid) -> tuple[Floats, Floats, Integers]:
+    """The rows, and a value on the line for each column of cells that it crosses between two rows."""
+    cell = columns.cell_of(rows.x)
+    crossed = np.where(rows.joined, np.diff(cell, append=0) - 1, 0).clip(0)
+    start = np.repeat(np.arange(len(cell)), crossed)
+    step = np.arange(len(start)) - (crossed.cumsum() - crossed)[start] + 1
+    x = ((columns.edges[:-1] + columns.edges[1:]) / 2)[cell[start] + step]
+    share = (x - rows.x[start]) / np.diff(rows.x)[start]
+    y = rows.y[start] + share * np.diff(rows.y)[start]
+    return np.append(rows.x, x), np.append(rows.y, y), np.append(rows.codes, rows.codes[start])
 
 
 def _outline(x: Floats, y: Floats) -> tuple[Floats, Floats]:

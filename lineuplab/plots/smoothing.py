@@ -35,8 +35,9 @@ def smooth_curve(x: Floats, y: Floats) -> tuple[Floats, Floats]:
     # Among tied x the nearest points may all be at one place, and a line needs two.
     places = np.unique(centres.round(9))
     reach = np.maximum(reach, 1.05 * np.sort(np.abs(at[:, None] - places), axis=1)[:, :2].max(axis=1))
-    closeness = 1 - np.minimum(distance / reach[:, None], 1) ** 3
-    count, *weighted = (closeness**3 @ sums).T
+    far = np.minimum(distance / reach[:, None], 1)
+    near = 1 - far * far * far
+    count, *weighted = ((near * near * near) @ sums).T
     mean_x, mean_xx, mean_y, mean_xy = np.array(weighted) / np.where(count > 0, count, np.nan)
     slope = (mean_xy - mean_x * mean_y) / (mean_xx - mean_x**2 + 1e-12)
     return x[0] + at * (x[-1] - x[0]), mean_y + slope * (at - mean_x)

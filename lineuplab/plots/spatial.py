@@ -17,6 +17,7 @@ from lineuplab.plots.cloud import drawing_order, placed
 from lineuplab.plots.colours import MISSING, rgb
 from lineuplab.plots.fields import (
     NUMBER,
+    RESIDUALS,
     choice,
     column,
     option,
@@ -66,7 +67,7 @@ class Spatial(Plot):
             "Values",
             "What the colours show. Leave empty for the model's residuals.",
             ["number", "category", "text"],
-            empty="The model's residuals",
+            empty=RESIDUALS,
         ),
     ] = None
     log_value: Annotated[
@@ -85,9 +86,6 @@ class Spatial(Plot):
             bins="Cells",
         ),
     ] = "auto"
-
-    def model_columns(self) -> list[str]:
-        return [".resid"] if self.value is None else []
 
     def draw(self, tables: Sequence[pd.DataFrame]) -> Panels:
         x, y = read_measure(tables, self.x, "x"), read_measure(tables, self.y, "y")
@@ -112,7 +110,7 @@ class Spatial(Plot):
         layers: list[list[Layer]] = []
         rows = zip(x.values, y.values, shading.codes, strict=True)
         if cells:
-            columns, levels = Grid(x, axes[0], cells[0]), Grid(y, axes[1], cells[1])
+            columns, levels = Grid(axes[0], cells[0], x.values), Grid(axes[1], cells[1], y.values)
             x_axis, y_axis = _framed(columns.axis, levels.axis, square)
             for across, up, codes in rows:
                 cell = levels.cell_of(up) * columns.size + columns.cell_of(across)

@@ -54,7 +54,7 @@ def _logs(low: float, high: float, about: int) -> list[tuple[float, str]]:
 
 
 def _dates(low: float, high: float, about: int) -> list[tuple[float, str]]:
-    locator = dates.AutoDateLocator(dt.UTC, minticks=2, maxticks=about + 3)  # type: ignore[no-untyped-call]
+    locator = dates.AutoDateLocator(dt.UTC, minticks=2, maxticks=about + 2)  # type: ignore[no-untyped-call]
     days = locator.tick_values(*(EPOCH + dt.timedelta(days=day) for day in (low, high)))  # type: ignore[no-untyped-call]
     formatter = dates.ConciseDateFormatter(locator, dt.UTC, usetex=False)  # type: ignore[no-untyped-call]
     texts = formatter.format_ticks(days)  # type: ignore[no-untyped-call]

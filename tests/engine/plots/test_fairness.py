@@ -2,6 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
+from pathlib import Path
 from typing import get_args
 
 import matplotlib
@@ -49,7 +50,7 @@ CASES = {
     "mosaic": (plots.Mosaic(x="some", y="group"), 60),
     "series": (plots.Series(y="gappy", trend="line"), 60),
     "series of subjects": (plots.Series(x="day", y="gappy", subject="subject", colour="pair"), 60),
-    "series of many subjects": (plots.Series(x="day", y="x", subject="subject", colour="pair"), 3000),
+    "series of many subjects": (plots.Series(x="day", y="x", subject="subject", colour="pair"), 6000),
     "series long": (plots.Series(x="day", y="gappy"), 3000),
     "autocorrelation": (plots.Autocorrelation(x="day", y="gappy", partial=True), 60),
     "spatial": (plots.Spatial(x="x", y="m² $", value="gappy"), 60),
@@ -111,6 +112,14 @@ def test_a_form_can_be_made_from_every_kind(kind):
             assert field["description"]
             assert set(field.get("column", [])) <= {"number", "date", "category", "text"}
             assert set(field.get("labels", [])) == set(field.get("enum", []))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_kind_and_option_is_in_the_manual(kind):
+    manual = (Path(__file__).parents[3] / "docs" / "plots.md").read_text(encoding="utf-8")
+    start = f"| `{kind.model_fields['kind'].default}` | `{kind.__name__}` "
+    (row,) = (line for line in manual.splitlines() if line.startswith(start))
+    assert [name for name in kind.model_fields if name != "kind" and f"`{name}`" not in row] == []
 
 
 @every_case

@@ -38,6 +38,14 @@ def test_smooth_trend_against_lowess(rows, tolerance):
     assert_allclose(line.y[:45], expected[:45], atol=tolerance)
 
 
+def test_a_far_outlier_does_not_flatten_the_smooth_trend():
+    x = np.append(np.linspace(-1, 1, 200), 12)
+    line = layers(
+        plots.Scatter(x="x", y="y", trend="smooth"), pd.DataFrame({"x": x, "y": x.clip(-1, 1) ** 2}), Line
+    )[-1]
+    assert np.nanmin(line.y[:9]) < 0.1
+
+
 def test_smooth_trend_joins_the_means_of_two_tied_doses():
     frame = pd.DataFrame({"x": [0] * 90 + [1] * 10, "y": [1, 3] * 45 + [4, 8] * 5})
     line = layers(plots.Scatter(x="x", y="y", trend="smooth"), frame, Line)[-1]
@@ -204,6 +212,14 @@ def test_series_joins_each_subject_in_order_of_time_and_marks_lone_values():
     plot = plots.Series(x="t", y="y", subject="who")
     assert sorted(list(line.y) for line in layers(plot, frame, Line)) == [[1, 2], [7], [10, 20, 30]]
     assert list(layers(plot, frame, Points)[0].y) == [7]
+
+
+def test_very_many_lines_are_shaded_along_their_whole_length():
+    frame = pd.DataFrame({"t": [0, 1] * 600, "y": [0, 1] * 599 + [1, 1], "who": np.arange(1200) // 2})
+    (cells,) = layers(plots.Series(x="t", y="y", subject="who"), frame, Cells)
+    darkest = cells.rgba[..., 3].argmax(axis=0)
+    assert_allclose(cells.y_edges[darkest], cells.x_edges[:-1], atol=0.02)
+    assert (cells.rgba[-1, :, 3] > 0).all()
 
 
 def test_a_long_series_keeps_its_spikes():
