@@ -122,10 +122,13 @@ def lineup(
     null = _as_null(null)
     report = progress or (lambda share: None)
     # Separate streams, so that nothing in the picture is computed from the position.
-    for_position, for_decoys, for_order, for_probes = np.random.default_rng(seed).spawn(4)
+    for_position, for_decoys, for_probes = np.random.default_rng(seed).spawn(3)
 
-    reference = null.fit(_table_in_use(frame, null, plot), plot)
-    _check_size(reference.real, null, plot, panels)
+    table = _table_in_use(frame, null, plot)
+    _check_size(table, null, plot, panels)
+    reference = null.fit(table, plot)
+    if ".sample" in reference.real.columns:
+        raise InputError("The name “.sample” is kept for the panel's number. Rename that column.")
     report(0.1)
     tables = []
     for decoy in reference.decoys(panels if rorschach else panels - 1, for_decoys):
@@ -140,7 +143,7 @@ def lineup(
         position = int(for_position.integers(panels)) + 1
         tables.insert(position - 1, reference.real)
     tables = [table.reset_index(drop=True) for table in tables]
-    drawing = plot.draw(_as_drawn(tables, plot, for_order))
+    drawing = plot.draw(tables)
     report(1.0)
     return Lineup(
         tables,
@@ -217,16 +220,17 @@ def _table_in_use(frame: pd.DataFrame, null: Null, plot: Plot) -> pd.DataFrame:
     return frame if null.reads_every_column() else frame[columns]
 
 
-def _check_size(real: pd.DataFrame, null: Null, plot: Plot, panels: int) -> None:
-    if ".sample" in real.columns:
-        raise InputError("The name “.sample” is kept for the panel's number. Rename that column.")
-    rows = len(real) * panels
-    varying = {*null.changed_columns(list(real.columns)), *null.model_columns(), *plotted_columns(plot)}
-    columns = len(varying & set(real.columns))
+def _check_size(table: pd.DataFrame, null: Null, plot: Plot, panels: int) -> None:
+    if isinstance(null, Samples):
+        return  # Its panels are parts of the table, not copies.
+    available = list(table.columns)
+    changed = set(null.changed_columns(available)) & set(null.used_columns(available))
+    columns = len({*changed, *null.model_columns()[:2], *plotted_columns(plot)})
+    rows = len(table) * panels
     if rows > MAX_ROWS or rows * columns > MAX_VALUES:
         raise InputError(
-            f"{panels} panels of {len(real):,} rows and {columns} columns are too much: the limits are "
-            f"{MAX_ROWS:,} rows × panels and {MAX_VALUES:,} values. Use fewer panels, or a sample of the rows.",
+            f"{panels} panels of {len(table):,} rows and {columns} columns are too much: the limits are "
+            f"{MAX_ROWS:,} rows × panels and {MAX_VALUES:,} values. Use fewer panels or fewer rows.",
             field="panels",
         )
 
@@ -254,15 +258,3 @@ def _check_picture_changes(
             else f"the null leaves {listed(shown)} as in the data"
         )
         raise InputError(f"Every panel would look the same, because {cause}.", field="null")
-
-
-def _as_drawn(tables: list[pd.DataFrame], plot: Plot, rng: np.random.Generator) -> list[pd.DataFrame]:
-    """Only the plotted columns, in a random order of rows.
-
-    Files are often sorted, and decoys are not. That would show in which points lie on top, and in jitter.
-    """
-    shown = [table[plotted_columns(plot)] for table in tables]
-    if plot.uses_row_order():
-        return shown
-    orders = {rows: rng.permutation(rows) for rows in sorted({len(table) for table in tables})}
-    return [table.take(orders[len(table)]).reset_index(drop=True) for table in shown]

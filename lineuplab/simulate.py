@@ -130,7 +130,7 @@ def simulate(effect: str, size: float, n: int, *, rng: np.random.Generator | int
 
 @lru_cache(maxsize=1024)
 def conventional_power(effect: str, size: float, n: int, *, level: float = 0.05) -> float:
-    """How often the conventional test rejects. Exact, except for unequal variance, where it is within 0.01."""
+    """How often the conventional test rejects. Exact, but for unequal variance (within about 0.02)."""
     from scipy import stats
 
     _check(effect, size, n)

@@ -65,7 +65,8 @@ def make(
     if answer is not None:
         writers[answer] = lambda path: path.write_text(json.dumps({"position": result.reveal()}) + "\n")
     _write_all(writers)
-    for line in (f"Null: {result.hypothesis}", *result.notes, f"Wrote {out}. The seed is {result.seed}."):
+    again = f" To make it again, add --seed {result.seed}." if seed is None else ""
+    for line in (f"Null: {result.hypothesis}", *result.notes, f"Wrote {out}.{again}"):
         typer.echo(line, err=True)
 
 

@@ -25,7 +25,7 @@ def soil(rng: np.random.Generator) -> pd.DataFrame:
     """Yields that fall short of a ceiling by less where boron is plentiful, and one that breaks the rule."""
     rows = 215
     boron = 0.6 + rng.gamma(2.0, 0.9, rows)
-    corn_yield = rng.normal(176, 6, rows) - rng.gamma(1.3, 1, rows) * 55 * np.exp(-0.6 * boron)
+    corn_yield = rng.normal(176, 6, rows) - rng.beta(1, 2, rows) * 190 * np.exp(-0.7 * boron)
     corn_yield[np.argsort(boron)[-12]] = 112
     north, east = np.divmod(np.arange(rows), 27)
     return pd.DataFrame(
@@ -47,7 +47,7 @@ def shapes(rng: np.random.Generator) -> pd.DataFrame:
     columns = {
         "x": x,
         "unrelated": rng.normal(10, 2, rows),
-        "weak": 10 + 0.25 * x + rng.normal(0, 2, rows),
+        "weak": 10 + 0.3 * x + rng.normal(0, 2, rows),
         "straight": 3 + 2 * x + rng.normal(0, 2, rows),
         "curved": 3 + 2 * x + 0.22 * (x - 5) ** 2 + rng.normal(0, 2, rows),
         "fanned": 3 + 2 * x + rng.normal(0, 0.4 + 0.35 * x),

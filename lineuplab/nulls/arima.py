@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import ConfigDict, Field, model_validator
 
 from lineuplab.errors import InputError
-from lineuplab.nulls.base import FitError, Null, Reference, Rounding, one_by_one
+from lineuplab.nulls.base import FitError, Null, Reference, Rounding, one_by_one, plotted_columns
 from lineuplab.nulls.cleaning import Floats, complete_rows, require_rows
 from lineuplab.nulls.formula.syntax import Call, Column
 from lineuplab.nulls.regression import Diagnostics
@@ -95,6 +95,7 @@ class Arima(Null):
         for lag in self._lags():
             differencing = np.convolve(differencing, np.r_[1, np.zeros(lag - 1), -1])
         start = np.interp(np.arange(len(differencing) - 1), seen, response.values)
+        shows_fit = bool(set(plotted_columns(plot)) & set(self.model_columns()))
 
         def panel(recorded: pd.DataFrame, values: Floats) -> tuple[pd.DataFrame, _Arma]:
             changes = np.full(seen[-1] + 1, np.nan)
@@ -103,9 +104,9 @@ class Arima(Null):
                 changes = changes[lag:] - changes[:-lag]
             model = _Arma(self, changes, float(np.abs(values).max()))
             resid = np.r_[np.full(len(start), np.nan), model.resid][seen]
-            return Diagnostics(values - resid, resid, np.zeros(len(seen)), model.sd).attach(
-                recorded, plot
-            ), model
+            fit = Diagnostics(values - resid, resid, np.zeros(len(seen)), model.sd).attach(recorded, plot)
+            # The first values have no change before them, and so no residual.
+            return (fit[np.isfinite(resid)] if shows_fit else fit), model
 
         real, model = panel(response.real(), response.values)
         # Differencing spreads each rounding error over several changes.

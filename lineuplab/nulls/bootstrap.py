@@ -55,13 +55,13 @@ class Bootstrap(Generalised):
         response = problem.response(rounding=self.rounding)
         real = least_squares(problem.design, response.values)
         sd = response.unrounded_sd(float(real.scale))
-        # Residuals are smaller than errors, and refitting shrinks them again: scale them up to the errors' size.
+        # Residuals are smaller than errors, and refitting would shrink them again, so they are scaled up.
         centred = real.resid - real.resid.mean()
         pool = centred * (sd / (centred.std() or 1))
 
         def simulate(rng: np.random.Generator) -> Floats:
             if self.errors == "normal":
                 return real.fitted + rng.normal(0, sd, len(pool))
-            return real.fitted + rng.choice(pool, len(pool), replace=self.errors == "resample")
+            return np.asarray(real.fitted + rng.choice(pool, len(pool), replace=self.errors == "resample"))
 
         return problem.refitted(response, partial(least_squares, problem.design), simulate)

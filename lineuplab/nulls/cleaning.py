@@ -16,8 +16,8 @@ if TYPE_CHECKING:
 
 Floats = NDArray[np.float64]
 
-# Squares and their sums stay finite and above zero between these sizes.
-SMALLEST, LARGEST = 1e-100, 1e100
+# Between these sizes, the fourth powers that some fits take stay finite and above zero.
+SMALLEST, LARGEST = 1e-60, 1e60
 
 
 def complete_rows(table: pd.DataFrame, columns: Sequence[str]) -> tuple[pd.DataFrame, list[str]]:
@@ -54,7 +54,7 @@ def numbers(table: pd.DataFrame, name: str) -> Floats:
 def first_row(table: pd.DataFrame, where: NDArray[np.bool_]) -> str:
     """Name the first marked row as the user counts it, even after rows were left out."""
     others = int(where.sum()) - 1
-    return f"row {table.index[where][0] + 1:,}" + (f" and {others:,} more" if others else "")
+    return f"data row {table.index[where][0] + 1:,}" + (f" and {others:,} more" if others else "")
 
 
 def require_variation(values: Floats, name: str) -> None:

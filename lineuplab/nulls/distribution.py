@@ -51,7 +51,7 @@ class Distribution(Null):
     parameters: dict[str, float] = Field(
         default={},
         title="Given parameters",
-        description="Named as in R, such as mean and sd, or shape and rate. The others are fitted to the data.",
+        description="Named as in R, such as mean and sd, or shape and rate. The others are fitted.",
     )
     rounding: Rounding = True
 

@@ -49,8 +49,8 @@ def _same_rows(tables: list[pd.DataFrame]) -> tuple[list[pd.DataFrame], list[str
     real, *sizes = map(len, tables)
     if real not in sizes and len(set(sizes)) == 1 and len(sizes) > 2:
         raise InputError(
-            f"The real table has {counted(real, 'row')} and every decoy has {sizes[0]:,}, which would give it "
-            "away. Make the decoys from the same rows."
+            f"The real table has {counted(real, 'row')} and every decoy has {sizes[0]:,}, which would give "
+            "it away. Make the decoys from the same rows."
         )
     return tables, notes
 
@@ -70,7 +70,7 @@ def _same_type(name: str, columns: list[pd.Series]) -> list[pd.Series]:
 
 
 def is_coarser(real: Floats, decoy: Floats) -> bool:
-    """Whether the real values lie on a grid that the decoy's do not, beyond what a few counts do by chance."""
+    """Whether only the real values lie on a grid. A few counts may do so by chance."""
     grid, own = find_grid(real), find_grid(decoy)
     if own.step >= 1 and len(np.unique(real)) < 8:
         return False

@@ -100,7 +100,8 @@ FAMILIES = {
         "uniform", "uniform", {"min": "any", "max": "any"}, lambda low, high: (low, high - low), _uniform,
     ),
     "poisson": Family(
-        "Poisson", "poisson", {"lambda": "positive"}, lambda mean: (mean,), lambda x: (x.mean(),), "count", True,
+        "Poisson", "poisson", {"lambda": "positive"},
+        lambda mean: (mean,), lambda x: (x.mean(),), "count", True,
     ),
     "binomial": Family(
         "binomial", "binom", {"size": "whole", "prob": "chance"},

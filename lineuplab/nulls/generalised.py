@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import zlib
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Annotated, Literal, Self
 
@@ -42,8 +43,8 @@ class Generalised(Regression):
     ] = Field(
         default="normal",
         title="Kind of response",
-        description="Normal for measurements, binomial (logistic) for yes or no, Poisson or negative binomial "
-        "for counts, gamma for positive amounts.",
+        description="Normal for measurements, binomial (logistic) for yes or no, Poisson or negative "
+        "binomial for counts, gamma for positive amounts.",
     )
     link: Literal["logit", "probit", "cloglog", "log", "inverse"] | None = Field(
         default=None,
@@ -80,6 +81,7 @@ class FittedGlm:
     def __init__(self, null: Generalised, problem: Problem) -> None:
         from lineuplab.nulls.glm import Glm
 
+        problem.require_refittable()
         self.problem, self.kind = problem, null.residuals
         self.outcome = read_outcome(problem, null.family, rounding=null.rounding)
         link = null.link or FAMILY_LINKS[null.family][0]
@@ -93,8 +95,10 @@ class FittedGlm:
             table, values = self.outcome.record(simulate(rng))
             return self._panel(table, values, self.glm.fit(values), rng)
 
+        # The real quantile residuals are the same in every lineup, from a seed that made no user's data.
+        for_real = np.random.default_rng([zlib.crc32(self.outcome.values.tobytes()), 1])
         return Reference(
-            self._panel(self.outcome.table, self.outcome.values, self.fit, np.random.default_rng(0)),
+            self._panel(self.outcome.table, self.outcome.values, self.fit, for_real),
             one_by_one(decoy),
             [*self.problem.notes, *self.outcome.notes, *notes],
         )

@@ -134,18 +134,9 @@ class Glm:
             mean = rng.gamma(shape, mean / shape)
         return mean if self.family == "gamma" else rng.poisson(mean).astype(float)
 
-    def size_likelihood(self, y: Floats, mean: Floats, log_size: float) -> float:
-        size = np.exp(log_size)
-        terms = -special.betaln(size, y + 1) - np.log(size + y) - size * np.log1p(mean / size)
-        return float(np.sum(terms - y * np.log1p(size / mean)))
-
     def _size(self, y: Floats, mean: Floats) -> float:
-        best = optimize.minimize_scalar(
-            lambda log_size: -self.size_likelihood(y, mean, log_size),
-            bounds=LOG_SIZE_RANGE,
-            options={"xatol": 1e-7},
-        )
-        return float(np.exp(best.x))
+        cost = size_cost(y, mean)
+        return float(np.exp(optimize.minimize_scalar(cost, bounds=LOG_SIZE_RANGE, options={"xatol": 1e-6}).x))
 
     def _cdf(self, values: Floats, fit: Fit) -> Any:
         from scipy import stats
@@ -158,6 +149,7 @@ class Glm:
             return stats.poisson.cdf(values, fit.mean)
         return stats.nbinom.cdf(values, fit.shape, fit.shape / (fit.shape + fit.mean))
 
+    @np.errstate(all="ignore")
     def _reweight(self, y: Floats, mean: Floats, shape: float) -> Fit:
         link, _, derivative = LINKS[self.link]
         coefficients, deviance = None, np.inf
@@ -167,6 +159,8 @@ class Glm:
             weights = slope**2 / self.variance(mean, shape)
             working = eta - self.design.offset + (y - mean) / slope
             right = self.design.basis.T @ (weights * working)
+            if not np.isfinite(right).all():
+                break
             proposed = np.linalg.lstsq(self.information(weights), right, rcond=1e-15)[0]
             # Halve a step that leaves the family's range or makes the fit worse.
             for _ in range(40):
@@ -184,3 +178,15 @@ class Glm:
             f"The {self.family.replace('_', ' ')} regression with the {self.link} link does not converge. "
             "Look for extreme values, or try fewer predictors or another link."
         )
+
+
+def size_cost(y: Floats, mean: Floats) -> Callable[[float], float]:
+    """Minus the negative binomial's log-likelihood, as a function of the logarithm of its size."""
+    distinct, counts = np.unique(y, return_counts=True)
+
+    def cost(log_size: float) -> float:
+        size = np.exp(log_size)
+        ways = counts @ (special.betaln(size, distinct + 1) + np.log(size + distinct))
+        return float(ways + size * np.log1p(mean / size).sum() + y @ np.log1p(size / mean))
+
+    return cost

@@ -13,7 +13,7 @@ MAX_COLUMNS = 50
 
 
 def fit_mixture(values: Floats, components: int, grain: Floats) -> tuple[Floats, Floats, Floats]:
-    """Weights, means and covariances. No group may be narrower than the rounding, or it would sit on a tie."""
+    """Weights, means and covariances. A group narrower than the rounding would sit on a tie."""
     if values.shape[1] > MAX_COLUMNS:
         raise InputError(f"A mixture takes at most {MAX_COLUMNS} columns, not {values.shape[1]}.")
     # The fit belongs to the data, so it follows neither the lineup's seed nor the order of the rows.

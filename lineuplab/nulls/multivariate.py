@@ -95,7 +95,7 @@ class MultivariateNormal(MultivariateNormalBase):
     kind: Literal["multivariate_normal"] = "multivariate_normal"
 
     def hypothesis(self) -> str:
-        return f"The rows of {listed(self.columns)} come from one normal distribution, with no groups or outliers."
+        return f"The rows of {listed(self.columns)} come from one normal distribution, with no outliers."
 
 
 class Mixture(MultivariateNormalBase):
@@ -110,7 +110,8 @@ class Mixture(MultivariateNormalBase):
 
     def hypothesis(self) -> str:
         groups = f"a mixture of {self.components} normal distributions"
-        return f"The values of {listed(self.columns)} come from {groups if self.components > 1 else 'one normal distribution'}."
+        source = groups if self.components > 1 else "one normal distribution"
+        return f"The values of {listed(self.columns)} come from {source}."
 
     def _least_rows(self) -> int:
         return self.components * (len(self.columns) + 3)

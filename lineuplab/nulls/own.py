@@ -77,7 +77,8 @@ class Samples(Null):
         panels = dict(iter(with_columns(table, renamed)[plotted_columns(plot)].groupby(labels)))
         if self.position not in panels:
             raise InputError(
-                f"There is no panel {self.position}: “{self.sample}” runs from {min(panels):g} to {max(panels):g}.",
+                f"There is no panel {self.position}: “{self.sample}” runs from "
+                f"{min(panels):g} to {max(panels):g}.",
                 field="null.position",
             )
         real, others = panels.pop(self.position), list(panels.values())
@@ -110,7 +111,8 @@ class Replicates(Null):
         draws = [name for name in available if name.startswith(self.prefix) and name != self.response]
         if available and not draws:
             raise InputError(
-                f"No column's name starts with “{self.prefix}”. The columns are {listed(available, most=50)}.",
+                f"No column's name starts with “{self.prefix}”. "
+                f"The columns are {listed(available, most=50)}.",
                 field="null.prefix",
             )
         return [self.response, *draws]

@@ -159,6 +159,8 @@ def _groups(problem: Problem) -> np.typing.NDArray[np.intp]:
 def _approximate(model: FittedGlm) -> Reference:
     from scipy.special import polygamma
 
+    from lineuplab.nulls.glm import size_cost
+
     glm, fit = model.glm, model.fit
     values, vectors = np.linalg.eigh(
         glm.information(fit.weights * (fit.shape if glm.family == "gamma" else 1))
@@ -169,20 +171,19 @@ def _approximate(model: FittedGlm) -> Reference:
         and np.linalg.norm(glm.design.basis @ root, axis=1).max() > LARGEST_STANDARD_ERROR
     ):
         raise InputError(
-            "Some rows are predicted with certainty, as when a group has no events, so a normal approximation "
-            "to the posterior fails. Merge such groups, or use the null of kind “bootstrap”."
+            "Some rows are predicted with certainty, as when a group has no events, so a normal "
+            "approximation to the posterior fails. Merge such groups, or use the bootstrap."
         )
     # The shape is orthogonal to the coefficients, and its logarithm is closer to normal than it is.
     information = np.inf
     if glm.family == "gamma":
         information = glm.design.residual_df * max(fit.shape * (fit.shape * polygamma(1, fit.shape) - 1), 0.5)
     elif glm.family == "negative_binomial":
-        low, middle, high = (
-            glm.size_likelihood(model.outcome.values, fit.mean, np.log(fit.shape) + step)
-            for step in (-0.1, 0, 0.1)
+        low, middle, high = map(
+            size_cost(model.outcome.values, fit.mean), np.log(fit.shape) + np.r_[-0.1, 0, 0.1]
         )
         # Counts with no overdispersion leave the likelihood flat, where the size no longer matters.
-        information = max((2 * middle - low - high) / 0.01, 1.0)
+        information = max((low + high - 2 * middle) / 0.01, 1.0)
 
     def simulate(rng: np.random.Generator) -> Floats:
         mean = glm.mean(fit.coefficients + root @ rng.standard_normal(len(values)))

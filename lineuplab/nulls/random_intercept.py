@@ -27,7 +27,7 @@ LOG_RATIOS = np.arange(-16.0, 25.0, 2.0)
 
 
 class RandomIntercept(Regression):
-    """Simulate from a mixed model in which each group has a level of its own, and fit it again to each decoy."""
+    """Simulate from a model in which each group has a level of its own, and refit it to each decoy."""
 
     model_config = ConfigDict(title="Simulate from a random-intercept model")
 
@@ -35,7 +35,7 @@ class RandomIntercept(Regression):
     group: str | None = Field(
         default=None,
         title="Groups",
-        description="The column that names each row's subject, school or site. Or write (1 | group) in the formula.",
+        description="Each row's subject, school or site. Or write (1 | group) in the formula.",
     )
     rounding: Rounding = True
 
@@ -59,6 +59,7 @@ class RandomIntercept(Regression):
 
     def fit(self, table: pd.DataFrame, plot: Plot) -> Reference:
         problem = self.problem(table, plot)
+        problem.require_refittable()
         name = problem.formula.group
         groups, labels = problem.table[name].factorize()
         if len(labels) < 2:
@@ -85,7 +86,7 @@ class RandomIntercept(Regression):
 
 
 class _Model:
-    """With one variance ratio, everything follows from sums over groups, and the search is in one dimension."""
+    """Given the variance ratio, the fit follows from sums over groups: the search is in one dimension."""
 
     def __init__(self, design: Design, groups: NDArray[np.intp]) -> None:
         self.design, self.groups = design, groups
@@ -109,7 +110,7 @@ class _Model:
                 shrink,
                 information,
                 change,
-                max(squares - shrink @ totals**2 - change @ right, squares * 1e-16),
+                float(max(squares - shrink @ totals**2 - change @ right, squares * 1e-16)),
             )
 
         def criterion(log_ratio: float) -> float:

@@ -11,7 +11,7 @@ MOST_DIGITS = 10
 
 @dataclass(frozen=True)
 class Grid:
-    """Values at `origin` plus whole steps, and with at most `digits` significant digits. Step 0 is no grid."""
+    """`origin` plus whole steps, with at most `digits` significant digits. A step of 0 is no grid."""
 
     step: float = 0.0
     origin: float = 0.0
@@ -55,11 +55,11 @@ def find_grid(values: Floats) -> Grid:
     strays = max(1, len(distinct) // 20) if len(distinct) >= 6 else 0
     top = int(np.floor(np.log10(size)))
     span_digits = max(0, top - int(np.floor(np.log10(np.ptp(distinct)))))
-    for decimals in range(-top, -top + min(MOST_DIGITS + span_digits, 14)):
+    for decimals in range(span_digits - top - 1, -top + min(MOST_DIGITS + span_digits, 14)):
         unit = 10.0**-decimals
         counts = np.round(distinct / unit)
         on_grid = np.abs(distinct - counts * unit) <= noise
-        if (~on_grid).sum() <= strays:
+        if (~on_grid).sum() <= strays and np.ptp(counts[on_grid]):
             return _decimal_grid(counts[on_grid].astype(np.int64), decimals)
     return _even_grid(distinct, float(noise.max()) * 100) or Grid()
 
@@ -67,7 +67,7 @@ def find_grid(values: Floats) -> Grid:
 def _decimal_grid(counts: np.typing.NDArray[np.int64], decimals: int) -> Grid:
     unit = 10.0**-decimals
     multiple = int(np.gcd.reduce(np.diff(counts))) or 1
-    values = counts * unit
+    values = counts.astype(np.float64) * unit
     # Means of three ratings, saved as 1.33, 1.67 and 2.00, lie on a grid that no power of ten shows.
     even = _even_grid(values, unit) if len(values) >= 6 and np.diff(counts).min() >= 10 * multiple else None
     if even:
@@ -91,7 +91,7 @@ def _significant_digits(values: Floats, step: float) -> int | None:
     """The number of digits kept, if large values are too often coarser than the grid for it to be chance."""
     for digits in range(1, 7):
         last = _last_digit(values, digits)
-        if np.abs(values / last - np.round(values / last)).max() < 1e-6:
+        if np.abs(values - np.round(values / last) * last).max() < step / 100:
             return digits if np.log10(np.maximum(last / step, 1)).sum() >= 5 else None
     return None
 

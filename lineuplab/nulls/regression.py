@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -22,6 +23,9 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from lineuplab.plots.base import Plot
+
+MAX_REFIT_WORK = 4_000_000_000
+"""Rows × coefficients²."""
 
 
 @dataclass(frozen=True)
@@ -72,6 +76,15 @@ class Problem:
             rounding=rounding,
         )
 
+    def require_refittable(self) -> None:
+        """For models that are fitted by iteration, where one decomposition does not serve every panel."""
+        rows, rank = self.design.basis.shape
+        if rows * rank**2 > MAX_REFIT_WORK:
+            refuse(
+                f"A model with {rank:,} coefficients is too large to refit to {rows:,} rows for every decoy. "
+                f"The limit for that many rows is {math.isqrt(MAX_REFIT_WORK // rows):,}."
+            )
+
     def refitted(
         self,
         response: Response,
@@ -117,7 +130,8 @@ class Regression(Null):
             )
         if taken := set(formula.columns()) & set(MODEL_COLUMNS):
             refuse(f"The model writes a column “{min(taken)}” of its own. Rename the one in the data set.")
-        return formula.columns()
+        # A subtracted column is listed too, so that the formula still reads on just these columns.
+        return list(dict.fromkeys([*formula.columns(), *formula.mentioned]))
 
     def changed_columns(self, available: Sequence[str]) -> list[str]:
         return self.parsed(available).response_columns()
@@ -139,7 +153,7 @@ class Regression(Null):
         design = build_design(formula, table)
         if design.residual_df < 2:
             raise InputError(
-                f"Too few rows: the model spends {design.rank:,} of the {counted(len(table), 'complete row')} "
+                f"Too few rows: the model spends {design.rank:,} of {counted(len(table), 'complete row')} "
                 "on its coefficients, and at least 2 must be left over. Use fewer terms or more data."
             )
         return Problem(formula, table, design, plot, notes)

@@ -52,7 +52,7 @@ class Rotate(Regression):
             resid *= np.linalg.norm(real.resid) / np.linalg.norm(resid)
             recorded, values = response.record(real.fitted + shrink * resid)
             if response.grid.step:
-                # Rounding moves the residuals a little off their sphere; this puts them back, stripes and all.
+                # Rounding moves the residuals off their sphere. This puts them back, stripes and all.
                 resid = rotated(values)
             return replace(real, resid=resid).attach(recorded, plot)
 

@@ -1,0 +1,96 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+from typer.testing import CliRunner
+
+from app.cli import cli
+from lineuplab import InputError, Residuals, Rotate, lineup
+
+FRAME = pd.DataFrame(
+    np.random.default_rng(1).normal(9, 1, (30, 2)).round(3), columns=["floor level", "price"]
+)
+SPEC = {"null": {"kind": "rotate", "formula": "log(price) ~ `floor level`"}, "plot": {"kind": "residuals"}}
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    # The dates are ambiguous, which must not matter while no spec uses them.
+    FRAME.assign(sold="03/04/2026").to_csv("data.csv", index=False)
+    (tmp_path / "spec.json").write_text(json.dumps(SPEC))
+    return tmp_path
+
+
+def make(*arguments):
+    return CliRunner().invoke(
+        cli, ["make", "data.csv", "--spec", "spec.json", *arguments], catch_exceptions=False
+    )
+
+
+def test_the_files_are_those_of_the_python_call(folder):
+    make("--out", "a.png", "--seed", "5", "--panel-data", "a.csv", "--answer", "a.json")
+    expected = lineup(FRAME, Rotate(formula=SPEC["null"]["formula"]), Residuals(), seed=5)
+    assert (folder / "a.png").read_bytes() == expected.png()
+    assert json.loads((folder / "a.json").read_text()) == {"position": expected.reveal()}
+    data = pd.read_csv("a.csv")
+    assert list(data) == [".sample", "price", "floor level", ".fitted", ".resid"]
+    pd.testing.assert_frame_equal(data, expected.panel_data())
+
+
+def test_what_is_printed_does_not_depend_on_the_position():
+    assert len({make("--out", "a.png", "--seed", seed).output for seed in "123"}) == 1
+
+
+def test_the_printed_seed_makes_the_same_pdf(folder):
+    seed = make("--out", "a.PDF", "--panel-px", "100").stderr.split()[-1].rstrip(".")
+    make("--out", "b.pdf", "--panel-px", "100", "--seed", seed)
+    assert (folder / "a.PDF").read_bytes() == (folder / "b.pdf").read_bytes()
+    assert (folder / "b.pdf").read_bytes().startswith(b"%PDF")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_spec_saved_on_windows_is_read(encoding, folder):
+    (folder / "spec.json").write_text(json.dumps(SPEC), encoding=encoding)
+    make("--out", "a.png")
+    assert Image.open("a.png").format == "PNG"
+
+
+def test_replicates_come_from_their_own_file(folder):
+    draws = np.random.default_rng(2).normal(9, 1, (25, 30)).round(3)
+    pd.DataFrame(draws, columns=[f"y_rep.{k}" for k in range(1, 31)]).to_csv("draws.csv", index=False)
+    spec = {"null": {"kind": "replicates", "response": "price"}, "plot": {"kind": "density", "x": "price"}}
+    (folder / "spec.json").write_text(json.dumps(spec))
+    make("--out", "a.png", "--replicates", "draws.csv", "--panel-data", "a.csv")
+    panels = pd.read_csv("a.csv")["price"].to_numpy().reshape(20, 30)
+    assert len(set(map(tuple, panels)) & set(map(tuple, draws))) == 19
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--out", "a.gif"], "must end in .png or .pdf"),
+        (["--out", "a.png", "--answer", "nowhere/a.json"], "no folder nowhere"),
+        (["--out", "a.png", "--panel-data", "data.csv"], "would be overwritten"),
+        (["--out", "a.png", "--answer", "."], "folder or a device"),
+        (["--out", "a.png", "--where", "price > 99"], "rows?"),
+        (["--out", "a.png", "--panel-px", "0"], "pixels"),
+    ],
+)
+def test_a_refusal_writes_nothing(arguments, message, folder):
+    with pytest.raises(InputError, match=message):
+        make(*arguments)
+    assert sorted(path.name for path in folder.iterdir()) == ["data.csv", "spec.json"]
+
+
+def test_a_full_disk_leaves_the_older_files_as_they_were(folder, monkeypatch):
+    def full(*arguments, **options):
+        raise OSError(28, "No space left on device")
+
+    (folder / "a.png").write_text("older")
+    monkeypatch.setattr(pd.DataFrame, "to_csv", full)
+    with pytest.raises(InputError, match="No space left"):
+        make("--out", "a.png", "--panel-data", "a.csv")
+    assert (folder / "a.png").read_text() == "older" and len(list(folder.iterdir())) == 3
