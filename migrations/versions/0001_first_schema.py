@@ -40,7 +40,9 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["user_id"], ["users.id"], name=op.f("fk_audit_events_user_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_audit_events")),
     )
-    op.create_index(op.f("ix_audit_events_study_id"), "audit_events", ["study_id"], unique=False)
+    with op.batch_alter_table("audit_events", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_audit_events_study_id"), ["study_id"], unique=False)
+
     op.create_table(
         "credentials",
         sa.Column("id", sa.Text(), nullable=False),
@@ -57,7 +59,9 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("pk_credentials")),
         sa.UniqueConstraint("token_hash", name=op.f("uq_credentials_token_hash")),
     )
-    op.create_index(op.f("ix_credentials_user_id"), "credentials", ["user_id"], unique=False)
+    with op.batch_alter_table("credentials", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_credentials_user_id"), ["user_id"], unique=False)
+
     op.create_table(
         "datasets",
         sa.Column("id", sa.Text(), nullable=False),
@@ -79,7 +83,9 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["owner_id"], ["users.id"], name=op.f("fk_datasets_owner_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_datasets")),
     )
-    op.create_index(op.f("ix_datasets_owner_id"), "datasets", ["owner_id"], unique=False)
+    with op.batch_alter_table("datasets", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_datasets_owner_id"), ["owner_id"], unique=False)
+
     op.create_table(
         "jobs",
         sa.Column("id", sa.Text(), nullable=False),
@@ -100,7 +106,9 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_jobs")),
     )
-    op.create_index(op.f("ix_jobs_status_owner_id"), "jobs", ["status", "owner_id"], unique=False)
+    with op.batch_alter_table("jobs", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_jobs_status_owner_id"), ["status", "owner_id"], unique=False)
+
     op.create_table(
         "studies",
         sa.Column("id", sa.Text(), nullable=False),
@@ -129,7 +137,9 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("pk_studies")),
         sa.UniqueConstraint("code", name=op.f("uq_studies_code")),
     )
-    op.create_index(op.f("ix_studies_owner_id"), "studies", ["owner_id"], unique=False)
+    with op.batch_alter_table("studies", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_studies_owner_id"), ["owner_id"], unique=False)
+
     op.create_table(
         "colleagues",
         sa.Column("study_id", sa.Text(), nullable=False),
@@ -142,7 +152,9 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["user_id"], ["users.id"], name=op.f("fk_colleagues_user_id")),
         sa.PrimaryKeyConstraint("study_id", "user_id", name=op.f("pk_colleagues")),
     )
-    op.create_index(op.f("ix_colleagues_user_id"), "colleagues", ["user_id"], unique=False)
+    with op.batch_alter_table("colleagues", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_colleagues_user_id"), ["user_id"], unique=False)
+
     op.create_table(
         "fits",
         sa.Column("study_id", sa.Text(), nullable=False),
@@ -156,7 +168,9 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("study_id", "factor", name=op.f("pk_fits")),
     )
-    op.create_index(op.f("ix_fits_job_id"), "fits", ["job_id"], unique=False)
+    with op.batch_alter_table("fits", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_fits_job_id"), ["job_id"], unique=False)
+
     op.create_table(
         "lineups",
         sa.Column("id", sa.Text(), nullable=False),
@@ -196,9 +210,32 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["owner_id"], ["users.id"], name=op.f("fk_lineups_owner_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_lineups")),
     )
-    op.create_index(op.f("ix_lineups_dataset_id"), "lineups", ["dataset_id"], unique=False)
-    op.create_index(op.f("ix_lineups_job_id"), "lineups", ["job_id"], unique=False)
-    op.create_index(op.f("ix_lineups_owner_id"), "lineups", ["owner_id"], unique=False)
+    with op.batch_alter_table("lineups", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_lineups_dataset_id"), ["dataset_id"], unique=False)
+        batch_op.create_index(batch_op.f("ix_lineups_job_id"), ["job_id"], unique=False)
+        batch_op.create_index(batch_op.f("ix_lineups_owner_id"), ["owner_id"], unique=False)
+
+    op.create_table(
+        "pending_files",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("owner_id", sa.Text(), nullable=False),
+        sa.Column("dataset_id", sa.Text(), nullable=True),
+        sa.Column("filename", sa.Text(), nullable=False),
+        sa.Column("options", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("question", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.Column("content", sa.LargeBinary(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["dataset_id"], ["datasets.id"], name=op.f("fk_pending_files_dataset_id"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["owner_id"], ["users.id"], name=op.f("fk_pending_files_owner_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_pending_files")),
+    )
+    with op.batch_alter_table("pending_files", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_pending_files_owner_id"), ["owner_id"], unique=False)
+
     op.create_table(
         "uploaded_answers",
         sa.Column("study_id", sa.Text(), nullable=False),
@@ -209,25 +246,6 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("study_id", name=op.f("pk_uploaded_answers")),
     )
-    op.create_table(
-        "uploads",
-        sa.Column("id", sa.Text(), nullable=False),
-        sa.Column("owner_id", sa.Text(), nullable=False),
-        sa.Column("dataset_id", sa.Text(), nullable=True),
-        sa.Column("filename", sa.Text(), nullable=False),
-        sa.Column("options", sa.JSON(none_as_null=True), nullable=False),
-        sa.Column("question", sa.JSON(none_as_null=True), nullable=False),
-        sa.Column("created_at", sa.DateTime(), nullable=False),
-        sa.Column("content", sa.LargeBinary(), nullable=True),
-        sa.ForeignKeyConstraint(
-            ["dataset_id"], ["datasets.id"], name=op.f("fk_uploads_dataset_id"), ondelete="CASCADE"
-        ),
-        sa.ForeignKeyConstraint(
-            ["owner_id"], ["users.id"], name=op.f("fk_uploads_owner_id"), ondelete="CASCADE"
-        ),
-        sa.PrimaryKeyConstraint("id", name=op.f("pk_uploads")),
-    )
-    op.create_index(op.f("ix_uploads_owner_id"), "uploads", ["owner_id"], unique=False)
     op.create_table(
         "witnesses",
         sa.Column("id", sa.Integer(), nullable=False),
@@ -265,9 +283,11 @@ def upgrade() -> None:
         sa.UniqueConstraint("token_hash", name=op.f("uq_witnesses_token_hash")),
         sqlite_autoincrement=True,
     )
-    op.create_index(
-        "ix_witnesses_reservations", "witnesses", ["study_id", "holding", "last_seen_at"], unique=False
-    )
+    with op.batch_alter_table("witnesses", schema=None) as batch_op:
+        batch_op.create_index(
+            "ix_witnesses_reservations", ["study_id", "holding", "last_seen_at"], unique=False
+        )
+
     op.create_table(
         "predictions",
         sa.Column("lineup_id", sa.Text(), nullable=False),
@@ -305,13 +325,12 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("study_id", "lineup_id", name=op.f("pk_study_lineups")),
     )
-    op.create_index(
-        "ix_study_lineups_least_covered",
-        "study_lineups",
-        ["study_id", "role", "coverage", "lot"],
-        unique=False,
-    )
-    op.create_index(op.f("ix_study_lineups_lineup_id"), "study_lineups", ["lineup_id"], unique=False)
+    with op.batch_alter_table("study_lineups", schema=None) as batch_op:
+        batch_op.create_index(
+            "ix_study_lineups_least_covered", ["study_id", "role", "coverage", "lot"], unique=False
+        )
+        batch_op.create_index(batch_op.f("ix_study_lineups_lineup_id"), ["lineup_id"], unique=False)
+
     op.create_table(
         "trials",
         sa.Column("id", sa.Integer(), nullable=False),
@@ -343,8 +362,12 @@ def upgrade() -> None:
         sa.UniqueConstraint("witness_id", "sequence", name=op.f("uq_trials_witness_id_sequence")),
         sqlite_autoincrement=True,
     )
-    op.create_index(op.f("ix_trials_lineup_id"), "trials", ["lineup_id"], unique=False)
-    op.create_index(op.f("ix_trials_study_id_lineup_id"), "trials", ["study_id", "lineup_id"], unique=False)
+    with op.batch_alter_table("trials", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_trials_lineup_id"), ["lineup_id"], unique=False)
+        batch_op.create_index(
+            batch_op.f("ix_trials_study_id_lineup_id"), ["study_id", "lineup_id"], unique=False
+        )
+
     op.create_table(
         "answers",
         sa.Column("trial_id", sa.Integer(), nullable=False),
