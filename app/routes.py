@@ -3,9 +3,13 @@
 import app.accounts.pages
 import app.admin
 import app.datasets.api
+import app.datasets.pages
 import app.home
 import app.jobs.api
 import app.lineups.api
+import app.results.api
+import app.results.pages
+import app.results.planning_pages
 import app.studies.api
 import app.studies.pages
 import app.witnesses.api
@@ -19,6 +23,7 @@ API = [
     app.lineups.api.router,
     app.studies.api.router,
     app.witnesses.oversight_api.router,
+    app.results.api.router,
     app.jobs.api.router,
 ]
 PAGES = [
@@ -26,6 +31,9 @@ PAGES = [
     app.home.router,
     app.accounts.pages.router,
     app.admin.router,
+    app.datasets.pages.router,
     app.studies.pages.router,
     app.witnesses.oversight_pages.router,
+    app.results.pages.router,
+    app.results.planning_pages.router,
 ]

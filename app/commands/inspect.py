@@ -19,9 +19,7 @@ def inspect(
 ) -> None:
     """Show how a file is read: its rows, columns, types and missing values."""
     table = read_table(file, options=options, strict=False)
-    for question in table.questions:
-        if not question.about_strays:
-            raise AmbiguityError(question)
+    table.refuse_ambiguity()
     if as_json:
         columns = [_as_json(column) for column in table.columns]
         print(json.dumps({"rows": table.rows, "columns": columns, "reading": asdict(table.reading)}))

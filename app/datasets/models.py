@@ -1,3 +1,4 @@
+from datetime import datetime
 from typing import Any
 
 from sqlalchemy import ForeignKey
@@ -17,7 +18,32 @@ class Dataset(Base):
     # Equal for the same data, however often it is uploaded: witnesses must not meet it twice.
     fingerprint: Mapped[str]
     rows: Mapped[int]
-    # Each has at least `name`, `type` and `missing`.
+    # The fields of lineuplab.tables.Column, for each.
     columns: Mapped[list[Any]]
-    parquet: Mapped[bytes] = mapped_column(deferred=True)
+    # The researcher's corrections, and how the file was read with them. None without a file.
+    options: Mapped[dict[str, Any]] = mapped_column(insert_default=dict)
+    reading: Mapped[dict[str, Any] | None]
+    filename: Mapped[str] = mapped_column(default="")
     created_at: Mapped[CreatedAt]
+    # A lineup made before this shows the table as it was then.
+    revised_at: Mapped[datetime | None]
+    first_rows: Mapped[list[Any]] = mapped_column(insert_default=list, deferred=True)
+    parquet: Mapped[bytes] = mapped_column(deferred=True)
+    # The file as uploaded, so that its reading can be corrected.
+    original: Mapped[bytes | None] = mapped_column(deferred=True)
+
+
+class PendingFile(Base):
+    """A file that waits for the answer to a question. Until then no data set is made or changed."""
+
+    __tablename__ = "pending_files"
+
+    id: Mapped[PublicId]
+    owner_id: Mapped[str] = mapped_column(ForeignKey("users.id", ondelete="CASCADE"), index=True)
+    # For a correction, whose file is the data set's.
+    dataset_id: Mapped[str | None] = mapped_column(ForeignKey("datasets.id", ondelete="CASCADE"))
+    filename: Mapped[str]
+    options: Mapped[dict[str, Any]]
+    question: Mapped[dict[str, Any]]
+    created_at: Mapped[CreatedAt]
+    content: Mapped[bytes | None] = mapped_column(deferred=True)

@@ -1,17 +1,21 @@
 from __future__ import annotations
 
-import hashlib
 import io
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from pathlib import PureWindowsPath
 from typing import TYPE_CHECKING
 
-from sqlalchemy import select
+from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
 from app import db
 from app.accounts.models import User
 from app.datasets.models import Dataset
-from app.errors import NotFound
+from app.datasets.reading import read_file, values_of_frame
+from app.errors import Conflict, NotFound
+from app.orm import now
+from lineuplab.errors import InputError
+from lineuplab.tables import ReadOptions
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -21,22 +25,46 @@ def dataset_from_frame(
     owner_id: str, name: str, frame: pd.DataFrame, *, credit: str = "", simulated: bool = False
 ) -> Dataset:
     """An unsaved data set. Slow for a large frame: call it outside a transaction."""
-    kinds = {"f": "number", "i": "number", "M": "date"}
-    columns = [
-        {"name": name, "type": kinds.get(column.dtype.kind, "category"), "missing": int(column.isna().sum())}
-        for name, column in frame.items()
-    ]
-    parquet = frame.to_parquet(index=False)
-    return Dataset(
-        owner_id=owner_id,
-        name=name,
-        credit=credit,
-        simulated=simulated,
-        fingerprint=hashlib.sha256(parquet).hexdigest(),
-        rows=len(frame),
-        columns=columns,
-        parquet=parquet,
-    )
+    return Dataset(owner_id=owner_id, name=name, credit=credit, simulated=simulated, **values_of_frame(frame))
+
+
+def plain_filename(filename: str | None) -> str:
+    """Without folders, and without what cannot be shown or stored."""
+    name = PureWindowsPath(filename or "").name
+    return "".join(filter(str.isprintable, name))[-200:] or "data"
+
+
+def dataset_from_file(owner_id: str, filename: str, content: bytes, options: ReadOptions) -> Dataset:
+    """An unsaved data set. Slow, so call it outside a transaction."""
+    values = read_file(content, filename, options)
+    name = filename.rpartition(".")[0] or filename
+    if len(values["reading"]["sheets"]) > 1 and options.sheet:
+        name = f"{name}, {values['reading']['sheet']}"[:200]
+    return Dataset(owner_id=owner_id, name=name, filename=filename, original=content, **values)
+
+
+def correct(dataset: Dataset, options: ReadOptions) -> None:
+    """Read the file again with other options. If that fails, the data set stays as it was."""
+    with db.read() as session:
+        query = select(Dataset.original).where(Dataset.id == dataset.id)
+        original = session.scalar(query)
+    # An example has no file, so its table stands in for one from now on.
+    first_file = {} if original else {"original": parquet_of(dataset.id)}
+    values = read_file(original or first_file["original"], dataset.filename, options)
+    before = ReadOptions.model_validate(dataset.options)
+    if (options.sheet, options.filters) == (before.sheet, before.filters):
+        # A witness who has seen these rows has seen them, whatever their types are now.
+        del values["fingerprint"]
+    unchanged = (Dataset.id == dataset.id) & Dataset.revised_at.is_not_distinct_from(dataset.revised_at)
+    change = update(Dataset).where(unchanged).values(**values, **first_file, revised_at=now())
+    with db.transaction() as connection:
+        if not connection.execute(change).rowcount:
+            raise Conflict("The data set was changed or deleted meanwhile. Reload the page.")
+
+
+def datasets_of(session: Session, user: User) -> Sequence[Dataset]:
+    query = select(Dataset).where(Dataset.owner_id == user.id).order_by(Dataset.created_at.desc())
+    return session.scalars(query).all()
 
 
 def get_dataset(session: Session, user: User, dataset_id: str) -> Dataset:
@@ -46,11 +74,25 @@ def get_dataset(session: Session, user: User, dataset_id: str) -> Dataset:
     return dataset
 
 
-def load_frame(dataset_id: str, columns: Sequence[str] | None = None) -> pd.DataFrame:
-    import pandas as pd
+def require_settled(dataset: Dataset, names: Iterable[str]) -> None:
+    """Refuse a column that is numbers but for a few cells, which would otherwise pass for labels."""
+    wanted = set(names)
+    for column in dataset.columns:
+        if column["name"] in wanted and column.get("question"):
+            raise InputError(f"{column['question']['text']} Choose its type on the data set's page first.")
 
+
+def parquet_of(dataset_id: str) -> bytes:
     with db.read() as session:
         parquet = session.scalar(select(Dataset.parquet).where(Dataset.id == dataset_id))
     if parquet is None:
         raise NotFound("The data set has been deleted.")
-    return pd.read_parquet(io.BytesIO(parquet), columns=None if columns is None else list(columns))
+    return parquet
+
+
+def load_frame(dataset_id: str, columns: Sequence[str] | None = None) -> pd.DataFrame:
+    import pandas as pd
+
+    return pd.read_parquet(
+        io.BytesIO(parquet_of(dataset_id)), columns=None if columns is None else list(columns)
+    )

@@ -23,5 +23,7 @@ def described(column: Column, series: Any) -> Column:
         first, last = (str(end).removesuffix(" 00:00:00") for end in (values.min(), values.max()))
         return replace(column, minimum=first, maximum=last)
     if column.type == "category":
-        return replace(column, levels=tuple(level[:200] for level in series.cat.categories[:LEVELS_SHOWN]))
+        return replace(
+            column, levels=tuple(str(level)[:200] for level in series.cat.categories[:LEVELS_SHOWN])
+        )
     return column

@@ -99,6 +99,12 @@ class Table:
     def questions(self) -> list[Question]:
         return [column.question for column in self.columns if column.question]
 
+    def refuse_ambiguity(self) -> None:
+        """Raise the first question that is about more than stray cells."""
+        for question in self.questions:
+            if not question.about_strays:
+                raise AmbiguityError(question)
+
     def select(self, names: Iterable[str]) -> pd.DataFrame:
         """Those columns; the first of them that has an open question raises it."""
         by_name = {column.name: column for column in self.columns}

@@ -63,6 +63,20 @@ def load(data: bytes, name: str, options: ReadOptions) -> Grid:
     return delimited.read(data, options, may_use_spaces=suffix not in (".csv", ".tsv", ""))
 
 
+def is_plain_text(data: bytes) -> bool:
+    """Whether the work of reading it is bounded by its size."""
+    packed = (
+        b"PAR1",
+        ZIP,
+        workbook.XLS,
+        readstat.STATA,
+        *r.SIGNATURES,
+        *readstat.SPSS,
+        *sum(COMPRESSIONS, ()),
+    )
+    return not data.startswith(packed) and b"\0" not in data[:200]
+
+
 def _unpacked(data: bytes, name: str) -> tuple[bytes, str]:
     for signatures, opener in COMPRESSIONS.items():
         if data.startswith(signatures):

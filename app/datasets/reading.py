@@ -1,0 +1,78 @@
+"""Files become what the database stores. Large ones are read in another process, under a cap on memory."""
+
+from __future__ import annotations
+
+import hashlib
+import threading
+from collections.abc import Callable
+from dataclasses import asdict
+from functools import partial
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from lineuplab.tables import Column, ReadOptions, read_table
+from lineuplab.tables.isolation import run_capped
+from lineuplab.tables.options import ColumnType
+from lineuplab.tables.summary import described
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+T = TypeVar("T")
+
+MEMORY = 3 * 2**30
+FIRST_ROWS = 8
+# Starting a process takes longer than reading this much text.
+LIGHT_BYTES, LIGHT_LINE = 64 * 1024, 1_000
+
+_turns = threading.Semaphore(2)
+
+
+def apart(job: Callable[[], T]) -> T:
+    """Run a picklable job away from this process's interpreter lock and memory."""
+    with _turns:
+        too_much = f"Reading the file needs more than the limit of {MEMORY >> 30} GB of memory."
+        return run_capped(job, memory=MEMORY, too_much=too_much)
+
+
+def read_file(content: bytes, filename: str, options: ReadOptions) -> dict[str, Any]:
+    """Values for a `Dataset`. A column with stray cells is kept as typed; any other doubt is raised."""
+    from lineuplab.tables.formats import is_plain_text
+
+    job = partial(_read_file, content, filename, options)
+    small = len(content) <= LIGHT_BYTES and max(map(len, content.splitlines()), default=0) <= LIGHT_LINE
+    return job() if small and is_plain_text(content) else apart(job)
+
+
+def _read_file(content: bytes, filename: str, options: ReadOptions) -> dict[str, Any]:
+    table = read_table(content, name=filename, options=options, strict=False)
+    table.refuse_ambiguity()
+    return _values(table.frame, table.columns) | {
+        "reading": asdict(table.reading),
+        "options": options.model_dump(exclude_defaults=True),
+    }
+
+
+def values_of_frame(frame: pd.DataFrame) -> dict[str, Any]:
+    """Values for a `Dataset` that has no file."""
+    kinds: dict[str, ColumnType] = {"f": "number", "i": "number", "u": "number", "M": "date"}
+    types = {name: kinds.get(column.dtype.kind, "category") for name, column in frame.items()}
+    labels = frame.astype({name: "category" for name, kind in types.items() if kind == "category"})
+    return _values(frame, tuple(described(Column(name, types[name], 0), labels[name]) for name in frame))
+
+
+def _values(frame: pd.DataFrame, columns: tuple[Column, ...]) -> dict[str, Any]:
+    parquet = frame.to_parquet(index=False)
+    first_rows = frame.head(FIRST_ROWS).astype(object).to_numpy()
+    return {
+        "parquet": parquet,
+        "fingerprint": hashlib.sha256(parquet).hexdigest(),
+        "rows": len(frame),
+        "columns": [asdict(column) for column in columns],
+        "first_rows": [[_shown(cell) for cell in row] for row in first_rows],
+    }
+
+
+def _shown(cell: object) -> str | None:
+    if cell is None or cell != cell:
+        return None
+    return f"{cell:.10g}" if isinstance(cell, float) else str(cell).removesuffix(" 00:00:00")[:80]
