@@ -44,6 +44,18 @@ def upgrade() -> None:
         batch_op.create_index(batch_op.f("ix_audit_events_study_id"), ["study_id"], unique=False)
 
     op.create_table(
+        "batches",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("owner_id", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(["owner_id"], ["users.id"], name=op.f("fk_batches_owner_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_batches")),
+    )
+    with op.batch_alter_table("batches", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_batches_owner_id"), ["owner_id"], unique=False)
+
+    op.create_table(
         "credentials",
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("user_id", sa.Text(), nullable=False),
@@ -172,11 +184,38 @@ def upgrade() -> None:
         batch_op.create_index(batch_op.f("ix_fits_job_id"), ["job_id"], unique=False)
 
     op.create_table(
+        "image_imports",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("owner_id", sa.Text(), nullable=False),
+        sa.Column("job_id", sa.Text(), nullable=True),
+        sa.Column("filename", sa.Text(), nullable=False),
+        sa.Column("key_filename", sa.Text(), nullable=True),
+        sa.Column("wants_preview", sa.Boolean(), nullable=False),
+        sa.Column("checked", sa.Boolean(), nullable=False),
+        sa.Column("problems", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("notes", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("lineup_ids", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.Column("key", sa.LargeBinary(), nullable=True),
+        sa.Column("archive", sa.LargeBinary(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["job_id"], ["jobs.id"], name=op.f("fk_image_imports_job_id"), ondelete="SET NULL"
+        ),
+        sa.ForeignKeyConstraint(
+            ["owner_id"], ["users.id"], name=op.f("fk_image_imports_owner_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_image_imports")),
+    )
+    with op.batch_alter_table("image_imports", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_image_imports_owner_id"), ["owner_id"], unique=False)
+
+    op.create_table(
         "lineups",
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("owner_id", sa.Text(), nullable=False),
         sa.Column("dataset_id", sa.Text(), nullable=True),
         sa.Column("job_id", sa.Text(), nullable=True),
+        sa.Column("batch_id", sa.Text(), nullable=True),
         sa.Column("title", sa.Text(), nullable=False),
         sa.Column("question", sa.Text(), nullable=False),
         sa.Column("hypothesis", sa.Text(), nullable=False),
@@ -186,6 +225,9 @@ def upgrade() -> None:
         sa.Column("factors", sa.JSON(none_as_null=True), nullable=False),
         sa.Column("spec", sa.JSON(none_as_null=True), nullable=True),
         sa.Column("seed", sa.Text(), nullable=True),
+        sa.Column("fingerprint", sa.Text(), nullable=True),
+        sa.Column("simulation", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("simulated", sa.Boolean(), nullable=False),
         sa.Column("data_key", sa.Text(), nullable=False),
         sa.Column("pool_key", sa.Text(), nullable=True),
         sa.Column("ready", sa.Boolean(), nullable=False),
@@ -204,6 +246,9 @@ def upgrade() -> None:
         sa.CheckConstraint("panels BETWEEN 2 AND 100", name=op.f("ck_lineups_panels")),
         sa.CheckConstraint("position BETWEEN 1 AND panels", name=op.f("ck_lineups_position_is_a_panel")),
         sa.ForeignKeyConstraint(
+            ["batch_id"], ["batches.id"], name=op.f("fk_lineups_batch_id"), ondelete="SET NULL"
+        ),
+        sa.ForeignKeyConstraint(
             ["dataset_id"], ["datasets.id"], name=op.f("fk_lineups_dataset_id"), ondelete="SET NULL"
         ),
         sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], name=op.f("fk_lineups_job_id"), ondelete="SET NULL"),
@@ -211,6 +256,7 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("pk_lineups")),
     )
     with op.batch_alter_table("lineups", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_lineups_batch_id"), ["batch_id"], unique=False)
         batch_op.create_index(batch_op.f("ix_lineups_dataset_id"), ["dataset_id"], unique=False)
         batch_op.create_index(batch_op.f("ix_lineups_job_id"), ["job_id"], unique=False)
         batch_op.create_index(batch_op.f("ix_lineups_owner_id"), ["owner_id"], unique=False)
@@ -288,6 +334,17 @@ def upgrade() -> None:
             "ix_witnesses_reservations", ["study_id", "holding", "last_seen_at"], unique=False
         )
 
+    op.create_table(
+        "draft_lineups",
+        sa.Column("import_id", sa.Text(), nullable=False),
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("details", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("image", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["import_id"], ["image_imports.id"], name=op.f("fk_draft_lineups_import_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("import_id", "number", name=op.f("pk_draft_lineups")),
+    )
     op.create_table(
         "predictions",
         sa.Column("lineup_id", sa.Text(), nullable=False),
