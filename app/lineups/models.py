@@ -7,6 +7,17 @@ from app.jobs.models import Job
 from app.orm import Base, CreatedAt, PublicId
 
 
+class Batch(Base):
+    """Lineups that were asked for in one go."""
+
+    __tablename__ = "batches"
+
+    id: Mapped[PublicId]
+    owner_id: Mapped[str] = mapped_column(ForeignKey("users.id"), index=True)
+    name: Mapped[str]
+    created_at: Mapped[CreatedAt]
+
+
 class Lineup(Base):
     """Once ready, its panels and position never change."""
 
@@ -21,6 +32,7 @@ class Lineup(Base):
     owner_id: Mapped[str] = mapped_column(ForeignKey("users.id"), index=True)
     dataset_id: Mapped[str | None] = mapped_column(ForeignKey("datasets.id", ondelete="SET NULL"), index=True)
     job_id: Mapped[str | None] = mapped_column(ForeignKey("jobs.id", ondelete="SET NULL"), index=True)
+    batch_id: Mapped[str | None] = mapped_column(ForeignKey("batches.id", ondelete="SET NULL"), index=True)
     title: Mapped[str]
     question: Mapped[str] = mapped_column(default="")
     hypothesis: Mapped[str] = mapped_column(default="")
@@ -31,6 +43,11 @@ class Lineup(Base):
     factors: Mapped[dict[str, str]] = mapped_column(insert_default=dict)
     spec: Mapped[dict[str, Any] | None]
     seed: Mapped[str | None]
+    # Of the data as they were when the lineup was asked for.
+    fingerprint: Mapped[str | None]
+    # In place of a data set: the effect, size, n and seed of simulated data.
+    simulation: Mapped[dict[str, Any] | None]
+    simulated: Mapped[bool] = mapped_column(default=False)
     # Shared by lineups of the same data set and columns, whatever their plot or decoys.
     data_key: Mapped[str]
     # Shared by lineups with the same real panel among different decoys.

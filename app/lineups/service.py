@@ -1,86 +1,155 @@
-import io
-import json
+"""Asking for lineups, and revealing them."""
+
 import secrets
-from collections.abc import Iterable
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from sqlalchemy import select, update
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from app import db
 from app.accounts import audit
 from app.accounts.models import User
 from app.datasets.models import Dataset
-from app.datasets.service import load_frame
-from app.errors import Conflict, NotFound
+from app.errors import Conflict, NotFound, TooMany
 from app.jobs import service as jobs
+from app.jobs.models import Job
+from app.lineups.building import DATA_CHANGED, DATA_DELETED, build
+from app.lineups.keys import data_key, pool_key
 from app.lineups.models import Lineup, Reveal
-from app.orm import digest
-from lineuplab.spec import Spec, parse_spec
+from app.orm import new_id
+from lineuplab.errors import InputError
+from lineuplab.nulls.wording import listed
+from lineuplab.spec import Spec
 
-TILE_PX = 480
+AWAITED, IN_BULK = 5, -5
+
+_TYPE_WORDS = {"number": "numbers", "date": "dates", "category": "categories", "text": "text"}
+_COPIED = (
+    *(
+        "owner_id",
+        "dataset_id",
+        "title",
+        "question",
+        "hypothesis",
+        "explanation",
+        "credit",
+        "factors",
+        "spec",
+    ),
+    *("fingerprint", "simulation", "simulated", "data_key", "pool_key", "rorschach", "panels"),
+)
 
 
-def data_key(fingerprint: str, columns: Iterable[str]) -> str:
-    return "d" + digest(json.dumps([fingerprint, sorted(set(columns))]))[:15]
+def checked_columns(spec: Spec, columns: Sequence[Mapping[str, Any]]) -> list[str]:
+    """The columns in use. Refuses all that can be told without reading the data."""
+    types = {column["name"]: column["type"] for column in columns}
+    used = spec.columns(list(types))
+    for key, field in type(spec.plot).model_fields.items():
+        extra, value = field.json_schema_extra, getattr(spec.plot, key)
+        suitable = extra.get("column") if isinstance(extra, dict) else None
+        if not isinstance(suitable, list) or "category" in suitable or value is None:
+            continue
+        for name in [value] if isinstance(value, str) else value:
+            if name in types and types[name] not in suitable:
+                needed = " or ".join(_TYPE_WORDS[str(each)] for each in suitable)
+                raise InputError(
+                    f"“{name}” holds {_TYPE_WORDS[types[name]]}, but the plot needs {needed} for {key}.",
+                    field=f"plot.{key}",
+                )
+    return used
 
 
-def create_lineup(
-    session: Session, dataset: Dataset, spec: Spec, *, title: str = "", **details: Any
-) -> Lineup:
-    """Record a lineup, to be built by a job once the transaction commits."""
-    columns = spec.columns([column["name"] for column in dataset.columns])
-    lineup = Lineup(
-        owner_id=dataset.owner_id,
-        dataset_id=dataset.id,
-        title=title or f"{dataset.name}: {', '.join(columns)}"[:200],
+def planned(fingerprint: str, columns: Sequence[str], spec: Spec, **details: Any) -> Lineup:
+    """An unsaved lineup, for `start_building`."""
+    return Lineup(
         spec=spec.model_dump(mode="json"),
-        seed=str(secrets.randbits(128)),
-        data_key=data_key(dataset.fingerprint, columns),
+        fingerprint=fingerprint,
         panels=spec.panels,
         rorschach=spec.rorschach,
-        **details,
+        **{
+            "hypothesis": spec.null.hypothesis(),
+            "data_key": data_key(fingerprint, columns),
+            "pool_key": pool_key(fingerprint, spec),
+            **details,
+        },
     )
-    session.add(lineup)
+
+
+def planned_from(dataset: Dataset, spec: Spec, *, title: str = "", **details: Any) -> Lineup:
+    columns = checked_columns(spec, dataset.columns)
+    return planned(
+        dataset.fingerprint,
+        columns,
+        spec,
+        owner_id=dataset.owner_id,
+        dataset_id=dataset.id,
+        title=(title or default_title(dataset.name, spec, columns))[:200],
+        **{"credit": dataset.credit, "simulated": dataset.simulated, **details},
+    )
+
+
+def default_title(name: str, spec: Spec, columns: Sequence[str]) -> str:
+    shown = spec.plot.columns() or columns
+    what = listed(shown).replace("“", "").replace("”", "") if len(shown) <= 3 else f"{len(shown)} columns"
+    return f"{name[:80]}: {plot_title(spec)}, {what}"
+
+
+def plot_title(spec: Spec) -> str:
+    return type(spec.plot).model_config.get("title") or spec.plot.kind
+
+
+def start_building(session: Session, lineups: Sequence[Lineup], *, priority: int = AWAITED) -> None:
+    """Store one researcher's lineups, each with a secret seed and a job that starts on commit."""
+    owner_id = lineups[0].owner_id
+    waiting = (
+        session.scalar(select(func.count()).where(Job.status == "queued", Job.owner_id == owner_id)) or 0
+    )
+    if waiting + len(lineups) > jobs.MAX_WAITING_JOBS:
+        raise TooMany(
+            f"You have {waiting:,} jobs waiting, and the limit is {jobs.MAX_WAITING_JOBS:,}. Let some finish."
+        )
+    job_ids = [new_id() for _ in lineups]
+    for lineup, job_id in zip(lineups, job_ids, strict=True):
+        lineup.id, lineup.seed = new_id(), str(secrets.randbits(128))
+        arguments = {"lineup_id": lineup.id}
+        lineup.job = Job(
+            id=job_id, owner_id=owner_id, task=jobs.task_name(build), arguments=arguments, priority=priority
+        )
+    session.add_all(lineups)
     session.flush()
-    lineup.job = jobs.submit(session, build, owner_id=dataset.owner_id, lineup_id=lineup.id)
+
+    def enqueue() -> None:
+        for job_id in job_ids:
+            jobs.enqueue(job_id, priority)
+
+    db.after_commit(session, enqueue)
+
+
+def create_lineup(session: Session, dataset: Dataset, spec: Spec, **details: Any) -> Lineup:
+    """`details` are further columns of the lineup, such as its title, question and factors."""
+    lineup = planned_from(dataset, spec, **details)
+    start_building(session, [lineup])
     return lineup
 
 
-@jobs.task
-def build(progress: jobs.Progress, lineup_id: str) -> None:
-    from lineuplab.protocol import lineup as draw_lineup
+def why_no_fresh_copy(session: Session, lineup: Lineup) -> str | None:
+    if lineup.spec is None or lineup.fingerprint is None:
+        return "This lineup was made elsewhere, so there is no way to draw new decoys for it."
+    if lineup.simulation:
+        return None
+    present = session.scalar(select(Dataset.fingerprint).where(Dataset.id == lineup.dataset_id))
+    return DATA_DELETED if present is None else DATA_CHANGED if present != lineup.fingerprint else None
 
-    with db.read() as session:
-        stored = session.get(Lineup, lineup_id)
-    if stored is None or stored.ready:
-        return
-    spec = parse_spec(stored.spec or {})
-    result = draw_lineup(
-        load_frame(stored.dataset_id or ""),
-        spec.null,
-        spec.plot,
-        panels=spec.panels,
-        seed=int(stored.seed or 0),
-        rorschach=spec.rorschach,
-        context=spec.context,
-        progress=lambda done: progress(done / 2),
-    )
-    sheet = result.sheet(TILE_PX, progress=lambda done: progress(0.5 + done / 2))
-    panel_data = io.BytesIO()
-    result.panel_data().to_parquet(panel_data, index=False)
-    built = update(Lineup).values(
-        ready=True,
-        position=result.reveal(),
-        columns=sheet.columns,
-        image=sheet.png(),
-        explained_image=None if spec.rorschach else result.explained_png(),
-        panel_data=panel_data.getvalue(),
-        hypothesis=result.hypothesis,
-        notes=list(result.notes),
-    )
-    with db.transaction() as connection:
-        connection.execute(built.where(Lineup.id == lineup_id, ~Lineup.ready))
+
+def fresh_copy(session: Session, lineup: Lineup, *, owner_id: str | None = None) -> Lineup:
+    """The same real panel among new decoys, at a position drawn anew. The caller has checked access."""
+    if reason := why_no_fresh_copy(session, lineup):
+        raise Conflict(reason)
+    copy = Lineup(**{name: getattr(lineup, name) for name in _COPIED})
+    copy.owner_id = owner_id or lineup.owner_id
+    start_building(session, [copy])
+    return copy
 
 
 def get_lineup(session: Session, user: User, lineup_id: str) -> Lineup:
@@ -105,6 +174,8 @@ def reveal(session: Session, user: User, lineup: Lineup, *, study_id: str | None
     """The caller has checked that `user` may see this lineup."""
     if not lineup.ready:
         raise Conflict("This lineup has not been built, so there is nothing to reveal.")
+    # Two reveals at once, such as two downloads, take turns.
+    session.execute(select(Lineup.id).where(Lineup.id == lineup.id).with_for_update(key_share=True))
     if not is_revealed(session, user, lineup):
         session.add(Reveal(lineup_id=lineup.id, user_id=user.id))
         audit.record(session, user, "reveal", f"Lineup {lineup.id}", study_id=study_id)

@@ -1,0 +1,100 @@
+"""Drawing a lineup, in the worker."""
+
+from __future__ import annotations
+
+import io
+from typing import TYPE_CHECKING, Any
+
+from sqlalchemy import select, update
+
+from app import db
+from app.datasets.models import Dataset
+from app.datasets.service import load_frame
+from app.errors import Conflict, NotFound
+from app.jobs import service as jobs
+from app.lineups.models import Lineup
+from lineuplab import protocol
+from lineuplab.inference.formats import p_text
+from lineuplab.sheet import Sheet, grid_for
+from lineuplab.simulate import simulate
+from lineuplab.spec import Spec, parse_spec
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+DATA_DELETED = "The data set has been deleted, so no new panels can be drawn from it."
+DATA_CHANGED = "The data set has changed since this lineup was asked for. Make a new one from it as it is now."
+
+
+def tile_px(panels: int) -> int:
+    """Crisp three abreast on a phone, while 100 stay under the 4,096² pixels that phones decode."""
+    return min(max(2400 // grid_for(panels)[0], 400), 800)
+
+
+def frame_as_asked(dataset_id: str | None, fingerprint: str | None, spec: Spec) -> pd.DataFrame:
+    """The columns that `spec` uses, if the data set is still as it was."""
+
+    def unchanged() -> Dataset:
+        with db.read() as session:
+            dataset = session.scalar(select(Dataset).where(Dataset.id == dataset_id))
+        if dataset is None:
+            raise NotFound(DATA_DELETED)
+        if dataset.fingerprint != fingerprint:
+            raise Conflict(DATA_CHANGED)
+        return dataset
+
+    dataset = unchanged()
+    available = [column["name"] for column in dataset.columns]
+    used = set(spec.columns(available))
+    try:
+        return load_frame(dataset.id, [name for name in available if name in used])
+    finally:
+        unchanged()
+
+
+def draw(
+    frame: pd.DataFrame,
+    spec: Spec,
+    progress: jobs.Progress,
+    *,
+    seed: int | None = None,
+    px: int | None = None,
+) -> tuple[protocol.Lineup, Sheet]:
+    result = protocol.lineup(frame, **dict(spec), seed=seed, progress=lambda done: progress(0.45 * done))
+    return result, result.sheet(px or tile_px(spec.panels), lambda done: progress(0.45 + 0.45 * done))
+
+
+@jobs.task
+def build(progress: jobs.Progress, lineup_id: str) -> None:
+    with db.read() as session:
+        stored = session.get(Lineup, lineup_id)
+    if stored is None or stored.ready:
+        return
+    spec = parse_spec(stored.spec or {})
+    more: dict[str, Any] = {}
+    if made_up := stored.simulation:
+        simulation = simulate(made_up["effect"], made_up["size"], made_up["n"], rng=int(made_up["seed"]))
+        frame = simulation.frame
+        if not spec.rorschach:
+            more["explanation"] = (
+                f"{simulation.label}. On these data the {simulation.test} has a p-value of "
+                f"{p_text(simulation.p_value)}."
+            )
+    else:
+        frame = frame_as_asked(stored.dataset_id, stored.fingerprint, spec)
+    result, sheet = draw(frame, spec, progress, seed=int(stored.seed or 0))
+    panel_data = io.BytesIO()
+    result.panel_data().to_parquet(panel_data, index=False)
+    built = update(Lineup).values(
+        ready=True,
+        position=result.reveal(),
+        columns=sheet.columns,
+        image=sheet.png(),
+        explained_image=None if spec.rorschach else result.explained_png(),
+        panel_data=panel_data.getvalue(),
+        hypothesis=result.hypothesis,
+        notes=list(result.notes),
+        **more,
+    )
+    with db.transaction() as connection:
+        connection.execute(built.where(Lineup.id == lineup_id, ~Lineup.ready))

@@ -1,0 +1,214 @@
+"""The researcher's questions, the nulls and plots that suit each, and a first guess at their columns."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from app.lineups.forms import NULLS, PLOTS, RESIDUALS, Column, Part, Values, fields_of, part_form
+from lineuplab.nulls.formula.syntax import quote
+
+
+@dataclass(frozen=True)
+class Question:
+    text: str
+    nulls: Sequence[str]
+    plots: Sequence[str]
+
+
+def _question(text: str, nulls: str, plots: str) -> Question:
+    return Question(text, nulls.split(), plots.split())
+
+
+QUESTIONS = {
+    "related": _question("Are these two related?", "permute", "scatter box violin jitter mosaic bars"),
+    "model": _question(
+        "Does my model fit?",
+        "rotate bootstrap posterior random_intercept",
+        "residuals qq scale_location leverage histogram density box violin jitter series autocorrelation "
+        "spatial scatter",
+    ),
+    "distribution": _question(
+        "Does this follow a distribution?", "distribution mixture", "histogram qq density"
+    ),
+    "groups": _question(
+        "Do the groups differ?",
+        "permute",
+        "box violin jitter density histogram scatter series lda pca bars mosaic",
+    ),
+    "pattern": _question(
+        "Is there a pattern over time or space?", "permute arima", "series autocorrelation spatial"
+    ),
+    "outliers": _question(
+        "Are there clusters or outliers?",
+        "multivariate_normal mixture",
+        "pca scatter forward_dmin forward_distances",
+    ),
+    "other": Question("Something else: any decoys, any plot", list(NULLS), list(PLOTS)),
+}
+MODELS = ("rotate", "bootstrap", "posterior", "random_intercept", "arima")
+OWN_DECOYS = ("samples", "replicates")
+_NEED_A_MODEL = ("residuals", "scale_location", "leverage")
+_VALUES_ACROSS = ("qq", "histogram", "density")
+_MOST_COLOURS = 8
+
+_LABEL = re.compile(r"(.*[_. ])?(id|index|row|no|sample)|y_rep.*|\.replicate.*|", re.IGNORECASE)
+_TIME = re.compile(r"(.*[_. ])?(time|date|year|month|week|day|hour|t)s?", re.IGNORECASE)
+_ACROSS = re.compile(r"x|lon|long|longitude|east|easting", re.IGNORECASE)
+_UPWARD = re.compile(r"y|lat|latitude|north|northing", re.IGNORECASE)
+
+
+class Cast:
+    """Columns for each role, the likeliest first. Those `in_use` lead, the response first of all."""
+
+    def __init__(self, columns: Sequence[Column], in_use: Sequence[str] = ()) -> None:
+        self.columns = columns
+        place = {name: index for index, name in enumerate(dict.fromkeys(in_use))}
+
+        def names(found: list[Column]) -> list[str]:
+            return sorted((column.name for column in found), key=lambda name: place.get(name, len(place)))
+
+        def is_poor(column: Column) -> tuple[bool, bool]:
+            named = bool(_LABEL.fullmatch(column.name) or _TIME.fullmatch(column.name))
+            return named, (column.distinct or 99) <= 10
+
+        varying = [column for column in columns if column.distinct is None or column.distinct > 1]
+        numbers = sorted((column for column in varying if column.type == "number"), key=is_poor)
+        good = [column for column in numbers if is_poor(column) == is_poor(numbers[0])]
+        # A table's response tends to be its last measurement.
+        self.numbers = names(good[-1:] + [column for column in numbers if column is not good[-1]])
+        measured = {column.name for column in good}
+        self.measurements = [name for name in self.numbers if name in place or name in measured]
+        few = [column for column in varying if column.type != "date" and (column.distinct or 0) <= 12]
+        few = [column for column in few if column.type == "category" or column.distinct]
+        self.groups = names(
+            sorted(few, key=lambda c: (c.type == "number", (c.distinct or 0) > _MOST_COLOURS))
+        )
+        self.labels = names([column for column in varying if column.type in ("category", "text")])
+        self.dates = names([column for column in varying if column.type == "date"])
+        self.times = self.dates + [
+            column.name
+            for column in numbers
+            if _TIME.fullmatch(column.name) and column.name not in self.numbers[:1]
+        ]
+
+    def named(self, pattern: re.Pattern[str]) -> list[str]:
+        return [name for name in self.numbers if pattern.fullmatch(name)]
+
+
+def value_field(kind: str) -> str:
+    """The field of a plot that holds what is being explained."""
+    return "x" if kind in _VALUES_ACROSS else "value" if kind == "spatial" else "y"
+
+
+def columns_in(values: Values) -> list[str]:
+    """The columns that a null's or a plot's fields name, the response first."""
+    kind = values["kind"]
+    fields = fields_of({**NULLS, **PLOTS}[kind])
+    named: list[str] = []
+    for key in sorted(fields, key=lambda key: key != value_field(kind)):
+        if "column" in fields[key] and key != "blocks" and (value := values.get(key)):
+            named += [value] if isinstance(value, str) else value
+    return named
+
+
+def suggest_plot(kind: str, cast: Cast, *, question: str = "other", has_model: bool = False) -> Values | None:
+    """None if the columns do not suit this kind of plot."""
+    if kind in _NEED_A_MODEL:
+        return {"kind": kind} if has_model else None
+    fields = fields_of(PLOTS[kind])
+    values: Values = {"kind": kind}
+    taken: set[str] = set()
+    wanted = {key for key, described in fields.items() if "column" in described and described["required"]}
+    wanted |= {
+        key for key, described in fields.items() if described.get("empty") == RESIDUALS and not has_model
+    }
+    if (question == "groups" and not {"x", "group"} & _grouping(fields)) or (
+        kind == "bars" and not has_model
+    ):
+        wanted.add("colour")
+    is_series = "subject" in fields
+    order = [value_field(kind), *fields] if kind != "spatial" else list(fields)
+    for key in dict.fromkeys(key for key in order if key in fields):
+        if key not in wanted and not (is_series and key == "x" and cast.times):
+            continue
+        if fields[key]["type"] == "array":
+            many = cast.measurements if len(cast.measurements) > 1 else cast.numbers
+            values[key] = [column.name for column in cast.columns if column.name in many[:8]]
+            taken.update(values[key])
+            if len(values[key]) < 2:
+                return None
+            continue
+        if key in _grouping(fields):
+            candidates = cast.groups
+        elif is_series and key == "x":
+            candidates = cast.times
+        elif kind == "spatial" and key != "value":
+            candidates = cast.named(_ACROSS if key == "x" else _UPWARD) + cast.numbers[1:]
+        else:
+            candidates = cast.numbers + (cast.dates if "date" in fields[key]["column"] else [])
+        if (name := next((name for name in candidates if name not in taken), None)) is not None:
+            values[key] = name
+            taken.add(name)
+        elif key in wanted:
+            return None
+    return values
+
+
+def _grouping(fields: dict[str, Values]) -> set[str]:
+    return {key for key, described in fields.items() if described.get("column", [""])[0] == "category"}
+
+
+def suggest_null(
+    kind: str, cast: Cast, plot: Values | None = None, *, question: str = "other"
+) -> Values | None:
+    """A null that changes what `plot` shows. None if the columns do not suit this kind."""
+    names = [column.name for column in cast.columns]
+    shown = columns_in(plot) if plot else []
+    numbers = [name for name in shown if name in cast.numbers and name not in cast.times] or cast.numbers
+    found: Values
+    if kind == "permute":
+        group = next((plot[key] for key in ("group", "colour", "x") if plot and key in plot), None)
+        found = {"columns": [group] if group and question == "groups" else (shown or names)[:1]}
+    elif kind == "samples":
+        sample = next((name for name in names if name.lstrip(".").lower() == "sample"), None)
+        return {"kind": kind, "sample": sample or names[0]}
+    elif not numbers and not (kind in ("bootstrap", "posterior") and _binary(cast)):
+        return None
+    elif kind == "replicates":
+        found = {"response": numbers[0]}
+    elif kind == "distribution":
+        found = {"column": numbers[0]}
+    elif kind == "arima":
+        found = {"column": numbers[0], "time": (plot or {}).get("x") if "y" in (plot or {}) else None}
+        found["time"] = found["time"] if found["time"] in cast.times else next(iter(cast.times), None)
+    elif kind in ("multivariate_normal", "mixture"):
+        found = {"columns": numbers if shown else numbers[:1]}
+    elif "formula" in fields_of(NULLS[kind]):
+        response = (cast.numbers or _binary(cast))[0]
+        predictors = [name for name in [*cast.numbers, *cast.groups] if name != response]
+        found = {"formula": f"{quote(response)} ~ {quote(predictors[0]) if predictors else 1}"}
+        if not cast.numbers:
+            found["family"] = "binomial"
+        if kind == "random_intercept":
+            distinct = {column.name: column.distinct or 0 for column in cast.columns}
+            groups = [name for name in cast.labels or cast.groups if name not in (response, *predictors[:1])]
+            if not groups:
+                return None
+            found["group"] = max(groups, key=lambda name: distinct[name] if distinct[name] < 200 else 0)
+    else:
+        found = {}
+    return {"kind": kind} | {key: value for key, value in found.items() if value is not None}
+
+
+def _binary(cast: Cast) -> list[str]:
+    return [column.name for column in cast.columns if column.distinct == 2]
+
+
+def plot_form(
+    columns: Sequence[Column], values: Values | None = None, *, prefix: str = "plot", has_model: bool = False
+) -> Part:
+    """Any plot that suits the columns. `has_model` says that there are `.fitted` and `.resid` to draw."""
+    cast = Cast(columns)
+    suggested = {kind: plot for kind in PLOTS if (plot := suggest_plot(kind, cast, has_model=has_model))}
+    first = suggested.get("residuals") or next(iter(suggested.values()), {"kind": "histogram"})
+    return part_form(prefix, PLOTS, values or first, columns, offered=suggested, has_model=has_model)
