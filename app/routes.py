@@ -5,8 +5,11 @@ import app.admin
 import app.datasets.api
 import app.datasets.pages
 import app.home
+import app.imports.api
+import app.imports.pages
 import app.jobs.api
 import app.lineups.api
+import app.lineups.plot_picker
 import app.results.api
 import app.results.pages
 import app.results.planning_pages
@@ -20,6 +23,7 @@ import app.witnesses.pages
 API = [
     app.witnesses.api.router,
     app.datasets.api.router,
+    app.imports.api.router,
     app.lineups.api.router,
     app.studies.api.router,
     app.witnesses.oversight_api.router,
@@ -32,6 +36,8 @@ PAGES = [
     app.accounts.pages.router,
     app.admin.router,
     app.datasets.pages.router,
+    app.imports.pages.router,
+    app.lineups.plot_picker.router,
     app.studies.pages.router,
     app.witnesses.oversight_pages.router,
     app.results.pages.router,

@@ -2,13 +2,16 @@
 
 from alembic import command
 from alembic.config import Config
-from alembic.util import CommandError
-from sqlalchemy import Connection, text
+from alembic.runtime.migration import MigrationContext
+from alembic.script import ScriptDirectory
+from sqlalchemy import Connection
 
 import app.accounts.models
 import app.datasets.models
+import app.imports.models
 import app.jobs.models
 import app.lineups.models
+import app.results.models
 import app.studies.models
 import app.witnesses.models  # noqa: F401
 from app import db
@@ -25,12 +28,33 @@ def alembic_config(connection: Connection | None = None) -> Config:
     return config
 
 
+def revision_of(connection: Connection) -> str | None:
+    """None before the first migration."""
+    return MigrationContext.configure(connection).get_current_revision()
+
+
+def revisions() -> list[str]:
+    """All that this release knows, the newest first."""
+    return [script.revision for script in ScriptDirectory.from_config(alembic_config()).walk_revisions()]
+
+
+def require_known(revision: str, holder: str) -> None:
+    if revision not in revisions():
+        raise InputError(
+            f"{holder} is from a newer release of Lineup Lab (schema {revision}). Upgrade Lineup Lab first."
+        )
+
+
+def upgrade(connection: Connection, revision: str = "head") -> None:
+    """Within `db.schema_change()`."""
+    command.upgrade(alembic_config(connection), revision)
+
+
 def migrate() -> None:
-    with db.transaction() as connection:
-        if not db.is_sqlite():
-            # Replicas that start together take turns.
-            connection.execute(text("SELECT pg_advisory_xact_lock(hashtext('lineuplab.migrate'))"))
-        try:
-            command.upgrade(alembic_config(connection), "head")
-        except CommandError as error:
-            raise InputError(f"The database is from a newer release of Lineup Lab ({error}).") from error
+    with db.engine().connect() as connection:
+        revision = revision_of(connection)
+    if revision:
+        require_known(revision, "The database")
+    if revision != revisions()[0]:
+        with db.schema_change() as connection:
+            upgrade(connection)

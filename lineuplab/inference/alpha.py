@@ -8,12 +8,13 @@ from typing import Literal
 
 import numpy as np
 
-from lineuplab.inference.pvalues import DEFAULT_ALPHA, HIGHEST_ALPHA, LOWEST_ALPHA, check_alpha
+from lineuplab.inference.pvalues import DEFAULT_ALPHA, check_alpha
 from lineuplab.inference.tally import Tally
 
 Source = Literal["default", "estimated", "set", "set by lineup"]
 
 FEWEST_PICKS = 100
+_SEARCHED = (0.001, 1000)
 _HALF_CHI_SQUARED_95 = 1.920729410347062
 
 
@@ -75,7 +76,7 @@ def estimate_alpha(tallies: Iterable[Tally]) -> AlphaEstimate | None:
     if not lineups:
         return None
     log_likelihood = _log_likelihood(lineups)
-    lowest, highest = math.log(LOWEST_ALPHA), math.log(HIGHEST_ALPHA)
+    lowest, highest = map(math.log, _SEARCHED)
     best = minimize_scalar(
         lambda x: -log_likelihood(x), bounds=(lowest, highest), method="bounded", options={"xatol": 1e-8}
     )

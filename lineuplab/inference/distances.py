@@ -18,11 +18,14 @@ from lineuplab.inference.pvalues import Floats
 if TYPE_CHECKING:
     import pandas as pd
 
+    from lineuplab.plots.base import Plot
+
 Difficulty = Literal["easy", "moderate", "hard"]
 
 GRID_BINS = 8
 REGRESSION_BINS = 3
 _MOST_GROUPS = 50
+_DRAW_DERIVED_CURVES = ("autocorrelation", "forward_dmin", "forward_distances")
 
 
 class Distance(BaseModel):
@@ -33,6 +36,11 @@ class Distance(BaseModel):
     rank: int | None = None  # of the real panel: 1 is the farthest
     margin: float | None = None  # the real panel's mean less the largest decoy's
     difficulty: Difficulty | None = None
+
+    @property
+    def ranking(self) -> list[int]:
+        """Panel numbers, the farthest first."""
+        return sorted(range(1, len(self.means) + 1), key=lambda panel: -self.means[panel - 1])
 
 
 def distances(
@@ -46,7 +54,7 @@ def distances(
 ) -> list[Distance]:
     """Every measure that suits the columns and tells the panels apart.
 
-    `panel_data` has nullabor's `.sample` column. `x` and `y` may be numbers or categories, and
+    `panel_data` has nullabor's `.sample` column. `x`, `y` and `group` may be numbers or categories, and
     `others` names further numbers that separate the groups, as in a projection.
     """
     import pandas as pd
@@ -79,6 +87,29 @@ def distances(
         if vectors.size and np.ptp(vectors, axis=0).max() > 1e-8:
             results.append(_ranked(measure, vectors, true_panel))
     return results
+
+
+def plot_distances(panel_data: pd.DataFrame, plot: Plot, true_panel: int | None) -> list[Distance]:
+    """The distances between what `plot` shows of each panel."""
+    from lineuplab.plots.fields import GROUPING
+
+    fields = plot.model_dump()
+    if fields["kind"] in _DRAW_DERIVED_CURVES:
+        raise InputError("No distance measure suits this plot, which draws curves derived from the data.")
+    data = panel_data.copy(deep=False)
+    for key, field in type(plot).model_fields.items():
+        extra = field.json_schema_extra
+        if isinstance(extra, dict) and extra.get("column") == GROUPING and fields[key]:
+            data[fields[key]] = data[fields[key]].astype("category")
+        elif fields.get(f"log_{key}") and fields[key]:
+            data[fields[key]] = np.log(data[fields[key]].astype(float))
+    data[".row"] = data.groupby(".sample").cumcount()
+
+    modelled = sorted(plot.model_columns(), key=lambda name: "resid" not in name)
+    named = [fields.get("value"), fields.get("y"), *modelled, fields.get("x"), *fields.get("variables", [])]
+    y, *rest = dict.fromkeys(name for name in (*named, plot.uses_row_order() and ".row") if name)
+    group = fields.get("group") or fields.get("colour") or next(iter(rest[1:]), None)
+    return distances(data, y=y, x=next(iter(rest), None), group=group, others=rest[1:], true_panel=true_panel)
 
 
 def overall_difficulty(results: Sequence[Distance]) -> Difficulty | None:

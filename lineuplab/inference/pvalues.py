@@ -12,16 +12,15 @@ from lineuplab.errors import InputError
 Floats = NDArray[np.float64]
 
 DEFAULT_ALPHA = 0.2
-LOWEST_ALPHA = 0.001
-HIGHEST_ALPHA = 1000.0
+LOWEST_ALPHA = 1e-9
+HIGHEST_ALPHA = 1e9
 LEVEL = 0.05
 
 
 def check_alpha(alpha: float) -> float:
     if not LOWEST_ALPHA <= alpha <= HIGHEST_ALPHA:
-        raise InputError(
-            f"α must be between {LOWEST_ALPHA:g} and {HIGHEST_ALPHA:g}, not {alpha:g}.", field="alpha"
-        )
+        found = "" if math.isnan(alpha) else f", not {alpha:g}"
+        raise InputError(f"α must be a positive number, from 1e-9 to 1e9{found}.", field="alpha")
     return alpha
 
 
@@ -32,16 +31,11 @@ def significant(p_value: float, level: float = LEVEL) -> bool:
 
 def chance_distribution(evaluations: int, panels: int, alpha: float) -> Floats:
     """P(0), P(1), … P(evaluations) detections when the real panel is just another decoy."""
-    from scipy.special import gammaln
-
-    hits = np.arange(evaluations + 1)
-    misses = evaluations - hits
-    log_weight = (
-        gammaln(hits + alpha)
-        - gammaln(hits + 1)
-        + gammaln(misses + (panels - 1) * alpha)
-        - gammaln(misses + 1)
-    )
+    # From the ratio of each term to the last: gamma functions of a large α would cancel to noise.
+    hits = np.arange(evaluations)
+    later = evaluations - hits - 1
+    ratios = (later + 1) / (hits + 1) * (hits + alpha) / (later + (panels - 1) * alpha)
+    log_weight = np.concatenate([[0.0], np.cumsum(np.log(ratios))])
     weight: Floats = np.exp(log_weight - log_weight.max())
     return weight / weight.sum()
 

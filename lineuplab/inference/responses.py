@@ -20,10 +20,10 @@ REQUIRED = ("lineup", "witness", "picks", "true_panel", "panels")
 # A row with one of these set never counts.
 MARKS = ("practice", "check", "preview", "excluded")
 OF_THE_LINEUP = ("true_panel", "panels", "data", "pool", "fixed_alpha")
-OF_THE_ANSWER = ("seconds", "order", "confidence", "reasons", "screen_picks", "screen_true_panel")
+OF_THE_ANSWER = ("seconds", "order", "confidence", "reasons", "comment", "detected", "screen_true_panel")
 MOST_PANELS = 1000
 
-_KNOWN = {*REQUIRED, *MARKS, *OF_THE_LINEUP, *OF_THE_ANSWER}
+KNOWN = {*REQUIRED, *MARKS, *OF_THE_LINEUP, *OF_THE_ANSWER}
 _BLANK = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "."}
 _YES = {"1", "1.0", "true", "t", "yes", "y"}
 _NO = {"0", "0.0", "false", "f", "no", "n"}
@@ -58,7 +58,7 @@ class Responses:
         if name in self.table:
             return name
         for column in self.table:
-            if _plain(column) == _plain(name):
+            if plain_header(column) == plain_header(name):
                 return str(column)
         added = [column for column in OF_THE_LINEUP if self.table[column].isin([""]).all()]
         listed = ", ".join(column for column in self.table if column not in added)
@@ -72,13 +72,20 @@ class Responses:
             return pd.Series(float("nan"), index=self.table.index)
         return _by_value(self.table[name], number_or_nan).astype(float)
 
+    def as_text(self) -> pd.DataFrame:
+        """The table as a file would hold it."""
+        return self.table.assign(
+            picks=_by_value(self.table["picks"], lambda picks: " ".join(map(str, picks))),
+            true_panel=_by_value(self.table["true_panel"], lambda panel: panel or ""),
+        ).astype(str)
+
     def factors(self) -> list[str]:
         """Further columns that describe lineups and differ between them."""
         by_lineup = self.table.groupby("lineup", sort=False)
         return [
             column
             for column in self.table
-            if column not in _KNOWN
+            if column not in KNOWN
             and self.lineups[column].nunique() > 1
             and by_lineup[column].nunique().max() == 1
         ]
@@ -119,14 +126,14 @@ def number_or_nan(text: str) -> float:
     return float(text.replace(",", ".")) if re.fullmatch(pattern, text) else float("nan")
 
 
-def _plain(header: object) -> str:
+def plain_header(header: object) -> str:
     return re.sub(r"[\s.\-]+", "_", str(header).strip().casefold())
 
 
 def _headers(source: pd.DataFrame) -> dict[str, Any]:
     headers: dict[str, Any] = {}
     for original in source.columns:
-        name = _plain(original) if _plain(original) in _KNOWN else unguard(str(original))
+        name = plain_header(original) if plain_header(original) in KNOWN else unguard(str(original))
         if name in headers:
             raise InputError(f"The columns {headers[name]!r} and {original!r} both mean {name}. Keep one.")
         headers[name] = original

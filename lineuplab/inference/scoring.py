@@ -37,6 +37,10 @@ class Score:
         return self.p_value is not None and pvalues.significant(self.p_value)
 
     @property
+    def significant_after_holm(self) -> bool:
+        return self.p_holm is not None and pvalues.significant(self.p_holm)
+
+    @property
     def meaning(self) -> str:
         """The p-value in one plain sentence."""
         if self.detections is None:

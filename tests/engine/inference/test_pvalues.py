@@ -39,6 +39,10 @@ def test_tails_against_scipy(evaluations, share, panels, alpha):
     assert p_binomial(hits, evaluations, panels=panels) == pytest.approx(expected, 1e-9, 1e-300)
 
 
+def test_a_huge_alpha_is_the_binomial():
+    assert p_beta_binomial(10, 30, alpha=1e9) == pytest.approx(1.1615214e-6)
+
+
 def test_binomial_interpolates_a_fractional_count():
     assert p_binomial(1.25, 5) == pytest.approx(0.75 * (1 - 0.95**5) + 0.25 * 0.0225925)
 
@@ -72,7 +76,7 @@ def test_rate_interval_against_scipy(hits):
 
 @pytest.mark.parametrize("alpha", [0, -1, float("nan"), float("inf")])
 def test_an_impossible_alpha_is_refused(alpha):
-    with pytest.raises(InputError, match="α must be between"):
+    with pytest.raises(InputError, match="α must be a positive number"):
         p_beta_binomial(1, 2, alpha=alpha)
 
 

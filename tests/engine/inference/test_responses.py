@@ -56,8 +56,14 @@ def test_columns_that_are_wholly_empty_still_mean_something():
     assert (tally.true_panel, tally.cannot_tell) == (None, 2)
 
 
-def test_a_file_with_no_answers_has_no_lineups():
-    assert score(load(HEADER)).lineups == {}
+def test_a_file_in_which_no_answer_counts_has_no_lineups(responses_of):
+    assert score(responses_of([("a", 1, "3", 3)], preview=1)).lineups == {}
+
+
+@pytest.mark.parametrize("name", ["Total", "mean", "#1", "Note: a", "=1+1"])
+def test_no_answer_is_taken_for_a_comment_or_a_total(name):
+    scores = score(load(f"{HEADER}{name},1,,,20\na,1,3,3,20\na,2,3,3,20\n{name},2,,,20\n"))
+    assert scores.lineups[name].evaluations == 2
 
 
 def test_a_frame_with_typed_columns():

@@ -1,0 +1,92 @@
+"""A study's answers that count, as the engine's table."""
+
+from __future__ import annotations
+
+import io
+import json
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from sqlalchemy import Select, Text, cast, select
+from sqlalchemy.orm import Session
+
+from app.lineups.models import Lineup
+from app.results import codebook
+from app.results.models import UploadedAnswers
+from app.studies.models import Study
+from app.witnesses.models import COUNTS, Answer, Trial, Witness
+from lineuplab.inference import Responses, read_responses
+from lineuplab.inference.responses import plain_header
+from lineuplab.inference.spreadsheet import guard
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def answers_of(study: Study, *columns: Any) -> Select[*tuple[Any, ...]]:
+    answered = select(*columns).select_from(Trial).join(Answer).join(Witness)
+    return answered.where(Trial.study_id == study.id)
+
+
+def factor_columns(lineups: Sequence[Lineup]) -> dict[str, dict[str, str]]:
+    """Each factor's level by lineup id, under a name that no other column of an export has."""
+    taken = {*codebook.ANSWERS, *codebook.LINEUPS}
+    columns = {}
+    for factor in dict.fromkeys(name for lineup in lineups for name in lineup.factors):
+        name = factor
+        while plain_header(name) in taken:
+            name = f"factor_{name}"
+        taken.add(plain_header(name))
+        columns[name] = {lineup.id: lineup.factors.get(factor, "") for lineup in lineups}
+    plots = {lineup.id: (lineup.spec or {}).get("plot", {}).get("kind", "") for lineup in lineups}
+    if "plot" not in taken and len(set(plots.values())) > 1:
+        columns["plot"] = plots
+    return columns
+
+
+def collected(session: Session, study: Study, lineups: Sequence[Lineup], *, detailed: bool) -> Responses:
+    """`detailed` adds what the p-values do not need: times, reasons and places on screen."""
+    import pandas as pd
+
+    # JSON stays text: it repeats, and the engine parses each distinct value once.
+    columns: dict[str, Any] = {
+        "lineup": Trial.lineup_id,
+        "witness": Witness.label,
+        "picks": cast(Answer.picks, Text),
+        "order": Trial.sequence,
+    }
+    if detailed:
+        columns |= {
+            "seconds": Answer.seconds,
+            "confidence": Answer.confidence,
+            "comment": Answer.comment,
+            "reasons": cast(Answer.reasons, Text),
+            "panel_order": cast(Trial.panel_order, Text),
+        }
+    rows = session.connection().execute(answers_of(study, *columns.values()).where(COUNTS).order_by(Trial.id))
+    frame = pd.DataFrame(list(map(tuple, rows)), columns=list(columns), dtype=object)
+    frame["picks"] = [picks.strip("[]") for picks in frame["picks"].tolist()]
+
+    about: dict[str, dict[str, Any]] = {
+        "true_panel": {lineup.id: lineup.position for lineup in lineups},
+        "panels": {lineup.id: lineup.panels for lineup in lineups},
+        "data": {lineup.id: lineup.data_key for lineup in lineups},
+        "pool": {lineup.id: lineup.pool_key for lineup in lineups},
+    }
+    for name, levels in factor_columns(lineups).items():
+        about[guard(name)] = {lineup_id: guard(level) for lineup_id, level in levels.items()}
+    if detailed:
+        orders = zip(frame["lineup"].tolist(), frame.pop("panel_order").tolist(), strict=True)
+        frame["screen_true_panel"] = [
+            json.loads(order).index(real) + 1 if (real := about["true_panel"][lineup_id]) and order else None
+            for lineup_id, order in orders
+        ]
+    described = pd.DataFrame(about, dtype=object).loc[frame["lineup"]].reset_index(drop=True)
+    return read_responses(frame.join(described))
+
+
+def uploaded_table(session: Session, study: Study) -> pd.DataFrame:
+    """As text, guarded for a spreadsheet."""
+    import pandas as pd
+
+    return pd.read_parquet(io.BytesIO(session.get_one(UploadedAnswers, study.id).answers))

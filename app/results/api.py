@@ -1,0 +1,131 @@
+from collections.abc import Iterable
+from typing import Annotated
+
+from fastapi import APIRouter, Form, Query, Response, UploadFile
+from fastapi.responses import HTMLResponse, StreamingResponse
+from pydantic import BaseModel, Field
+
+from app import db
+from app.accounts import audit
+from app.accounts.auth import Researcher
+from app.accounts.models import User
+from app.results import exports, service, uploads
+from app.results.archive import archive
+from app.results.report import report
+from app.studies.access import access_of, get_study
+from app.studies.models import Study
+from app.web.responses import attachment, download
+from app.web.text import Line
+from lineuplab.inference.summary import Summary
+
+router = APIRouter(tags=["results"])
+
+
+class CsvResponse(StreamingResponse):
+    media_type = "text/csv"
+
+
+class ZipResponse(StreamingResponse):
+    media_type = "application/zip"
+
+
+class NewAlpha(BaseModel):
+    alpha: float | None = Field(
+        description="Null returns to the rule: 0.2, or the study's estimate if lower."
+    )
+
+
+def _exporting(user: User, study_id: str, what: str) -> Study:
+    """Logged before the first byte leaves."""
+    with db.write() as session:
+        study = get_study(session, user, study_id)
+        audit.record(session, user, "export", what, study_id=study.id)
+    return study
+
+
+def _file_name(study: Study, ending: str) -> str:
+    return f"{study.title[:60]}-{ending}"
+
+
+def _csv(study: Study, name: str, rows: Iterable[Iterable[object]]) -> CsvResponse:
+    return CsvResponse(exports.as_csv(rows), headers=attachment(_file_name(study, f"{name}.csv")))
+
+
+@router.get("/studies/{study_id}/results")
+def results(user: Researcher, study_id: str) -> Summary:
+    """What `lineuplab score` prints. It does not give the real panels away."""
+    with db.read() as session:
+        return service.study_results(session, get_study(session, user, study_id)).summary()
+
+
+@router.put("/studies/{study_id}/alpha", status_code=204)
+def set_alpha(user: Researcher, study_id: str, body: NewAlpha) -> None:
+    with db.write() as session:
+        service.set_alpha(session, user, get_study(session, user, study_id, "editor", lock=True), body.alpha)
+
+
+@router.get("/studies/{study_id}/responses.csv", response_class=CsvResponse)
+def responses_csv(
+    user: Researcher,
+    study_id: str,
+    everything: Annotated[bool, Query(alias="all", description="Add the answers that do not count.")] = False,
+) -> Response:
+    """What `lineuplab score` reads, and more columns."""
+    study = _exporting(user, study_id, "All answers" if everything else "Answers")
+    return _csv(study, "answers", exports.answer_rows(study, everything=everything))
+
+
+@router.get("/studies/{study_id}/witnesses.csv", response_class=CsvResponse)
+def witnesses_csv(user: Researcher, study_id: str) -> Response:
+    study = _exporting(user, study_id, "Witnesses")
+    with db.read() as session:
+        detailed = service.study_results(session, study, detailed=True)
+        identified = access_of(session, user, study) != "viewer"
+        return _csv(study, "witnesses", exports.witness_rows(session, detailed, identified=identified))
+
+
+@router.get("/studies/{study_id}/lineups.csv", response_class=CsvResponse)
+def lineups_csv(user: Researcher, study_id: str) -> Response:
+    study = _exporting(user, study_id, "Lineups")
+    with db.read() as session:
+        return _csv(study, "lineups", exports.lineup_rows(service.study_results(session, study)))
+
+
+@router.get("/studies/{study_id}/codebook.csv", response_class=CsvResponse)
+def codebook_csv(user: Researcher, study_id: str) -> Response:
+    study = _exporting(user, study_id, "Codebook")
+    with db.read() as session:
+        return _csv(study, "codebook", exports.codebook_rows(service.study_results(session, study)))
+
+
+@router.get("/studies/{study_id}/report.html", response_class=HTMLResponse)
+def report_html(user: Researcher, study_id: str) -> Response:
+    study = _exporting(user, study_id, "Report")
+    with db.read() as session:
+        return download(report(session, user, study).encode(), _file_name(study, "report.html"), "text/html")
+
+
+@router.get("/studies/{study_id}/archive.zip", response_class=ZipResponse)
+def archive_zip(user: Researcher, study_id: str) -> Response:
+    study = _exporting(user, study_id, "Archive")
+    return ZipResponse(archive(study), headers=attachment(_file_name(study, "archive.zip")))
+
+
+@router.post("/results/upload", status_code=201, max_body_size=uploads.MOST_BYTES)
+def upload_answers(
+    user: Researcher,
+    file: UploadFile,
+    title: Annotated[Line, Form()] = "",
+    alpha_column: Annotated[Line, Form()] = "",
+    sheet: Annotated[Line, Form()] = "",
+) -> dict[str, str]:
+    """Make a closed study from answers collected elsewhere."""
+    study = uploads.upload_answers(
+        user,
+        file.file.read(),
+        file.filename or "answers.csv",
+        title=title,
+        alpha_column=alpha_column,
+        sheet=sheet,
+    )
+    return {"id": study.id}

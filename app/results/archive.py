@@ -1,0 +1,111 @@
+"""One zip with the design, the images seen and the answers, without recruiter ids."""
+
+import io
+import json
+import zipfile
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from sqlalchemy import select
+
+from app import db
+from app.lineups.models import Lineup
+from app.results import exports
+from app.results.service import study_results
+from app.studies.models import Study, StudyLineup
+from app.studies.service import lineups_of
+from lineuplab.inference.files import ARCHIVED_ANSWERS
+
+README = f"""\
+A lineup study, exported from Lineup Lab.
+
+{ARCHIVED_ANSWERS}    one row for each answer; rows marked practice, check, preview or excluded do not count
+witnesses.csv  one row for each witness, by pseudonym
+lineups.csv    one row for each lineup, with its p-values
+codebook.csv   what each column means
+design.json    the study's settings and each lineup's null and plot
+images/        each lineup's panels in reading order, `columns` across (see design.json);
+               `panel_order` in {ARCHIVED_ANSWERS} says how they were arranged for each witness
+
+To compute the p-values again:
+
+    lineuplab score THIS-FILE.zip
+"""
+
+
+class _Outbox(io.RawIOBase):
+    """Holds what the zip writer has produced until it is sent."""
+
+    def __init__(self) -> None:
+        self.chunks: list[bytes] = []
+
+    def write(self, data: Any) -> int:
+        self.chunks.append(bytes(data))
+        return len(data)
+
+    def empty(self) -> bytes:
+        sent, self.chunks = b"".join(self.chunks), []
+        return sent
+
+
+def archive(study: Study) -> Iterator[bytes]:
+    outbox = _Outbox()
+    with zipfile.ZipFile(outbox, "w", zipfile.ZIP_DEFLATED) as zipped:
+        for name, chunks in _files(study):
+            # PNG is compressed already.
+            zipped.compresslevel = 0 if name.endswith(".png") else 6
+            with zipped.open(name, "w") as member:
+                for chunk in chunks:
+                    member.write(chunk)
+                    yield outbox.empty()
+    yield outbox.empty()
+
+
+def _files(study: Study) -> Iterator[tuple[str, Iterable[bytes]]]:
+    with db.read() as session:
+        results = study_results(session, study, detailed=True)
+        witnesses = exports.witness_rows(session, results, identified=False)
+        design = _design(study, lineups_of(session, study))
+    answers = (
+        exports.anonymous_upload_rows(results)
+        if study.uploaded
+        else exports.answer_rows(study, everything=True)
+    )
+    yield "README.txt", [README.encode()]
+    yield ARCHIVED_ANSWERS, exports.as_csv(answers)
+    yield "witnesses.csv", exports.as_csv(witnesses)
+    yield "lineups.csv", exports.as_csv(exports.lineup_rows(results))
+    yield "codebook.csv", exports.as_csv(exports.codebook_rows(results))
+    yield "design.json", [json.dumps(design, indent=2, ensure_ascii=False).encode()]
+    images = select(Lineup.id, Lineup.image).join(StudyLineup).where(StudyLineup.study_id == study.id)
+    with db.read() as session:
+        for lineup_id, image in session.execute(images.execution_options(yield_per=8)):
+            if image:
+                yield f"images/{lineup_id}.png", [image]
+
+
+def _design(study: Study, entries: Iterable[StudyLineup]) -> dict[str, Any]:
+    about = {"title": study.title, "status": study.status, "fixed_alpha": study.alpha}
+    if study.uploaded:
+        return about | {"collected_elsewhere": True}
+    kept = (
+        "id",
+        "title",
+        "question",
+        "hypothesis",
+        "credit",
+        "factors",
+        "spec",
+        "panels",
+        "columns",
+        "regions",
+    )
+    # The recruiter's settings hold completion codes and tokens, with which anyone could claim payment.
+    design = study.design.model_dump(mode="json", exclude={"recruiter", "teacher_notes"})
+    return about | {
+        "live": study.live,
+        "design": design | {"recruiter": study.design.recruiter.kind},
+        "lineups": [
+            {"role": entry.role} | {key: getattr(entry.lineup, key) for key in kept} for entry in entries
+        ],
+    }

@@ -1,0 +1,166 @@
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, Form, Query, Request, Response
+from sqlalchemy.orm import Session
+
+from app import db
+from app.accounts.auth import Researcher
+from app.lineups.service import reveal
+from app.results import analyses, api, service, table, uploads, views
+from app.results.models import Prediction
+from app.results.service import Results
+from app.studies.access import get_study
+from app.studies.pages import study_page
+from app.studies.service import get_entry
+from app.web.responses import page, redirect
+from app.web.text import Line
+from lineuplab.errors import InputError
+from lineuplab.inference.responses import number_or_nan
+
+router = APIRouter()
+
+
+def results_page(request: Request, session: Session, results: Results, name: str, **context: Any) -> Response:
+    template = f"results/{name}.html"
+    return study_page(request, session, results.study, template, results=results, **views.HELPERS, **context)
+
+
+@router.get("/studies/{study_id}/results")
+def dashboard(
+    request: Request, user: Researcher, study_id: str, filters: Annotated[table.Filters, Query()]
+) -> Response:
+    with db.read() as session:
+        results = service.study_results(session, get_study(session, user, study_id))
+        return results_page(
+            request,
+            session,
+            results,
+            "dashboard",
+            filters=filters,
+            shown=table.paged(table.filtered(results, filters), filters.page),
+            show_options={value: label for value, (label, _) in table.SHOW.items()},
+            levels=table.factor_levels(results),
+            revealed=service.revealed_to(session, user, results),
+        )
+
+
+@router.get("/studies/{study_id}/results/lineups/{key}")
+def lineup_page(request: Request, user: Researcher, study_id: str, key: str) -> Response:
+    with db.read() as session:
+        results = service.study_results(session, get_study(session, user, study_id), detailed=True)
+        row = results.row(key)
+        return results_page(
+            request,
+            session,
+            results,
+            "lineup",
+            row=row,
+            number=list(results.by_name).index(row.name) + 1,
+            is_revealed=row.name in service.revealed_to(session, user, results),
+            remarks=views.remarks(results, row),
+            predicted=analyses.predictions_of(session, Prediction.lineup_id == key).get(row.name),
+        )
+
+
+@router.post("/studies/{study_id}/results/lineups/{key}/reveal")
+def reveal_lineup(user: Researcher, study_id: str, key: str) -> Response:
+    with db.write() as session:
+        study = get_study(session, user, study_id, lock=True)
+        reveal(session, user, get_entry(session, study, key).lineup, study_id=study.id)
+    return redirect(f"/studies/{study_id}/results/lineups/{key}")
+
+
+@router.post("/studies/{study_id}/results/reveal")
+def reveal_all(user: Researcher, study_id: str) -> Response:
+    with db.write() as session:
+        service.reveal_all(session, user, get_study(session, user, study_id, lock=True))
+    return redirect(
+        f"/studies/{study_id}/results", notice="Revealed. Each lineup's page now shows its picks."
+    )
+
+
+@router.get("/studies/{study_id}/results/checks")
+def checks_page(
+    request: Request, user: Researcher, study_id: str, page: int = 1, best: bool = False
+) -> Response:
+    with db.read() as session:
+        results = service.study_results(session, get_study(session, user, study_id), detailed=True)
+        revealed = service.revealed_to(session, user, results)
+        breakdown = views.breakdown(results, revealed)
+        witnesses = sorted(breakdown.by_witness.items(), key=lambda each: each[1].value, reverse=best)
+        return results_page(
+            request,
+            session,
+            results,
+            "checks",
+            revealed=revealed,
+            breakdown=breakdown,
+            witnesses=table.paged(witnesses, page),
+            best=best,
+        )
+
+
+@router.post("/studies/{study_id}/results/alpha")
+def set_alpha(user: Researcher, study_id: str, alpha: Annotated[Line, Form()] = "") -> Response:
+    with db.write() as session:
+        study = get_study(session, user, study_id, "editor", lock=True)
+        service.set_alpha(session, user, study, number_or_nan(alpha) if alpha else None)
+    return redirect(f"/studies/{study_id}/results/checks", notice="Saved. Every p-value now uses this α.")
+
+
+@router.get("/studies/{study_id}/results/designs")
+def designs_page(
+    request: Request, user: Researcher, study_id: str, effect: str | None = None, by: str | None = None
+) -> Response:
+    with db.read() as session:
+        results = service.study_results(session, get_study(session, user, study_id))
+        return results_page(
+            request,
+            session,
+            results,
+            "designs",
+            levels=table.factor_levels(results),
+            fits=analyses.fits_of(session, results),
+            power=views.power(results, effect, by),
+        )
+
+
+@router.post("/studies/{study_id}/results/designs")
+def compare_designs(
+    user: Researcher, study_id: str, factor: Annotated[str, Form()], baseline: Annotated[str, Form()] = ""
+) -> Response:
+    with db.read() as session:
+        levels = table.factor_levels(service.study_results(session, get_study(session, user, study_id)))
+    if factor not in levels:
+        raise InputError(f"This study has no factor {factor[:60]!r} to compare.", field="factor")
+    if baseline and baseline not in levels[factor]:
+        raise InputError(f"{factor} has no level {baseline[:60]!r}.", field="baseline")
+    with db.write() as session:
+        analyses.start_fit(
+            session, user, get_study(session, user, study_id, lock=True), factor, baseline or None
+        )
+    return redirect(f"/studies/{study_id}/results/designs")
+
+
+@router.get("/studies/{study_id}/results/export")
+def export_page(request: Request, user: Researcher, study_id: str) -> Response:
+    with db.read() as session:
+        results = service.study_results(session, get_study(session, user, study_id))
+        return results_page(
+            request,
+            session,
+            results,
+            "export",
+            hidden=len(results.by_name.keys() - service.revealed_to(session, user, results)),
+            fits=analyses.fits_of(session, results),
+        )
+
+
+@router.get("/results/upload")
+def upload_page(request: Request, user: Researcher) -> Response:
+    return page(request, "results/upload.html", most_answers=uploads.MOST_ANSWERS)
+
+
+@router.post("/results/upload", max_body_size=uploads.MOST_BYTES)
+def upload_answers(made: Annotated[dict[str, str], Depends(api.upload_answers)]) -> Response:
+    return redirect(f"/studies/{made['id']}/results")

@@ -1,0 +1,124 @@
+"""Before recruiting: the planner, and how hard each lineup should be."""
+
+from collections import Counter
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query, Request, Response
+from pydantic import BaseModel
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from app import db
+from app.accounts.auth import Researcher
+from app.accounts.models import User
+from app.jobs.models import Job
+from app.lineups.service import get_lineup, is_revealed
+from app.results import analyses, service, table, views
+from app.results.models import Prediction
+from app.results.pages import results_page
+from app.studies.access import get_study
+from app.studies.models import StudyLineup
+from app.web.responses import page, redirect
+from lineuplab.errors import InputError
+from lineuplab.inference import DEFAULT_ALPHA, plan
+from lineuplab.inference.pvalues import LEVEL
+from lineuplab.inference.responses import number_or_nan
+
+router = APIRouter()
+
+
+class Asked(BaseModel):
+    """As typed, so that a mistake can be shown beside its field."""
+
+    rate: str = "50"
+    power: str = "80"
+    panels: str = ""
+    alpha: str = ""
+    tests: str = "1"
+    page: int = 1
+    job: str = ""
+
+
+def _planned(asked: Asked, panels: int = 20, alpha: float = DEFAULT_ALPHA) -> dict[str, Any]:
+    typed = asked.model_copy(
+        update={"panels": asked.panels or str(panels), "alpha": asked.alpha or f"{alpha:g}"}
+    )
+    context = {"asked": typed, "plan": None, "error": None}
+
+    def number(field: str, *, whole: bool = False) -> float:
+        value = number_or_nan(getattr(typed, field).strip(" %"))
+        if not value > 0 or (whole and not value.is_integer()):
+            raise InputError(f"Give a {'whole ' * whole}number above 0.", field=field)
+        return value
+
+    try:
+        target = number("power") / 100
+        made = plan(
+            number("rate") / 100,
+            power=target,
+            panels=int(number("panels", whole=True)),
+            alpha=number("alpha"),
+            level=LEVEL / number("tests", whole=True),
+        )
+    except InputError as error:
+        return context | {"error": error}
+    return context | {"plan": made, "target": target}
+
+
+def _unfinished(session: Session, user: User, job_id: str) -> Job | None:
+    return session.scalar(select(Job).where(Job.id == job_id, Job.owner_id == user.id, Job.status != "done"))
+
+
+@router.get("/planner")
+def planner_page(request: Request, user: Researcher, asked: Annotated[Asked, Query()]) -> Response:
+    return page(request, "results/planner.html", **views.HELPERS, **_planned(asked))
+
+
+@router.get("/studies/{study_id}/results/plan")
+def plan_page(
+    request: Request, user: Researcher, study_id: str, asked: Annotated[Asked, Query()]
+) -> Response:
+    with db.read() as session:
+        results = service.study_results(session, get_study(session, user, study_id))
+        sizes = Counter(row.score.panels for row in results.rows)
+        in_study = select(StudyLineup.lineup_id).where(StudyLineup.study_id == study_id)
+        predictions = analyses.predictions_of(session, Prediction.lineup_id.in_(in_study))
+        return results_page(
+            request,
+            session,
+            results,
+            "plan",
+            predictions=predictions,
+            shown=table.paged([row for row in results.rows if row.name in predictions], asked.page),
+            job=_unfinished(session, user, asked.job),
+            **_planned(asked, max(sizes, key=sizes.__getitem__, default=20), results.scores.alpha.value),
+        )
+
+
+@router.post("/studies/{study_id}/results/plan")
+def predict_study(user: Researcher, study_id: str) -> Response:
+    with db.write() as session:
+        lineups = service.counted_lineups(session, get_study(session, user, study_id))
+        job = analyses.start_predicting(session, user, lineups)
+    return redirect(f"/studies/{study_id}/results/plan#difficulty", job=job.id)
+
+
+@router.get("/lineups/{lineup_id}/difficulty")
+def difficulty_page(request: Request, user: Researcher, lineup_id: str, job: str = "") -> Response:
+    with db.read() as session:
+        lineup = get_lineup(session, user, lineup_id)
+        return page(
+            request,
+            "results/difficulty.html",
+            lineup=lineup,
+            is_revealed=is_revealed(session, user, lineup),
+            predicted=analyses.predictions_of(session, Prediction.lineup_id == lineup.id).get(lineup.id),
+            job=_unfinished(session, user, job),
+        )
+
+
+@router.post("/lineups/{lineup_id}/difficulty")
+def predict_lineup(user: Researcher, lineup_id: str) -> Response:
+    with db.write() as session:
+        job = analyses.start_predicting(session, user, [get_lineup(session, user, lineup_id)])
+    return redirect(f"/lineups/{lineup_id}/difficulty", job=job.id)

@@ -1,0 +1,183 @@
+"""A study's results. Every number comes from the engine."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from sqlalchemy import Text, cast, func, select
+from sqlalchemy.orm import Session
+
+from app.accounts import audit
+from app.accounts.models import User
+from app.errors import NotFound
+from app.lineups.models import Lineup, Reveal
+from app.results import answers
+from app.studies.models import Study, StudyLineup
+from app.studies.service import get_entry, lineups_of
+from app.witnesses.models import COUNTS, Answer, Trial
+from lineuplab.inference import (
+    Alpha,
+    Responses,
+    Score,
+    Scores,
+    Tally,
+    choose_alpha,
+    read_responses,
+    score_tally,
+)
+from lineuplab.inference import score as score_responses
+from lineuplab.inference.pvalues import check_alpha
+from lineuplab.inference.responses import parse_picks
+from lineuplab.inference.scoring import Pool, score_count
+from lineuplab.inference.summary import Summary
+from lineuplab.inference.tally import Picks
+
+
+@dataclass(frozen=True)
+class Row:
+    """One lineup. `name` is its id, or its name in an uploaded file, and `key` is its place in addresses."""
+
+    name: str
+    key: str
+    title: str
+    factors: dict[str, str]
+    score: Score
+    pool: Pool | None
+    lineup: Lineup | None
+
+
+@dataclass(frozen=True)
+class Results:
+    study: Study
+    responses: Responses
+    scores: Scores
+    rows: list[Row]
+    factors: list[str]
+
+    @property
+    def provisional(self) -> bool:
+        return self.study.status != "closed"
+
+    @cached_property
+    def by_name(self) -> dict[str, Row]:
+        return {row.name: row for row in self.rows}
+
+    @cached_property
+    def witnesses(self) -> int:
+        return int(self.responses.table["witness"].nunique())
+
+    @cached_property
+    def tests(self) -> list[Score]:
+        return list(self.scores.tests().values())
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Changes when an answer is added, excluded or erased. An answer itself never changes."""
+        table = self.responses.table
+        return hashlib.sha256("\n".join(table["lineup"] + "\t" + table["witness"]).encode()).hexdigest()
+
+    def row(self, key: str) -> Row:
+        for row in self.rows:
+            if row.key == key:
+                return row
+        raise NotFound("This study counts no such lineup.")
+
+    def summary(self) -> Summary:
+        return Summary.of(self.scores, {row.name: row.score for row in self.rows})
+
+
+def study_results(session: Session, study: Study, *, detailed: bool = False) -> Results:
+    if study.uploaded:
+        return _uploaded_results(session, study)
+    entries = lineups_of(session, study)
+    lineups = [entry.lineup for entry in entries]
+    responses = answers.collected(session, study, lineups, detailed=detailed)
+    scores = score_responses(responses, alpha=study.alpha)
+    factors, pools = answers.factor_columns(lineups), scores.pool_of()
+    rows = [
+        Row(
+            name=lineup.id,
+            key=lineup.id,
+            title=lineup.title,
+            factors={factor: levels[lineup.id] for factor, levels in factors.items()},
+            score=scores.lineups.get(lineup.id)
+            or score_count(
+                None if lineup.rorschach else 0, 0, panels=lineup.panels, alpha=scores.alpha.value
+            ),
+            pool=pools.get(lineup.id),
+            lineup=lineup,
+        )
+        for lineup in (entry.lineup for entry in entries if entry.role == "main")
+    ]
+    varying = [factor for factor in factors if len({row.factors[factor] for row in rows}) > 1]
+    return Results(study, responses, scores, rows, varying)
+
+
+def _uploaded_results(session: Session, study: Study) -> Results:
+    responses = read_responses(answers.uploaded_table(session, study))
+    scores = score_responses(responses, alpha=study.alpha)
+    factors, pools = responses.factors(), scores.pool_of()
+    levels = responses.lineups[factors].to_dict("index")
+    rows = [
+        Row(name, str(number), name, levels.get(name, {}), score, pools.get(name), None)
+        for number, (name, score) in enumerate(scores.lineups.items(), 1)
+    ]
+    return Results(study, responses, scores, rows, factors)
+
+
+@dataclass(frozen=True)
+class LineupResult:
+    tally: Tally
+    score: Score
+    alpha: Alpha
+
+
+def lineup_result(session: Session, study: Study, lineup_id: str) -> LineupResult:
+    """One lineup's counts and p-values by the study's α, light enough to call during a class."""
+    lineup = get_entry(session, study, lineup_id).lineup
+    keys = (Lineup.id, Lineup.panels, Lineup.position, cast(Answer.picks, Text))
+    counted = answers.answers_of(study, *keys, func.count()).join(Lineup, Lineup.id == Trial.lineup_id)
+    picked: dict[tuple[str, int, int | None], list[Picks]] = defaultdict(list)
+    picked[lineup.id, lineup.panels, lineup.position] = []
+    for name, panels, position, picks, times in session.execute(counted.where(COUNTS).group_by(*keys)):
+        picked[name, panels, position] += [parse_picks(picks.strip("[]"))] * times
+    tallies = {
+        name: Tally.of(picks, panels=panels, true_panel=position)
+        for (name, panels, position), picks in picked.items()
+    }
+    alpha = choose_alpha(tallies.values(), study.alpha)
+    return LineupResult(tallies[lineup.id], score_tally(tallies[lineup.id], alpha.value), alpha)
+
+
+def revealed_to(session: Session, user: User, results: Results) -> set[str]:
+    """The names of the lineups whose picks this person may see by panel."""
+    if results.study.uploaded:
+        return set(results.by_name)
+    return revealed_ids(session, user, results.study)
+
+
+def revealed_ids(session: Session, user: User, study: Study) -> set[str]:
+    revealed = select(Reveal.lineup_id).join(StudyLineup, StudyLineup.lineup_id == Reveal.lineup_id)
+    return set(session.scalars(revealed.where(StudyLineup.study_id == study.id, Reveal.user_id == user.id)))
+
+
+def reveal_all(session: Session, user: User, study: Study) -> None:
+    seen = revealed_ids(session, user, study)
+    hidden = [
+        lineup.id for lineup in counted_lineups(session, study) if lineup.ready and lineup.id not in seen
+    ]
+    if hidden:
+        session.add_all(Reveal(lineup_id=lineup_id, user_id=user.id) for lineup_id in hidden)
+        audit.record(session, user, "reveal", f"Every lineup ({len(hidden):,} more)", study_id=study.id)
+
+
+def counted_lineups(session: Session, study: Study) -> Sequence[Lineup]:
+    return [entry.lineup for entry in lineups_of(session, study) if entry.role == "main"]
+
+
+def set_alpha(session: Session, user: User, study: Study, alpha: float | None) -> None:
+    """None returns to the rule. Logged, since it changes every p-value."""
+    study.alpha = None if alpha is None else check_alpha(alpha)
+    audit.record(session, user, "set α", "By the rule" if alpha is None else f"{alpha:g}", study_id=study.id)

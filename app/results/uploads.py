@@ -1,0 +1,54 @@
+"""Answers collected elsewhere, kept as a closed study."""
+
+from pathlib import PurePath
+
+from app import db
+from app.accounts.models import User
+from app.orm import now
+from app.results.models import UploadedAnswers
+from app.studies.models import Study
+from app.studies.service import create_study
+from lineuplab.errors import InputError
+from lineuplab.inference import Responses, load_responses, score
+from lineuplab.inference.spreadsheet import guard
+from lineuplab.tables import ReadOptions
+
+MOST_BYTES = 101 * 2**20
+MOST_ANSWERS = 250_000
+MOST_LINEUPS = 20_000
+MOST_COLUMNS = 200
+
+
+def upload_answers(
+    user: User, content: bytes, filename: str, *, title: str = "", alpha_column: str = "", sheet: str = ""
+) -> Study:
+    try:
+        options = ReadOptions(sheet=sheet or None)
+        responses = load_responses(content, name=filename, options=options, alpha_column=alpha_column or None)
+        _check_size(responses)
+        # Whatever scoring refuses is refused now, not on every page.
+        score(responses)
+    except InputError as error:
+        raise InputError(str(error), field="file") from None
+    stored = responses.as_text().rename(columns=guard).map(guard).to_parquet(index=False)
+    filename = "".join(filter(str.isprintable, PurePath(filename).name))[:200]
+    with db.write() as session:
+        study = create_study(session, user, title[:200] or PurePath(filename).stem or "Uploaded answers")
+        study.uploaded, study.status, study.stage, study.closed_at = True, "closed", "finished", now()
+        session.add(UploadedAnswers(study_id=study.id, filename=filename, answers=stored))
+    return study
+
+
+def _check_size(responses: Responses) -> None:
+    if responses.table.empty:
+        raise InputError("The file holds no answers that count.")
+    for noun, count, most in (
+        ("answers", len(responses.table), MOST_ANSWERS),
+        ("lineups", len(responses.lineups), MOST_LINEUPS),
+        ("columns", len(responses.table.columns), MOST_COLUMNS),
+    ):
+        if count > most:
+            raise InputError(
+                f"The file has {count:,} {noun}, and a study holds at most {most:,}. "
+                "The command `lineuplab score` takes larger files."
+            )

@@ -1,0 +1,155 @@
+"""What the pages and the report both show, worked out from a study's results."""
+
+import json
+import math
+import re
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+from app.results import figures
+from app.results.charts import Chart
+from app.results.service import Results, Row
+from app.results.table import factor_levels
+from lineuplab.errors import InputError
+from lineuplab.inference import formats, power_curves
+from lineuplab.inference.comparison import in_natural_order
+from lineuplab.inference.power import MOST_CURVES, PowerPoint, Rate, detection_by
+from lineuplab.inference.responses import number_or_nan, plain_header
+from lineuplab.simulate import EFFECTS, conventional_power
+
+# For the templates.
+HELPERS = {
+    "p_text": formats.p_text,
+    "count_text": formats.count_text,
+    "ratio_text": formats.ratio_text,
+    "figures": figures,
+}
+_MOST_PLACES = 100
+
+
+@dataclass(frozen=True)
+class Breakdown:
+    by_position: Chart | None
+    by_order: Chart | None
+    by_witness: dict[Any, Rate]
+    median_seconds: dict[str, float]
+    positions_withheld: bool
+
+
+def breakdown(results: Results, revealed: set[str]) -> Breakdown:
+    """Needs detailed results."""
+    responses = results.responses
+    table = responses.table
+    shuffled_to = responses.numbers("screen_true_panel")
+    # Unshuffled, the place on screen is the answer itself.
+    place = shuffled_to.fillna(table["true_panel"].astype(float).where(table["lineup"].isin(revealed)))
+
+    def along(places: Any, title: str) -> Chart | None:
+        rates: dict[Any, Rate] = detection_by(
+            responses, places.where(places.between(0, _MOST_PLACES)).round()
+        )
+        return figures.rates_along(rates, title)
+
+    return Breakdown(
+        along(place, "The real panel's place on screen"),
+        along(responses.numbers("order"), "Order in the witness's session"),
+        detection_by(responses, table["witness"]),
+        responses.numbers("seconds").groupby(table["witness"]).median().dropna().to_dict(),
+        bool((place.isna() & (table["true_panel"] > 0)).any()),
+    )
+
+
+@dataclass(frozen=True)
+class Remarks:
+    """What witnesses said of one lineup. Each count is a pair: with a pick of the real panel, and without."""
+
+    reasons: dict[str, tuple[int, int]]
+    confidence: dict[str, tuple[int, int]]
+    seconds: list[float]
+    comments: list[tuple[tuple[int, ...], str]]
+
+
+def remarks(results: Results, row: Row) -> Remarks:
+    """Needs detailed results."""
+    table = results.responses.table
+    answers = table[table["lineup"] == row.name].reindex(
+        columns=["picks", "true_panel", "reasons", "confidence", "seconds", "comment"], fill_value=""
+    )
+    reasons: Counter[tuple[str, bool]] = Counter()
+    confidence: Counter[tuple[str, bool]] = Counter()
+    for answer in answers.itertuples():
+        found = answer.true_panel in answer.picks
+        reasons.update((reason, found) for reason in _reasons(answer.reasons, results.study.uploaded))
+        if answer.confidence:
+            confidence[answer.confidence, found] += 1
+    words = {str(step): word for step, word in enumerate(results.study.design.confidence, 1)}
+    commonest = dict.fromkeys(reason for (reason, _), _ in reasons.most_common(30))
+    steps = in_natural_order({step for step, _ in confidence})[:30]
+    return Remarks(
+        {reason: (reasons[reason, True], reasons[reason, False]) for reason in commonest},
+        {words.get(step, step): (confidence[step, True], confidence[step, False]) for step in steps},
+        [time for time in map(number_or_nan, answers["seconds"]) if time >= 0],
+        [(answer.picks, answer.comment) for answer in answers.itertuples() if answer.comment],
+    )
+
+
+def _reasons(cell: str, uploaded: bool) -> list[str]:
+    if uploaded:
+        return [reason.strip() for reason in re.split("[|;]", cell) if reason.strip()]
+    return list(json.loads(cell or "[]"))
+
+
+@dataclass(frozen=True)
+class Power:
+    effects: list[str]
+    splits: list[str]
+    effect: str
+    by: str
+    curves: dict[str, list[PowerPoint]]
+    problem: str | None = None
+
+    @property
+    def has_conventional(self) -> bool:
+        return any(point.conventional is not None for points in self.curves.values() for point in points)
+
+
+def power(results: Results, effect: str | None = None, by: str | None = None) -> Power:
+    """Unless told, against a factor that is named as an effect size, with a curve for each kind of effect."""
+    effects = [
+        factor
+        for factor in results.factors
+        if not any(math.isnan(number_or_nan(level)) for level in _levels(results, factor))
+    ]
+    splits = [factor for factor, levels in factor_levels(results).items() if len(levels) <= MOST_CURVES]
+    if effect not in effects:
+        effect = next((factor for factor in effects if re.search("effect|size", factor, re.I)), "")
+    if by is None:
+        by = "effect"
+    if by not in splits or by == effect:
+        by = ""
+    if not effect:
+        return Power(effects, splits, effect, by, {})
+    known = {row.name: value for row in results.rows if (value := _conventional(row)) is not None}
+    try:
+        curves = power_curves(results.responses, results.scores, effect, by=by, conventional=known)
+    except InputError as error:
+        return Power(effects, splits, effect, by, {}, str(error))
+    return Power(effects, splits, effect, by, curves)
+
+
+def _levels(results: Results, factor: str) -> set[str]:
+    return {row.factors[factor] for row in results.rows} - {"", "NA"}
+
+
+def _conventional(row: Row) -> float | None:
+    """From the factors of a simulated design, or from an uploaded column."""
+    factors = {plain_header(name): level for name, level in row.factors.items()}
+    if 0 <= (given := number_or_nan(factors.get("conventional_power", ""))) <= 1:
+        return given
+    if row.lineup is None or factors.get("effect") not in EFFECTS:
+        return None
+    try:
+        return conventional_power(factors["effect"], float(factors["effect_size"]), int(factors["n"]))
+    except (KeyError, ValueError):
+        return None

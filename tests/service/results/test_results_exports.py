@@ -1,0 +1,118 @@
+import csv
+import io
+import json
+import zipfile
+
+import pytest
+
+from lineuplab.inference import load_responses, score
+from lineuplab.inference.formats import p_text
+from lineuplab.inference.summary import Summary
+from tests.support.lab import ok
+
+
+def fetched(researcher, study, file):
+    return ok(researcher.api("GET", f"/studies/{study['id']}/{file}"))
+
+
+def table(response):
+    return list(csv.DictReader(io.StringIO(response.text, newline="")))
+
+
+def scored(response, name="answers.csv"):
+    return Summary.of(score(load_responses(response.content, name=name))).model_dump(mode="json")
+
+
+def assert_all_agree(researcher, study):
+    results = fetched(researcher, study, "results")
+    assert scored(fetched(researcher, study, "responses.csv")) == results
+    assert scored(fetched(researcher, study, "responses.csv?all=true")) == results
+    assert scored(fetched(researcher, study, "archive.zip"), "study.zip") == results
+    dashboard = researcher.get(f"/studies/{study['id']}/results").text
+    for row in (*results["lineups"], *results["pools"]):
+        assert f">{p_text(row['p_value'])}<" in dashboard
+    return results
+
+
+@pytest.fixture
+def awkward_study(researcher, answered):
+    """Pooled, Rorschach and smaller lineups, with every kind of answer that must not count."""
+    lineups = [
+        *researcher.lineups(pool_key="p", data_key="d", factors={"Picks": "=1+1", "check": "1"}),
+        *researcher.lineups(pool_key="p", data_key="d", position=3, title="@SUM(A1)"),
+        *researcher.lineups(position=None),
+        *researcher.lineups(panels=12),
+    ]
+    study = researcher.study(lineups, allow_repeats=True)
+    for picks in ([7], [7], [3], [3, 7, 9], []):
+        answered(
+            study, dict.fromkeys(lineups, picks), answer={"comment": '=cmd|"x"\n!A0', "reasons": ["a|b"]}
+        )
+    everything = {lineup: [7] for lineup in lineups}
+    for kind in ("practice", "easy", "check"):
+        answered(study, everything, kind=kind)
+    answered(study, everything, preview=True)
+    answered(study, everything, excluded_by="researcher", excluded_reason="Is PID123", external_id="PID123")
+    return study
+
+
+def test_dashboard_api_csv_and_archive_agree(researcher, awkward_study):
+    results = assert_all_agree(researcher, awkward_study)
+    assert [row["evaluations"] for row in results["lineups"]] == [5, 5, 5, 5]
+    assert [pool["evaluations"] for pool in results["pools"]] == [5]
+
+    ok(researcher.submit(f"/studies/{awkward_study['id']}/results/alpha", {"alpha": "0,123456789"}))
+    results = assert_all_agree(researcher, awkward_study)
+    assert (results["alpha_source"], results["lineups"][0]["alpha"]) == ("set", 0.123456789)
+    assert "α = 0.123456789, set by the researcher" in fetched(researcher, awkward_study, "report.html").text
+
+
+def test_tables_are_inert_described_and_logged(researcher, awkward_study):
+    described = {
+        (row["file"], row["column"]) for row in table(fetched(researcher, awkward_study, "codebook.csv"))
+    }
+    for address, file in (("responses", "answers"), ("witnesses", "witnesses"), ("lineups", "lineups")):
+        rows = table(fetched(researcher, awkward_study, f"{address}.csv"))
+        assert {(f"{file}.csv", column) for column in rows[0]} == {
+            each for each in described if file in each[0]
+        }
+        assert not [cell for row in rows for cell in row.values() if cell.startswith(("=", "@"))]
+    assert researcher.get(f"/studies/{awkward_study['id']}/team").text.count("<td>Export</td>") == 4
+
+
+def test_the_archive_has_images_and_no_recruiter_ids(researcher, awkward_study):
+    archive = zipfile.ZipFile(io.BytesIO(fetched(researcher, awkward_study, "archive.zip").content))
+    first = json.loads(archive.read("design.json"))["lineups"][0]["id"]
+    seen = researcher.get(f"/studies/{awkward_study['id']}/lineups/{first}/image").content
+    assert archive.read(f"images/{first}.png") == seen
+    assert not [name for name in archive.namelist() if b"PID123" in archive.read(name)]
+
+
+def upload(researcher, text, **fields):
+    return researcher.submit("/results/upload", fields, files={"file": ("pilot.csv", text.encode())})
+
+
+def test_uploaded_ids_that_look_like_formulas_stay_apart(researcher):
+    text = (
+        "Lineup;Witness;Picks;True_Panel;Panels;=design;prolific;seconds\n"
+        "=1+1;-PID1;3;3;20;a;PID1;1,5\n=1+1;@PID2;3 4;3;20;a;PID2;2,5\n"
+        "''=1+1;-PID1;;5;20;+b;PID1;3\n007;-PID1;2;;9;a;PID1;4\n7;-PID1;2;2;9;a;PID1;5\n"
+    )
+    study = {"id": ok(upload(researcher, text)).headers["Location"].split("/")[2]}
+    results = assert_all_agree(researcher, study)
+    assert [row["lineup"] for row in results["lineups"]] == ["=1+1", "'=1+1", "007", "7"]
+    ok(researcher.api("PUT", f"/studies/{study['id']}/alpha", json={"alpha": 2}))
+    assert assert_all_agree(researcher, study)["lineups"][0]["alpha"] == 2
+
+    for path in ("/checks", "/designs", "/plan", "/export", "/lineups/1", "/lineups/3"):
+        ok(researcher.get(f"/studies/{study['id']}/results{path}"))
+    assert "collected elsewhere" in fetched(researcher, study, "report.html").text
+    assert table(fetched(researcher, study, "witnesses.csv"))[1]["median_seconds"] == "2.5"
+    archive = zipfile.ZipFile(io.BytesIO(fetched(researcher, study, "archive.zip").content))
+    assert not [name for name in archive.namelist() if b"PID" in archive.read(name)]
+
+
+def test_a_bad_upload_names_its_row_and_stores_nothing(researcher):
+    refusal = upload(researcher, "lineup,witness,picks,true_panel,panels\na,1,3,3,20\na,2,33,3,20\n").json()
+    assert refusal == {"detail": "Row 3: picks holds 33, but lineup 'a' has only 20 panels.", "field": "file"}
+    assert ok(researcher.api("GET", "/studies")) == []
