@@ -18,7 +18,7 @@ class Viewport(BaseModel):
 
 class Arrival(BaseModel):
     consent: bool | None = None
-    external_id: _Id | None = Field(None, coerce_numbers_to_str=True)
+    external_id: _Id | None = None
     resume_key: _Id | None = Field(None, description="Lets a recruited witness return in another browser.")
     nickname: Annotated[str, text_up_to(60), Storable] | None = None
     viewport: Viewport | None = None

@@ -19,15 +19,18 @@ PHONE = {
 }
 
 
-@contextmanager
-def chromium():
+def launch_options():
     program = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
     if not program:
         pytest.skip("Chromium is not installed; set CHROMIUM to its path")
+    return {"executable_path": program, "args": ["--disable-gpu", "--disable-quic"]}
+
+
+@contextmanager
+def chromium():
+    options = launch_options()
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(
-            executable_path=program, args=["--disable-gpu", "--disable-quic"]
-        )
+        browser = playwright.chromium.launch(**options)
         yield browser
         browser.close()
 
