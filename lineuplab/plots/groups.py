@@ -82,7 +82,7 @@ def read_groups(
     if name is None:
         return one_group([len(table) for table in tables])
     columns = series_of(tables, name, field)
-    factorized = [(codes, found.tolist()) for codes, found in (column.factorize() for column in columns)]
+    factorized = [_factorize(column) for column in columns]
     # True and 1.0 are one level, which must get the same name in any order of the panels.
     by_type = sorted(zip(columns, factorized, strict=True), key=lambda pair: str(pair[0].dtype))
     present = {level for _, (_, levels) in by_type for level in levels}
@@ -107,6 +107,15 @@ def read_groups(
     # A code of -1 means missing, and so picks the entry after the levels.
     codes = [np.array([*(place[level] for level in found), len(levels)])[own] for own, found in factorized]
     return Groups(codes, tuple(map(_name, levels)) + ("missing",) * has_missing, name, has_missing)
+
+
+def _factorize(column: pd.Series) -> tuple[Integers, list[Any]]:
+    codes, found = column.factorize()
+    levels = found.tolist()
+    if column.dtype.kind == "f" and len(levels) <= 2 * MOST_ON_AN_AXIS:
+        # 0.3 as typed and 0.3 as computed for a decoy are one group.
+        levels = [level if level.is_integer() else float(f"{level:.12g}") for level in levels]
+    return codes, levels
 
 
 def _natural(level: Any) -> tuple[Any, ...]:

@@ -202,8 +202,8 @@ def test_rounding_error_does_not_move_a_value_to_another_bin():
     steps = np.random.default_rng(0).integers(0, 41, 300)
     typed, computed = pd.DataFrame({"x": steps / 10}), pd.DataFrame({"x": steps * 0.1})
     assert not typed.equals(computed)
-    for bins in None, 10, 20, 40:
-        sheet = plots.Histogram(x="x", bins=bins).draw([typed, computed]).sheet(SIDE)
+    for plot in plots.Bars(x="x"), *(plots.Histogram(x="x", bins=bins) for bins in (None, 10, 20, 40)):
+        sheet = plot.draw([typed, computed]).sheet(SIDE)
         assert sheet.tile(1) == sheet.tile(2)
 
 
