@@ -82,6 +82,7 @@ def upgrade() -> None:
         sa.Column("credit", sa.Text(), nullable=False),
         sa.Column("simulated", sa.Boolean(), nullable=False),
         sa.Column("fingerprint", sa.Text(), nullable=False),
+        sa.Column("origin", sa.Text(), nullable=False),
         sa.Column("rows", sa.Integer(), nullable=False),
         sa.Column("columns", sa.JSON(none_as_null=True), nullable=False),
         sa.Column("options", sa.JSON(none_as_null=True), nullable=False),
