@@ -2,6 +2,10 @@
 
 import app.accounts.pages
 import app.admin
+import app.classroom.api
+import app.classroom.lesson_pages
+import app.classroom.projector_pages
+import app.classroom.roster
 import app.datasets.api
 import app.datasets.pages
 import app.home
@@ -22,6 +26,7 @@ import app.witnesses.pages
 
 API = [
     app.witnesses.api.router,
+    app.classroom.api.router,
     app.datasets.api.router,
     app.imports.api.router,
     app.lineups.api.router,
@@ -40,6 +45,9 @@ PAGES = [
     app.lineups.plot_picker.router,
     app.studies.pages.router,
     app.witnesses.oversight_pages.router,
+    app.classroom.projector_pages.router,
+    app.classroom.lesson_pages.router,
+    app.classroom.roster.router,
     app.results.pages.router,
     app.results.planning_pages.router,
 ]

@@ -15,8 +15,12 @@ class Dataset(Base):
     name: Mapped[str]
     credit: Mapped[str] = mapped_column(default="")
     simulated: Mapped[bool] = mapped_column(default=False)
-    # Equal for the same data, however often it is uploaded: witnesses must not meet it twice.
+    # Equal for the same table, however often it is uploaded.
     fingerprint: Mapped[str]
+    # The fingerprint before types or missing codes were corrected. Nobody should meet these rows twice.
+    origin: Mapped[str] = mapped_column(
+        insert_default=lambda context: context.get_current_parameters()["fingerprint"]
+    )
     rows: Mapped[int]
     # The fields of lineuplab.tables.Column, for each.
     columns: Mapped[list[Any]]

@@ -65,7 +65,7 @@ def _values(frame: pd.DataFrame, columns: tuple[Column, ...]) -> dict[str, Any]:
     first_rows = frame.head(FIRST_ROWS).astype(object).to_numpy()
     return {
         "parquet": parquet,
-        "fingerprint": hashlib.sha256(parquet).hexdigest(),
+        **dict.fromkeys(("fingerprint", "origin"), hashlib.sha256(parquet).hexdigest()),
         "rows": len(frame),
         "columns": [asdict(column) for column in columns],
         "first_rows": [[_shown(cell) for cell in row] for row in first_rows],

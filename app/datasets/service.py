@@ -13,7 +13,7 @@ from app.accounts.models import User
 from app.datasets.models import Dataset
 from app.datasets.reading import read_file, values_of_frame
 from app.errors import Conflict, NotFound
-from app.orm import now
+from app.orm import digest, now
 from lineuplab.errors import InputError
 from lineuplab.tables import ReadOptions
 
@@ -51,15 +51,19 @@ def correct(dataset: Dataset, options: ReadOptions) -> None:
     # An example has no file, so its table stands in for one from now on.
     first_file = {} if original else {"original": parquet_of(dataset.id)}
     values = read_file(original or first_file["original"], dataset.filename, options)
-    before = ReadOptions.model_validate(dataset.options)
-    if (options.sheet, options.filters) == (before.sheet, before.filters):
-        # A witness who has seen these rows has seen them, whatever their types are now.
-        del values["fingerprint"]
+    same_sheet = values["reading"]["sheet"] == (dataset.reading or {}).get("sheet")
+    values["origin"] = _origin(dataset.origin if same_sheet else values["origin"], options)
     unchanged = (Dataset.id == dataset.id) & Dataset.revised_at.is_not_distinct_from(dataset.revised_at)
     change = update(Dataset).where(unchanged).values(**values, **first_file, revised_at=now())
     with db.transaction() as connection:
         if not connection.execute(change).rowcount:
             raise Conflict("The data set was changed or deleted meanwhile. Reload the page.")
+
+
+def _origin(earlier: str, options: ReadOptions) -> str:
+    """Other filters give other rows; the same filters again give the same."""
+    filters = "; ".join(sorted(map(str, options.filters)))
+    return earlier.partition(":")[0] + (f":{digest(filters)}" if filters else "")
 
 
 def datasets_of(session: Session, user: User) -> Sequence[Dataset]:

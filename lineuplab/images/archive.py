@@ -10,12 +10,11 @@ from collections import defaultdict
 from pathlib import PurePosixPath
 
 from lineuplab.errors import InputError
+from lineuplab.images.limits import MAX_BYTES, MAX_FILES
 from lineuplab.tables.formats import visible_files
 from lineuplab.tables.labels import natural_order
 from lineuplab.tables.questions import quoted
 
-MAX_BYTES = 250 * 2**20
-MAX_FILES = 25_000
 IMAGES = (".png", ".jpg", ".jpeg")
 TABLES = (
     ".csv",

@@ -9,16 +9,15 @@ from typing import TypeVar
 
 from lineuplab.errors import InputError
 from lineuplab.images.archive import Archive
+from lineuplab.images.limits import MAX_FACTORS, MAX_LINEUPS
 from lineuplab.images.regions import Margins
+from lineuplab.spec import MAX_PANELS
 from lineuplab.tables import AmbiguityError, ReadOptions, read_table
 from lineuplab.tables.missing import is_missing_spelling
 from lineuplab.tables.questions import counted, quoted
 
 T = TypeVar("T")
 
-MAX_LINEUPS = 1_000
-MAX_PANELS = 100
-MAX_FACTORS = 30
 SPELLINGS = {
     "file": "file filename image imagefile path folder",
     "position": "position realposition pos truepanel realpanel truepos trueposition plotlocation real answer",

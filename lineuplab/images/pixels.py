@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from PIL import Image, ImageChops, ImageOps
 
 from lineuplab.errors import InputError
+from lineuplab.images.limits import MAX_PIXELS
 from lineuplab.tables.questions import quoted
 
-MAX_PIXELS = 50_000_000
 SMALLEST_SIDE = 16
 # Plotting devices round sizes differently by a pixel or two, which is cropped.
 SIZE_TOLERANCE = 2

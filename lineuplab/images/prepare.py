@@ -7,8 +7,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from lineuplab.errors import InputError
-from lineuplab.images.archive import MAX_BYTES, Archive
+from lineuplab.images.archive import Archive
 from lineuplab.images.key import Entry, read_key
+from lineuplab.images.limits import MAX_STORED_BYTES, MAX_TOTAL_PIXELS
 from lineuplab.images.pixels import GREY_MODES, Form, bare, common_size, compact, open_image
 from lineuplab.images.problems import ProblemsError
 from lineuplab.images.regions import CLEAR_REPEAT, Margins, find_margins
@@ -17,8 +18,6 @@ from lineuplab.tables.questions import counted, quoted
 
 WHOLE_PX = 2400
 PANEL_PX = 480
-MAX_TOTAL_PIXELS = 10_000_000_000
-MAX_STORED_BYTES = 2 * MAX_BYTES
 
 
 @dataclass(frozen=True)

@@ -124,7 +124,11 @@ def _header_index(grid: Grid, head: list[list[str]], options: ReadOptions) -> in
             and any(VALUE.fullmatch(row[column]) for column in values)
             and not _new_block_follows(grid, head, index, values)
         ):
-            return best if best is not None else _numbers_as_names(grid, head, index)
+            return (
+                best
+                if best is not None
+                else _numbers_as_names(grid, head, _first_with_values(head, index, values))
+            )
     return full[0] if best is None else best
 
 
@@ -160,6 +164,15 @@ def _new_block_follows(grid: Grid, head: list[list[str]], index: int, values: li
     return False
 
 
+def _first_with_values(head: list[list[str]], index: int, values: list[int]) -> int:
+    """Rows of numbers that have gaps belong with the full one below them."""
+    while index and _count(above := head[index - 1]) > 1 and not above[0].endswith(":"):
+        if not any(VALUE.fullmatch(above[column]) for column in values):
+            break
+        index -= 1
+    return index
+
+
 def _numbers_as_names(grid: Grid, head: list[list[str]], index: int) -> int:
     """Years or 1, 2, 3 above the columns are names. Other numbers may be the first row of data."""
     row = head[index]
@@ -167,7 +180,9 @@ def _numbers_as_names(grid: Grid, head: list[list[str]], index: int) -> int:
     if all(re.fullmatch(r"\d{1,4}", cell) for cell in numbers) and len(numbers) > 1:
         whole = [int(cell) for cell in numbers]
         years = all(1800 <= a < b <= 2200 for a, b in pairwise(whole))
-        if years or (len(whole) > 2 and whole[0] < 2 and all(b == a + 1 for a, b in pairwise(whole))):
+        if years or (
+            (len(whole) > 2 or not row[0]) and whole[0] < 2 and all(b == a + 1 for a, b in pairwise(whole))
+        ):
             return index
     for column, cell in enumerate(row):  # a word above numbers is a name, whatever stands beside it
         if not is_missing_spelling(cell) and not VALUE.fullmatch(cell) and column in _value_columns(head):

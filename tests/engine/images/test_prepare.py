@@ -1,9 +1,8 @@
 import io
-import zipfile
 
 import numpy as np
 import pytest
-from PIL import Image, ImageDraw
+from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 
 from lineuplab.errors import InputError
@@ -12,33 +11,7 @@ from lineuplab.images.prepare import prepare
 from lineuplab.images.problems import ProblemsError
 from lineuplab.images.regions import Margins
 from lineuplab.sheet import Sheet
-
-
-def saved(image, format="PNG", **options):
-    buffer = io.BytesIO()
-    image.save(buffer, format, **options)
-    return buffer.getvalue()
-
-
-def panel(shade, size=(40, 30), mode="RGB", format="PNG"):
-    return saved(Image.new("L", size, shade).convert(mode), format)
-
-
-def facets(rows=2, columns=3, left=40, top=20, right=60, bottom=30, side=80):
-    image = Image.new("RGB", (left + columns * side + right, top + rows * side + bottom), "white")
-    draw = ImageDraw.Draw(image)
-    for row, column in np.ndindex(rows, columns):
-        x, y = left + column * side, top + row * side
-        draw.rectangle((x + 3, y + 3, x + side - 4, y + side - 4), "#ebebeb", "black")
-    return image
-
-
-def zipped(key, files):
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as bundle:
-        for name, content in {"study/key.csv": key, "__MACOSX/._key.csv": "", **files}.items():
-            bundle.writestr(name, content)
-    return buffer.getvalue()
+from tests.support.own_material import facets, panel, saved, zipped
 
 
 def only(key, files):

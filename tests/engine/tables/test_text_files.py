@@ -140,6 +140,10 @@ def test_years_can_be_column_names():
     assert list(read_table(b"GDP\nland,2019,2020\nPeru,1.5,2\nMali,3,4\n").frame) == ["land", "2019", "2020"]
 
 
+def test_the_numbered_columns_and_rows_of_pandas():
+    assert read_table(b",0,1\n0,1.5,2\n1,3.5,4\n").frame.to_dict("list") == {"0": [1.5, 3.5], "1": [2, 4]}
+
+
 def test_a_table_of_words_under_a_title():
     table = read_table(b"Guests\nname,town,diet\nAda,Bath,\nAlan,York,vegan\nEmmy,Bonn,none\n")
     assert table.frame["name"].tolist() == ["Ada", "Alan", "Emmy"]

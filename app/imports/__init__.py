@@ -1,0 +1,1 @@
+"""Decoys and images that researchers made elsewhere."""

@@ -1,0 +1,110 @@
+from typing import Annotated
+
+from fastapi import APIRouter, Form, UploadFile
+from pydantic import BaseModel, JsonValue, TypeAdapter
+
+from app import db
+from app.accounts.auth import Researcher
+from app.accounts.models import User
+from app.datasets.api import MAX_BODY_BYTES, OptionsField, questions_as_refusals
+from app.datasets.service import dataset_from_file, get_dataset, plain_filename
+from app.imports import decoys, images
+from app.imports.models import ImageImport, Status
+from app.web.text import Line
+from lineuplab.errors import InputError
+from lineuplab.images.limits import MAX_BYTES
+from lineuplab.tables import ReadOptions
+
+router = APIRouter(prefix="/imports", tags=["own material"])
+
+MAX_ZIP_BODY_BYTES = MAX_BYTES + 10 * 2**20
+
+
+class ImportState(BaseModel):
+    id: str
+    status: Status
+    problems: list[str]
+    notes: list[str]
+    lineup_ids: list[str]
+
+
+class NewDecoyLineup(BaseModel):
+    id: str
+    dataset_id: str
+
+
+def start_import(user: User, file: UploadFile, key: UploadFile | None, *, preview: bool) -> ImageImport:
+    # A browser sends a nameless part for a file that was not chosen.
+    beside = (plain_filename(key.filename), key.file.read()) if key and key.filename else None
+    return images.start(user, plain_filename(file.filename), file.file.read(), beside, preview=preview)
+
+
+@router.post("/images", status_code=202, max_body_size=MAX_ZIP_BODY_BYTES)
+def import_images(user: Researcher, file: UploadFile, key: UploadFile | None = None) -> ImportState:
+    """A zip of images, with the key table inside it or beside it. Poll while it is `checking`."""
+    return import_state(user, start_import(user, file, key, preview=False).id)
+
+
+@router.get("/images/{import_id}")
+def import_state(user: Researcher, import_id: str) -> ImportState:
+    with db.read() as session:
+        record = images.get_import(session, user, import_id)
+    crash = [record.job.error] if record.job and record.job.error else []
+    return ImportState(
+        id=record.id,
+        status=record.status,
+        problems=record.problems or crash,
+        notes=record.notes,
+        lineup_ids=record.lineup_ids or [],
+    )
+
+
+@router.post("/decoys", status_code=201, max_body_size=2 * MAX_BODY_BYTES)
+def import_decoys(
+    user: Researcher,
+    plot: Annotated[str, Form(description="The plot of a spec, as JSON.")],
+    file: UploadFile | None = None,
+    dataset_id: Annotated[str | None, Form(description="In place of `file`.")] = None,
+    options: OptionsField = "{}",
+    position: Annotated[int | None, Form(description="For a long table: the real panel.")] = None,
+    sample: Annotated[str, Form(description="For a long table: the column of panel numbers.")] = ".sample",
+    data: Annotated[Line, Form(description="For a long table: its data group.")] = "",
+    replicates: UploadFile | None = None,
+    response: Annotated[str | None, Form(description="For replicates: the observed column.")] = None,
+    draws: Annotated[decoys.Draws | None, Form(description="For a square matrix: what a draw is.")] = None,
+    variable: Annotated[str | None, Form(description="For Stan's output: such as y_rep.")] = None,
+    panels: Annotated[int | None, Form()] = None,
+    title: Annotated[Line, Form()] = "",
+) -> NewDecoyLineup:
+    """A lineup from a long table and its `position`, or from a table, its `response` and `replicates`."""
+    if file and not dataset_id:
+        with questions_as_refusals():
+            reading = ReadOptions.model_validate_json(options)
+            dataset = dataset_from_file(user.id, plain_filename(file.filename), file.file.read(), reading)
+    elif dataset_id and not file:
+        with db.read() as session:
+            dataset = get_dataset(session, user, dataset_id)
+    else:
+        raise InputError("Send either a file or a dataset_id.", field="file")
+    drawn_as: JsonValue = TypeAdapter(JsonValue).validate_json(plot)
+    if replicates and response and position is None:
+        lineup = decoys.from_replicates(
+            dataset,
+            drawn_as,
+            response=response,
+            filename=plain_filename(replicates.filename),
+            content=replicates.file.read(),
+            draws=draws,
+            variable=variable,
+            panels=panels,
+            title=title,
+        )
+    elif position is not None and not replicates:
+        lineup = decoys.from_samples(
+            dataset, drawn_as, position=position, sample=sample, panels=panels, title=title, group=data
+        )
+    else:
+        raise InputError(
+            "Send either the real position, or the replicates and their response.", field="position"
+        )
+    return NewDecoyLineup.model_validate(lineup, from_attributes=True)

@@ -1,0 +1,118 @@
+"""Own decoys are a data set with a null that reads them, so their lineups are built like any other."""
+
+import io
+from functools import partial
+from typing import Any, Literal
+
+from app import db
+from app.datasets.models import Dataset
+from app.datasets.reading import apart, values_of_frame
+from app.datasets.service import parquet_of, require_settled
+from app.lineups.keys import data_key
+from app.lineups.models import Lineup
+from app.lineups.service import create_lineup
+from lineuplab.errors import InputError
+from lineuplab.nulls.base import plotted_columns
+from lineuplab.spec import MAX_PANELS, MIN_PANELS, Spec, parse_spec
+from lineuplab.tables import find_column
+
+Draws = Literal["rows", "columns"]
+
+PREFIX = ".replicate"
+USUAL_PANELS = 20
+
+
+def group_key(owner_id: str, group: str) -> str:
+    """The same for a researcher's images and decoys that name the same data group."""
+    return data_key(f"imports of {owner_id}", [group])
+
+
+def from_samples(
+    dataset: Dataset, plot: Any, *, position: int, sample: str, panels: int | None, title: str, group: str
+) -> Lineup:
+    """From a long table in nullabor's layout. The data set is saved too, if it is new."""
+    column = _column(dataset, sample, field="sample")
+    if column["missing"] or column["distinct"] < MIN_PANELS:
+        raise InputError(f"“{column['name']}” must give each row's panel, of two or more.", field="sample")
+    if column["type"] == "number" and not column["minimum"] <= position <= column["maximum"]:
+        span = f"{column['minimum']:g} to {column['maximum']:g}"
+        raise InputError(f"There is no panel {position}: they run from {span}.", field="position")
+    null = {"kind": "samples", "position": position, "sample": column["name"]}
+    spec = _spec(null, plot, panels, usual=MAX_PANELS, supplied=column["distinct"])
+    keys = {"data_key": group_key(dataset.owner_id, f"group {group}")} if group else {}
+    return _stored(dataset, spec, title=title, **keys)
+
+
+def from_replicates(
+    dataset: Dataset,
+    plot: Any,
+    *,
+    response: str,
+    filename: str,
+    content: bytes,
+    draws: Draws | None,
+    variable: str | None,
+    panels: int | None,
+    title: str,
+) -> Lineup:
+    """The lineup is built from a new data set, which has the draws as further columns."""
+    column = _column(dataset, response, field="response")
+    if column["type"] != "number":
+        raise InputError(f"“{column['name']}” does not hold numbers.", field="response")
+    parquet = parquet_of(dataset.id) if dataset.id else dataset.parquet
+    try:
+        values = apart(partial(_joined, parquet, column["name"], filename, content, draws, variable))
+    except InputError as error:
+        raise InputError(str(error), field="replicates") from None
+    own = len(dataset.columns)
+    joined = Dataset(
+        owner_id=dataset.owner_id,
+        name=f"{dataset.name} with replicates of {column['name']}"[:200],
+        credit=dataset.credit,
+        simulated=dataset.simulated,
+        **values | {"origin": dataset.origin, "columns": [*dataset.columns, *values["columns"][own:]]},
+    )
+    null = {"kind": "replicates", "response": column["name"], "prefix": PREFIX}
+    spec = _spec(null, plot, panels, usual=USUAL_PANELS, supplied=len(joined.columns) - own + 1)
+    # The real panel shows the same data, whichever model made the decoys and however many there are.
+    shown = {column["name"], *plotted_columns(spec.plot)} & {each["name"] for each in dataset.columns}
+    return _stored(joined, spec, title=title, data_key=data_key(dataset.origin, shown))
+
+
+def _spec(null: dict[str, Any], plot: Any, panels: int | None, *, usual: int, supplied: int) -> Spec:
+    if panels is not None and panels > supplied:
+        raise InputError(f"There are decoys for {supplied} panels, not for {panels}.", field="panels")
+    return parse_spec(
+        {"null": null, "plot": plot, "panels": min(usual, supplied) if panels is None else panels}
+    )
+
+
+def _stored(dataset: Dataset, spec: Spec, **details: Any) -> Lineup:
+    require_settled(dataset, plotted_columns(spec.plot))
+    with db.write() as session:
+        session.add(dataset)
+        session.flush()
+        return create_lineup(session, dataset, spec, **details)
+
+
+def _column(dataset: Dataset, name: str, *, field: str) -> dict[str, Any]:
+    columns: dict[str, dict[str, Any]] = {column["name"]: column for column in dataset.columns}
+    try:
+        name = find_column(name, list(columns))
+        require_settled(dataset, [name])
+    except InputError as error:
+        raise InputError(str(error), field=field) from None
+    return columns[name]
+
+
+def _joined(
+    parquet: bytes, response: str, filename: str, content: bytes, draws: Draws | None, variable: str | None
+) -> dict[str, Any]:
+    import pandas as pd
+
+    from lineuplab.nulls.draws import attach_replicates
+    from lineuplab.tables.matrix import read_matrix
+
+    frame, matrix = pd.read_parquet(io.BytesIO(parquet)), read_matrix(content, name=filename)
+    joined = attach_replicates(frame, response, matrix, draws=draws, variable=variable, prefix=PREFIX)
+    return values_of_frame(joined)

@@ -1,0 +1,51 @@
+from typing import Any, Literal
+
+from sqlalchemy import ForeignKey
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from app.jobs.models import Job
+from app.orm import Base, CreatedAt, PublicId
+
+Status = Literal["checking", "failed", "preview", "imported"]
+
+
+class ImageImport(Base):
+    """A zip on its way to becoming lineups. The files are dropped once they have been checked."""
+
+    __tablename__ = "image_imports"
+
+    id: Mapped[PublicId]
+    owner_id: Mapped[str] = mapped_column(ForeignKey("users.id", ondelete="CASCADE"), index=True)
+    job_id: Mapped[str | None] = mapped_column(ForeignKey("jobs.id", ondelete="SET NULL"))
+    filename: Mapped[str]
+    key_filename: Mapped[str | None]
+    wants_preview: Mapped[bool]
+    checked: Mapped[bool] = mapped_column(default=False)
+    problems: Mapped[list[str]] = mapped_column(insert_default=list)
+    notes: Mapped[list[str]] = mapped_column(insert_default=list)
+    lineup_ids: Mapped[list[str] | None]
+    created_at: Mapped[CreatedAt]
+    key: Mapped[bytes | None] = mapped_column(deferred=True)
+    archive: Mapped[bytes | None] = mapped_column(deferred=True)
+
+    job: Mapped[Job | None] = relationship(lazy="selectin")
+
+    @property
+    def status(self) -> Status:
+        if not self.checked:
+            return "checking" if self.job and self.job.status != "failed" else "failed"
+        return "failed" if self.problems else "preview" if self.lineup_ids is None else "imported"
+
+
+class DraftLineup(Base):
+    """A checked lineup that waits for its click regions to be approved."""
+
+    __tablename__ = "draft_lineups"
+
+    import_id: Mapped[str] = mapped_column(
+        ForeignKey("image_imports.id", ondelete="CASCADE"), primary_key=True
+    )
+    number: Mapped[int] = mapped_column(primary_key=True)
+    # The fields of lineuplab.images.prepare.ImageLineup.
+    details: Mapped[dict[str, Any]]
+    image: Mapped[bytes] = mapped_column(deferred=True)

@@ -1,0 +1,27 @@
+"""A file of numbers alone, such as draws from a model."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from lineuplab.errors import InputError
+from lineuplab.tables import AmbiguityError, ReadOptions, read_table
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def read_matrix(source: bytes, *, name: str | None = None) -> pd.DataFrame:
+    """Numbers in the first row are data, as numpy saves them. Labels for the rows are left out."""
+    try:
+        try:
+            table = read_table(source, name=name)
+        except AmbiguityError as error:
+            no_names = error.question.choices[0].options
+            if no_names.get("header_row") != 0:
+                raise
+            table = read_table(source, name=name, options=ReadOptions().updated(no_names))
+    except AmbiguityError as error:
+        raise InputError(f"{error.question.text} Save the matrix alone, as plain CSV.") from None
+    first = table.columns[0]
+    return table.frame if first.type == "number" else table.frame.drop(columns=first.name)

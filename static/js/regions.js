@@ -1,0 +1,70 @@
+/** The preview of an import: each lineup as witnesses will get it, with sliders for its margins. */
+import "./lineup-grid.js";
+import { element } from "./dom.js";
+
+const form = document.querySelector(".region-editor");
+const stage = form.querySelector("[data-drafts]");
+const which = form.querySelector("[data-which]");
+const about = form.querySelector("[data-about]");
+const sliders = [...form.querySelectorAll("[data-side]")];
+const drafts = JSON.parse(stage.dataset.drafts);
+const current = () => drafts[which.value];
+
+function regionsOf({ margins: { left, top, right, bottom }, rows, columns, panels }) {
+  const [width, height] = [(1 - left - right) / columns, (1 - top - bottom) / rows];
+  return Array.from({ length: panels }, (_, index) =>
+    [left + (index % columns) * width, top + Math.floor(index / columns) * height, width, height]);
+}
+
+function draw() {
+  const draft = current();
+  const { src, panels, columns, margins } = draft;
+  const grid = element("lineup-grid", { src, panels, columns, regions: margins && JSON.stringify(regionsOf(draft)) });
+  stage.replaceChildren(grid);
+}
+
+function showMargins() {
+  for (const slider of sliders) {
+    slider.value = current().margins[slider.dataset.side] * 100;
+    slider.ariaValueText = slider.nextElementSibling.textContent = `${Number(slider.value).toFixed(1)}%`;
+  }
+  const whole = drafts.filter((draft) => draft.margins);
+  form.elements.margins.value = JSON.stringify(Object.fromEntries(whole.map((draft) => [draft.number, draft.margins])));
+}
+
+function show() {
+  const { margins, panels, rows, factors } = current();
+  const layout = margins ? `${panels} panels in ${rows} rows, shown uncut` : `${panels} panels, shuffled`;
+  about.textContent = [layout, ...Object.entries(factors).map((pair) => pair.join(": "))].join(" · ");
+  form.querySelector("[data-sliders]").hidden = !margins;
+  if (margins) showMargins();
+  draw();
+}
+
+form.addEventListener("input", ({ target }) => {
+  if (!target.dataset.side) return show();
+  current().margins[target.dataset.side] = Number(target.value) / 100;
+  showMargins();
+  // Moving the outlines, rather than drawing again, keeps the image from flickering.
+  const boxes = regionsOf(current());
+  stage.querySelectorAll(".panel").forEach((panel, index) => {
+    ["left", "top", "width", "height"].forEach((side, i) => { panel.style[side] = `${boxes[index][i] * 100}%`; });
+  });
+});
+
+form.addEventListener("change", ({ target }) => target.dataset.side && draw());
+
+form.addEventListener("click", ({ target }) => {
+  if (target.dataset.step) {
+    which.value = (Number(which.value) + Number(target.dataset.step) + drafts.length) % drafts.length;
+    show();
+  } else if ("toAll" in target.dataset) {
+    const { margins, rows, columns } = current();
+    const alike = drafts.filter((draft) => draft.margins && draft.rows === rows && draft.columns === columns);
+    for (const draft of alike) draft.margins = { ...margins };
+    showMargins();
+    about.textContent = `These margins now hold for ${alike.length} of the ${drafts.length} lineups.`;
+  }
+});
+
+show();
