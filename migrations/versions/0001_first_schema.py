@@ -185,6 +185,36 @@ def upgrade() -> None:
         batch_op.create_index(batch_op.f("ix_fits_job_id"), ["job_id"], unique=False)
 
     op.create_table(
+        "forward_searches",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("owner_id", sa.Text(), nullable=False),
+        sa.Column("dataset_id", sa.Text(), nullable=False),
+        sa.Column("title", sa.Text(), nullable=False),
+        sa.Column("options", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("rows", sa.Integer(), nullable=False),
+        sa.Column("finding", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.Column("sample", sa.LargeBinary(), nullable=False),
+        sa.Column("view", sa.LargeBinary(), nullable=True),
+        sa.Column("units", sa.LargeBinary(), nullable=True),
+        sa.Column("job_id", sa.Text(), nullable=True),
+        sa.Column("ready", sa.Boolean(), nullable=False),
+        sa.Column("result", sa.JSON(none_as_null=True), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["dataset_id"], ["datasets.id"], name=op.f("fk_forward_searches_dataset_id"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["job_id"], ["jobs.id"], name=op.f("fk_forward_searches_job_id"), ondelete="SET NULL"
+        ),
+        sa.ForeignKeyConstraint(["owner_id"], ["users.id"], name=op.f("fk_forward_searches_owner_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_forward_searches")),
+    )
+    with op.batch_alter_table("forward_searches", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_forward_searches_dataset_id"), ["dataset_id"], unique=False)
+        batch_op.create_index(batch_op.f("ix_forward_searches_job_id"), ["job_id"], unique=False)
+        batch_op.create_index(batch_op.f("ix_forward_searches_owner_id"), ["owner_id"], unique=False)
+
+    op.create_table(
         "image_imports",
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("owner_id", sa.Text(), nullable=False),
@@ -346,6 +376,28 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("import_id", "number", name=op.f("pk_draft_lineups")),
     )
+    op.create_table(
+        "forward_parts",
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("search_id", sa.Text(), nullable=True),
+        sa.Column("job_id", sa.Text(), nullable=True),
+        sa.Column("ready", sa.Boolean(), nullable=False),
+        sa.Column("result", sa.JSON(none_as_null=True), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["job_id"], ["jobs.id"], name=op.f("fk_forward_parts_job_id"), ondelete="SET NULL"
+        ),
+        sa.ForeignKeyConstraint(
+            ["search_id"],
+            ["forward_searches.id"],
+            name=op.f("fk_forward_parts_search_id"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("key", name=op.f("pk_forward_parts")),
+    )
+    with op.batch_alter_table("forward_parts", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_forward_parts_job_id"), ["job_id"], unique=False)
+        batch_op.create_index(batch_op.f("ix_forward_parts_search_id"), ["search_id"], unique=False)
+
     op.create_table(
         "predictions",
         sa.Column("lineup_id", sa.Text(), nullable=False),
