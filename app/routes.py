@@ -8,6 +8,8 @@ import app.classroom.projector_pages
 import app.classroom.roster
 import app.datasets.api
 import app.datasets.pages
+import app.forward.api
+import app.forward.pages
 import app.home
 import app.imports.api
 import app.imports.pages
@@ -33,6 +35,7 @@ API = [
     app.studies.api.router,
     app.witnesses.oversight_api.router,
     app.results.api.router,
+    app.forward.api.router,
     app.jobs.api.router,
 ]
 PAGES = [
@@ -48,6 +51,7 @@ PAGES = [
     app.classroom.projector_pages.router,
     app.classroom.lesson_pages.router,
     app.classroom.roster.router,
+    app.forward.pages.router,
     app.results.pages.router,
     app.results.planning_pages.router,
 ]

@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 import json
+import sys
 import textwrap
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -40,6 +41,9 @@ def forward(
     options: ReadOptions,
 ) -> None:
     """Find masked outliers and hidden groups with the forward search."""
+    from rich.console import Console
+    from rich.progress import Progress
+
     from lineuplab import forward as engine
     from lineuplab.forward.analysis import envelopes_json, fan_json, groups_json
 
@@ -48,11 +52,20 @@ def forward(
     found = engine.forward_search(frame, list(frame), rows=numbers, m0=m0, theta=theta, lambdas=lambdas)
     n, v = found.sample.n, found.sample.v
     report = found.to_json()
-    envelopes = (
-        engine.simulate_envelopes(n, v, simulations=simulate, m0=m0, theta=theta, rng=seed)
-        if simulate
-        else engine.approximate_envelopes(n, v)
-    )
+    if simulate:
+        with Progress(console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as bar:
+            task = bar.add_task("Simulating", total=1)
+            envelopes = engine.simulate_envelopes(
+                n,
+                v,
+                simulations=simulate,
+                m0=m0,
+                theta=theta,
+                rng=seed,
+                progress=lambda done: bar.update(task, completed=done),
+            )
+    else:
+        envelopes = engine.approximate_envelopes(n, v)
     report["envelopes"] = envelopes_json(envelopes)
     if starts:
         curves = engine.random_starts(found.search.sample, starts=starts, rng=seed)

@@ -97,7 +97,19 @@ def forward_search(
 
     `rows` keeps some of them, `m0` or `theta` sets the start, and `lambdas` transforms columns first.
     """
-    sample = take_sample(frame, columns, rows=rows)
+    return analyse(
+        take_sample(frame, columns, rows=rows), m0=m0, theta=theta, lambdas=lambdas, progress=progress
+    )
+
+
+def analyse(
+    sample: Sample,
+    *,
+    m0: int | None = None,
+    theta: float | None = None,
+    lambdas: Mapping[str, float] | None = None,
+    progress: Progress | None = None,
+) -> Analysis:
     search = run_search(transform(sample, lambdas or {}), m0=m0, theta=theta, progress=progress)
     return Analysis(sample, search, judge(search))
 
@@ -127,6 +139,7 @@ def groups_json(sample: Sample, starts: RandomStarts) -> list[dict[str, Any]]:
         {
             "size": group.size,
             "peak": round(group.peak, 6),
+            "peak_step": group.peak_step,
             "starts": group.starts,
             "rows": sample.row_numbers(group.members),
         }

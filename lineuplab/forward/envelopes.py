@@ -17,8 +17,8 @@ SIMULATIONS = 10_000
 MIN_SIMULATIONS = 100
 MAX_SIMULATIONS = 100_000
 # Work is counted as simulations × n² × (v + 10).
-_COMFORTABLE_WORK = 2e11
-_MAX_WORK = 2e13
+_COMFORTABLE_WORK = 1e11
+MAX_WORK = 1e13
 _MAX_KEPT = 40_000_000
 _BATCH_NUMBERS = 700_000
 
@@ -59,12 +59,12 @@ def approximate_envelopes(
 
 
 def affordable_simulations(n: int, v: int) -> int:
-    """10,000, or as many hundreds as take about a minute. 0 if not even one hundred does."""
-    return min(SIMULATIONS, int(_COMFORTABLE_WORK / (n * n * (v + 10))) // 100 * 100)
+    """10,000, or as many as take a minute or two. 0 where those are too few for a 99% band."""
+    return min(SIMULATIONS, int(_COMFORTABLE_WORK / (n * n * (v + 10))) // 500 * 500)
 
 
-def check_simulations(n: int, v: int, simulations: int) -> None:
-    most = min(MAX_SIMULATIONS, int(_MAX_WORK / (n * n * (v + 10))), _MAX_KEPT // n)
+def check_simulations(n: int, v: int, simulations: int, *, most_work: float = MAX_WORK) -> None:
+    most = min(MAX_SIMULATIONS, max(MIN_SIMULATIONS, int(most_work / (n * n * (v + 10)))), _MAX_KEPT // n)
     if not MIN_SIMULATIONS <= simulations <= most:
         raise InputError(
             f"Envelopes for {n:,} rows and {v} columns take from {MIN_SIMULATIONS} to {most:,} "

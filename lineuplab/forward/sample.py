@@ -47,13 +47,18 @@ class Sample:
         return len(self.columns)
 
     @cached_property
+    def scaling(self) -> tuple[Floats, Floats]:
+        """Each column's median, and its typical deviation from that among the values which differ."""
+        centre = np.median(self.values, axis=0)
+        deviations = np.abs(self.values - centre).T
+        return centre, np.array([np.median(sizes[sizes > 0]) if sizes.any() else 1.0 for sizes in deviations])
+
+    @cached_property
     def standard(self) -> Floats:
-        """The values about their medians, in units of their typical deviation."""
-        centred = self.values - np.median(self.values, axis=0)
-        spread = [np.median(np.abs(column[column != 0])) if column.any() else 1 for column in centred.T]
+        centre, spread = self.scaling
         # Rounding at the ninth place gives the same bits in inches as in metres, so ties break alike.
         with np.errstate(over="ignore"):
-            return np.asarray(np.round(centred / spread * 2**30) / 2**30)
+            return np.asarray(np.round((self.values - centre) / spread * 2**30) / 2**30)
 
     @cached_property
     def kinds(self) -> Indices:
@@ -211,7 +216,7 @@ def check_spread(sample: Sample) -> None:
 def collinear_columns(sample: Sample, units: np.ndarray) -> list[str]:
     """The columns of one linear relation that holds among `units`, if there is any."""
     design = balanced(with_intercept(sample.standard[units]))
-    triangle = np.linalg.qr(design, mode="r")
+    triangle = np.asarray(np.linalg.qr(design, mode="r"))
     for last in range(1, sample.v + 1):
         _, spread, directions = np.linalg.svd(triangle[: last + 1, : last + 1])
         if spread[-1] <= _COLLINEAR * spread[0]:

@@ -58,7 +58,7 @@ class Search:
 
     def inside(self, m: int) -> Mask:
         moved = self.move_units[: np.searchsorted(self.move_steps, m, side="right")]
-        return np.bincount(moved, minlength=self.sample.n) % 2 == 1
+        return (np.bincount(moved, minlength=self.sample.n) % 2).astype(bool)
 
     def subset(self, m: int) -> list[int]:
         """The row numbers in S(m)."""

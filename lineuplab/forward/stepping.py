@@ -72,7 +72,7 @@ class Searches:
         # unit outside and the greatest is the farthest member, so neither needs a mask or a sort.
         ranks = scores.argsort(axis=1, kind="stable").argsort(axis=1)
         self._sign = np.where(ranks < self.m, -1.0, 1.0)
-        self._signed = (ranks + 1) * self._sign
+        self._signed: Floats = (ranks + 1) * self._sign
         self._keys = self._signed.view(np.uint64)
 
         self.dmin = np.full((count, self.n + 1), np.nan)
@@ -117,7 +117,7 @@ class Searches:
 
     def _interchange(self) -> list[tuple[Indices, Indices, Indices]]:
         """Swap members for nearer outsiders until each subset is the m nearest units."""
-        swaps = []
+        swaps: list[tuple[Indices, Indices, Indices]] = []
         which, keys = self._each, self._keys
         while True:
             entering, leaving = keys.argmin(axis=1), keys.argmax(axis=1)

@@ -60,7 +60,8 @@ class ForwardDmin(ForwardPlot):
         searches, steps = self.searches(tables)
         n, m = int(steps[-1]), steps[:-1]
         curves = [(search.dmin_scaled if self.scaled else search.dmin)[m] for search in searches]
-        bands = band(n, len(self.variables), m, [[0.01], [0.99]], scaled=self.scaled) if self.envelope else []
+        levels = [0.01, 0.99] if self.envelope else []
+        bands = [band(n, len(self.variables), m, level, scaled=self.scaled) for level in levels]
         label = "Minimum scaled distance" if self.scaled else "Minimum distance"
         return Panels(
             Axis.covering([m], SUBSET_SIZE, "count"),

@@ -1,0 +1,97 @@
+from typing import Any
+
+from fastapi import APIRouter, Response
+from pydantic import BaseModel, Field
+
+from app import db
+from app.accounts.auth import Researcher
+from app.forward import parts, service
+from app.forward.models import ForwardPart, ForwardSearch, Status, status_of
+from app.forward.options import SearchOptions
+from app.web.responses import download
+
+router = APIRouter(prefix="/forward", tags=["forward search"])
+
+
+class NewSearch(SearchOptions):
+    dataset_id: str
+
+
+class NewForwardLineup(BaseModel):
+    plot: service.PlotKind = "forward_dmin"
+
+
+class WorkState(BaseModel):
+    status: Status
+    progress: float
+    error: str | None
+    result: dict[str, Any] | None = Field(description="Null until `status` is `ready`.")
+
+
+class SearchState(WorkState):
+    id: str
+    options: SearchOptions
+
+
+def _state(work: ForwardSearch | ForwardPart) -> dict[str, Any]:
+    status = status_of(work)
+    return {
+        "status": status,
+        "progress": work.job.progress if work.job and not work.ready else float(work.ready),
+        "error": ((work.job and work.job.error) or "The job was lost.") if status == "failed" else None,
+        "result": work.result if work.ready else None,
+    }
+
+
+@router.post("", status_code=201)
+def create_search(user: Researcher, body: NewSearch) -> dict[str, str]:
+    options = SearchOptions.model_validate(body.model_dump(exclude={"dataset_id"}))
+    return {"id": service.create_search(user, body.dataset_id, options)}
+
+
+@router.get("/{search_id}")
+def search_state(user: Researcher, search_id: str) -> SearchState:
+    """`result` has what `lineuplab forward --json` prints, without the envelopes."""
+    with db.read() as session:
+        search = service.get_search(session, user, search_id)
+        return SearchState.model_validate({"id": search.id, "options": search.options, **_state(search)})
+
+
+@router.delete("/{search_id}", status_code=204)
+def delete_search(user: Researcher, search_id: str) -> None:
+    with db.write() as session:
+        session.delete(service.get_search(session, user, search_id))
+
+
+@router.get("/{search_id}/units.csv", response_class=Response)
+def search_units(user: Researcher, search_id: str) -> Response:
+    with db.read() as session:
+        search = service.get_search(session, user, search_id, ready=True)
+        return download(search.units or b"", f"{search.title} units.csv", "text/csv")
+
+
+@router.post("/{search_id}/lineup", status_code=201)
+def lineup_of_search(
+    user: Researcher, search_id: str, body: NewForwardLineup | None = None
+) -> dict[str, str]:
+    return {"id": service.make_lineup(user, search_id, (body or NewForwardLineup()).plot)}
+
+
+@router.get("/{search_id}/{part}")
+def part_state(
+    user: Researcher, search_id: str, part: parts.PartName, column: str | None = None
+) -> WorkState:
+    """Envelopes and random starts begin when the search ends. A `fan` needs a `column` and a POST."""
+    with db.read() as session:
+        search = service.get_search(session, user, search_id, ready=True)
+        return WorkState(**_state(parts.get_part(session, search, part, column)))
+
+
+@router.post("/{search_id}/{part}")
+def start_part(
+    user: Researcher, search_id: str, part: parts.PartName, column: str | None = None
+) -> WorkState:
+    """Starts it, or tries again if it failed. Otherwise the same as GET."""
+    with db.write() as session:
+        parts.start_part(session, service.get_search(session, user, search_id, ready=True), part, column)
+    return part_state(user, search_id, part, column)

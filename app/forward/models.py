@@ -1,0 +1,55 @@
+from typing import Any, Literal
+
+from sqlalchemy import ForeignKey
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from app.jobs.models import Job
+from app.orm import Base, CreatedAt, PublicId
+
+Status = Literal["running", "ready", "failed"]
+
+
+class Computed:
+    """Something that a job fills in."""
+
+    job_id: Mapped[str | None] = mapped_column(ForeignKey("jobs.id", ondelete="SET NULL"), index=True)
+    ready: Mapped[bool] = mapped_column(default=False)
+    result: Mapped[dict[str, Any] | None] = mapped_column(deferred=True)
+
+
+def status_of(work: "ForwardSearch | ForwardPart") -> Status:
+    if work.ready:
+        return "ready"
+    return "running" if work.job and work.job.status != "failed" else "failed"
+
+
+class ForwardSearch(Computed, Base):
+    __tablename__ = "forward_searches"
+
+    id: Mapped[PublicId]
+    owner_id: Mapped[str] = mapped_column(ForeignKey("users.id"), index=True)
+    dataset_id: Mapped[str] = mapped_column(ForeignKey("datasets.id", ondelete="CASCADE"), index=True)
+    title: Mapped[str]
+    options: Mapped[dict[str, Any]]
+    rows: Mapped[int]
+    finding: Mapped[str] = mapped_column(default="")
+    created_at: Mapped[CreatedAt]
+    # The searched values as .npz, the page's data as gzipped JSON, and the table of units as CSV.
+    sample: Mapped[bytes] = mapped_column(deferred=True)
+    view: Mapped[bytes | None] = mapped_column(deferred=True)
+    units: Mapped[bytes | None] = mapped_column(deferred=True)
+
+    job: Mapped[Job | None] = relationship()
+
+
+class ForwardPart(Computed, Base):
+    """Envelopes, random starts or a fan plot. Envelopes hold nobody's data, so all searches share them."""
+
+    __tablename__ = "forward_parts"
+
+    key: Mapped[str] = mapped_column(primary_key=True)
+    search_id: Mapped[str | None] = mapped_column(
+        ForeignKey("forward_searches.id", ondelete="CASCADE"), index=True
+    )
+
+    job: Mapped[Job | None] = relationship()

@@ -1,0 +1,150 @@
+import gzip
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Form, Request, Response
+from pydantic import BaseModel, BeforeValidator, FiniteFloat
+
+from app import db
+from app.accounts.auth import Researcher
+from app.datasets.models import Dataset
+from app.datasets.service import datasets_of, get_dataset, load_frame
+from app.forward import api, service
+from app.forward.models import status_of
+from app.forward.options import SearchOptions
+from app.lineups.recipes import get_recipe, recipe_dataset
+from app.web.responses import page, redirect
+from lineuplab.errors import InputError
+from lineuplab.forward.sample import MAX_COLUMNS, as_text
+from lineuplab.tables import find_column
+
+router = APIRouter(prefix="/forward")
+MOST_LEVELS = 100
+EXAMPLES = {
+    "forgeries": ("banknotes", SearchOptions(where_column="status", where_values=["counterfeit"])),
+    "banknotes": ("banknotes", SearchOptions(label="status")),
+    "hbk": ("hawkins-bradu-kass", SearchOptions(columns=["X1", "X2", "X3"])),
+}
+Blank = BeforeValidator(lambda typed: typed or None)
+
+
+class SearchForm(BaseModel):
+    """Columns are sent by position, since a browser alters the white space in a name."""
+
+    dataset_id: str
+    columns: list[int] = []
+    rows: str = ""
+    where_column: Annotated[int | None, Blank] = None
+    where_values: list[str] = []
+    label: Annotated[int | None, Blank] = None
+    m0: Annotated[int | None, Blank] = None
+    theta: Annotated[FiniteFloat | None, Blank] = None
+    simulations: Annotated[int | None, Blank] = None
+    lambdas: list[Annotated[FiniteFloat | None, Blank]] = []
+
+    def options(self, dataset: Dataset) -> SearchOptions:
+        names = dict(enumerate(column["name"] for column in dataset.columns))
+        if any(index not in names for index in [*self.columns, self.label or 0, self.where_column or 0]):
+            raise InputError("The data set's columns have changed. Reload this page.")
+        columns = [names[index] for index in self.columns]
+        powers = dict(zip(service.number_columns(dataset), self.lambdas, strict=False))
+        return SearchOptions.model_validate(
+            self.model_dump(include={"rows", "where_values", "m0", "theta", "simulations"})
+            | {
+                "columns": columns,
+                "label": None if self.label is None else names[self.label],
+                "where_column": None if self.where_column is None else names[self.where_column],
+                "lambdas": {name: powers[name] for name in columns if powers.get(name) not in (None, 1)},
+            }
+        )
+
+
+@router.get("")
+def searches_page(request: Request, user: Researcher, dataset: str | None = None) -> Response:
+    if dataset:
+        return redirect("/forward/new", dataset=dataset)
+    with db.read() as session:
+        datasets = datasets_of(session, user)
+        searches = [(search, status_of(search)) for search in service.searches_of(session, user)]
+        return page(request, "forward/list.html", datasets=datasets, searches=searches)
+
+
+@router.get("/new")
+def new_search_page(request: Request, user: Researcher, dataset: str, like: str | None = None) -> Response:
+    with db.read() as session:
+        chosen = get_dataset(session, user, dataset)
+        options = SearchOptions(columns=service.number_columns(chosen)[:MAX_COLUMNS])
+        if like:
+            options = SearchOptions.model_validate(service.get_search(session, user, like).options)
+        return page(request, "forward/new.html", dataset=chosen, options=options)
+
+
+@router.get("/levels")
+def column_levels(user: Researcher, dataset: str, column: str) -> dict[str, Any]:
+    """The commonest values of a column, to choose rows by."""
+    with db.read() as session:
+        name = find_column(column, [entry["name"] for entry in get_dataset(session, user, dataset).columns])
+    counts = load_frame(dataset, [name])[name].value_counts()
+    common = counts[counts > 0].iloc[:MOST_LEVELS].sort_index()
+    levels = zip(as_text(common.index.to_series()).tolist(), common.tolist(), strict=True)
+    return {"levels": list(levels), "more": max(len(counts) - MOST_LEVELS, 0)}
+
+
+@router.post("")
+def submit_search(user: Researcher, form: Annotated[SearchForm, Form()]) -> Response:
+    with db.read() as session:
+        options = form.options(get_dataset(session, user, form.dataset_id))
+    return redirect(f"/forward/{service.create_search(user, form.dataset_id, options)}")
+
+
+@router.post("/examples/{slug}")
+def search_example(user: Researcher, slug: Literal["forgeries", "banknotes", "hbk"]) -> Response:
+    example, options = EXAMPLES[slug]
+    recipe = get_recipe(example)
+    with db.write() as session:
+        dataset = recipe_dataset(session, user, recipe)
+    return redirect(f"/forward/{service.create_search(user, dataset.id, options)}")
+
+
+@router.get("/{search_id}")
+def search_page(request: Request, user: Researcher, search_id: str) -> Response:
+    with db.read() as session:
+        search = service.get_search(session, user, search_id)
+        dataset = get_dataset(session, user, search.dataset_id)
+        template = "forward/search.html" if search.ready else "forward/waiting.html"
+        return page(request, template, search=search, dataset=dataset, status=status_of(search))
+
+
+@router.get("/{search_id}/view.json")
+def search_view(request: Request, user: Researcher, search_id: str) -> Response:
+    with db.read() as session:
+        packed = service.get_search(session, user, search_id, ready=True).view or b""
+    if "gzip" in request.headers.get("accept-encoding", ""):
+        return Response(packed, media_type="application/json", headers={"Content-Encoding": "gzip"})
+    return Response(gzip.decompress(packed), media_type="application/json")
+
+
+@router.post("/{search_id}/lineup")
+def search_into_lineup(
+    user: Researcher, search_id: str, plot: Annotated[service.PlotKind, Form()] = "forward_dmin"
+) -> Response:
+    return redirect(f"/lineups/{service.make_lineup(user, search_id, plot)}")
+
+
+@router.post("/{search_id}/transform")
+def search_transformed(
+    user: Researcher, search_id: str, column: Annotated[int, Form()], power: Annotated[FiniteFloat, Form()]
+) -> Response:
+    with db.read() as session:
+        search = service.get_search(session, user, search_id)
+    options = SearchOptions.model_validate(search.options)
+    name = dict(enumerate(options.columns or [])).get(column)
+    if name is None:
+        raise InputError("That is not one of the searched columns.", field="column")
+    options.lambdas = {key: value for key, value in (options.lambdas | {name: power}).items() if value != 1}
+    return redirect(f"/forward/{service.create_search(user, search.dataset_id, options)}")
+
+
+@router.post("/{search_id}/delete")
+def remove_search(user: Researcher, search_id: str) -> Response:
+    api.delete_search(user, search_id)
+    return redirect("/forward", notice="The search is deleted.")

@@ -1,0 +1,109 @@
+"""The slower parts of a search, each computed once by a job of its own."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from sqlalchemy import update
+from sqlalchemy.exc import IntegrityError
+from sqlalchemy.orm import Session
+
+from app import db
+from app.errors import NotFound
+from app.forward import storage, view
+from app.forward.models import ForwardPart, ForwardSearch, status_of
+from app.forward.options import SearchOptions
+from app.jobs import service as jobs
+from lineuplab import forward
+from lineuplab.errors import InputError
+from lineuplab.forward.analysis import envelopes_json, fan_json, groups_json
+from lineuplab.forward.boxcox import transform
+from lineuplab.forward.sample import quoted
+from lineuplab.forward.start import smallest_start
+
+PartName = Literal["envelopes", "starts", "fan"]
+# The same search gives the same groups and bands whenever it is run.
+SEED = 1
+
+
+@dataclass(frozen=True)
+class _Plan:
+    key: str
+    task: jobs.Task
+    arguments: dict[str, Any]
+
+
+def _plan(search: ForwardSearch, name: PartName, column: str | None) -> _Plan:
+    options = SearchOptions.model_validate(search.options)
+    columns = options.columns or []
+    if name == "starts":
+        return _Plan(f"starts {search.id}", find_groups, {"search_id": search.id})
+    if name == "fan":
+        if column not in columns:
+            raise InputError(f"A fan plot needs `column` to be one of {quoted(columns)}.", field="column")
+        key = f"fan {search.id} {columns.index(column)}"
+        return _Plan(key, try_powers, {"search_id": search.id, "column": column})
+    if not options.simulations:
+        raise NotFound("This search has no simulated envelopes. Run it again with a number of simulations.")
+    arguments = {
+        "n": search.rows,
+        "v": len(columns),
+        "simulations": options.simulations,
+        "m0": None if options.theta else options.m0 or smallest_start(len(columns)),
+        "theta": options.theta,
+    }
+    return _Plan(" ".join(map(str, ["envelopes", *arguments.values()])), simulate, arguments)
+
+
+def get_part(
+    session: Session, search: ForwardSearch, name: PartName, column: str | None = None
+) -> ForwardPart:
+    part = session.get(ForwardPart, _plan(search, name, column).key)
+    if part is None:
+        raise NotFound("This has not been computed yet. Once the search is ready, POST here to start it.")
+    return part
+
+
+def start_part(session: Session, search: ForwardSearch, name: PartName, column: str | None = None) -> None:
+    """Start the job, unless its result is there or on its way."""
+    plan = _plan(search, name, column)
+    part = session.get(ForwardPart, plan.key)
+    if part is None:
+        part = ForwardPart(key=plan.key, search_id=plan.arguments.get("search_id"))
+        try:
+            with session.begin_nested():
+                session.add(part)
+        except IntegrityError:
+            return  # Another search has just asked for the same envelopes.
+    if status_of(part) == "failed":
+        priority = 1 if name == "fan" else -1
+        part.job = jobs.submit(
+            session, plan.task, owner_id=search.owner_id, priority=priority, key=plan.key, **plan.arguments
+        )
+
+
+def _keep(key: str, result: dict[str, Any]) -> None:
+    with db.transaction() as connection:
+        connection.execute(
+            update(ForwardPart).where(ForwardPart.key == key).values(ready=True, result=result)
+        )
+
+
+@jobs.task
+def simulate(progress: jobs.Progress, key: str, **arguments: Any) -> None:
+    _keep(key, envelopes_json(forward.simulate_envelopes(**arguments, rng=SEED, progress=progress)))
+
+
+@jobs.task
+def find_groups(progress: jobs.Progress, key: str, search_id: str) -> None:
+    sample, _, options = storage.load(search_id)
+    starts = forward.random_starts(transform(sample, options.lambdas), rng=SEED, progress=progress)
+    _keep(key, {"groups": groups_json(sample, starts), **view.starts_curves(starts, sample.v)})
+
+
+@jobs.task
+def try_powers(progress: jobs.Progress, key: str, search_id: str, column: str) -> None:
+    sample, _, options = storage.load(search_id)
+    tests = forward.fan(
+        sample, column, lambdas=options.lambdas, m0=options.m0, theta=options.theta, progress=progress
+    )
+    _keep(key, fan_json(tests))

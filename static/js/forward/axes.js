@@ -1,0 +1,95 @@
+/** Scales, axes and the marks that several plots share. */
+
+export const count = (number) => number.toLocaleString("en");
+export const shorten = (text, letters) => (text.length > letters ? `${text.slice(0, Math.max(letters - 1, 1))}…` : text);
+export const corners = ({ left, top, right, bottom }) => [[left, top], [right, top], [right, bottom], [left, bottom], [left, top]];
+
+export function tickText(value) {
+  const size = Math.abs(value);
+  const text = size >= 1e7 || (size && size < 1e-4) ? Number(value.toPrecision(8)).toExponential() : String(Number(value.toPrecision(10)));
+  return text.replace("-", "−");
+}
+
+export function extent(values) {
+  let [low, high] = [Infinity, -Infinity];
+  for (const value of values) {
+    if (Number.isFinite(value)) [low, high] = [Math.min(low, value), Math.max(high, value)];
+  }
+  return [low, high];
+}
+
+/** Maps values to pixels; null maps to NaN, which breaks a line. */
+export function scale([low, high], from, to, { pad = 0, log = false } = {}) {
+  const warp = log ? Math.log10 : (value) => value;
+  const span = warp(high) - warp(low) || 1;
+  const start = warp(low) - pad * span;
+  const slope = (to - from) / (span * (1 + 2 * pad));
+  const map = (value) => from + (warp(value ?? NaN) - start) * slope;
+  map.invert = (pixel) => start + (pixel - from) / slope;
+  map.ticks = (spacing, smallest = 0) => {
+    const rough = Math.max(Math.abs(spacing / slope), log ? 1 : smallest);
+    const power = 10 ** Math.floor(Math.log10(rough));
+    const step = power * [1, 2, 5, 10].find((factor) => factor * power >= rough);
+    const first = Math.ceil(start / step);
+    const length = Math.floor(map.invert(to) / step + 1e-9) - first + 1;
+    return Array.from({ length }, (_, index) => (log ? 10 ** ((first + index) * step) : (first + index) * step));
+  };
+  return map;
+}
+
+/** Axes for a plot against the subset size. A few wild rows switch the distances to a log scale. */
+export function forwardAxes(pen, { width, height }, steps, [low, high], label, { typical, right = 14 } = {}) {
+  const box = { left: 46, top: 10, right: width - right, bottom: height - 40 };
+  const log = Boolean(typical) && high > 40 * typical;
+  const x = scale(steps, box.left, box.right, { pad: 0.01 });
+  const y = scale([log ? Math.max(low, typical / 10) : low, high], box.bottom, box.top, { pad: 0.05, log });
+  for (const tick of y.ticks(36)) {
+    pen.path([[box.left, y(tick)], [box.right, y(tick)]], { stroke: "grid" });
+    pen.text(tick >= 1e4 ? tick.toExponential() : tickText(tick), box.left - 5, y(tick), { anchor: "end" });
+  }
+  pen.path([[box.left, box.bottom], [box.right, box.bottom]], { stroke: "outside" });
+  for (const tick of x.ticks(52, 1)) {
+    pen.path([[x(tick), box.bottom], [x(tick), box.bottom + 4]], { stroke: "outside" });
+    pen.text(tickText(tick), Math.min(x(tick), width - 4 * tickText(tick).length), box.bottom + 14);
+  }
+  pen.text("Subset size m", (box.left + box.right) / 2, height - 8, { fill: "ink", size: 13 });
+  pen.text(label + (log ? " (log scale)" : ""), 8, (box.top + box.bottom) / 2, { fill: "ink", size: 13, upright: true });
+  return { box, x, y, line: (ms, values) => ms.map((m, index) => [x(m), y(values[index])]) };
+}
+
+/** Shades from the first band to the last, and names each at its right end where there is room. */
+export function drawBands(pen, { box, line }, steps, bands, names = []) {
+  const lines = bands.map((band) => line(steps, band));
+  pen.clip(box, () => {
+    pen.path([...lines[0], ...lines.at(-1).toReversed()], { fill: "band", alpha: 0.85 });
+    lines.forEach((points, index) => pen.path(points, { stroke: "outside", width: 0.8, dash: names[index] === "50%" ? [4, 3] : [] }));
+  });
+  let last = -Infinity;
+  names.toReversed().forEach((name, index) => {
+    const [x, y] = lines.at(-1 - index).at(-1);
+    last = Math.max(y, last + 11);
+    if (last - y < 12) pen.text(name, x + 7, last, { anchor: "start", size: 10.5 });
+  });
+}
+
+/** A name beside a point, on whichever side has room. */
+export function drawLabel(pen, words, [x, y], box, fill = "lit") {
+  const isRight = x + 12 + 7 * words.length < box.right || x < (box.left + box.right) / 2;
+  const level = Math.min(Math.max(y - 9, box.top + 6), box.bottom - 6);
+  pen.text(words, x + (isRight ? 8 : -8), level, { fill, anchor: isRight ? "start" : "end", bold: true, halo: true });
+}
+
+export function drawCursor(pen, { box, x }, m) {
+  pen.clip(box, () => pen.path([[x(m), box.top], [x(m), box.bottom]], { stroke: "inside", width: 1.5, alpha: 0.7 }));
+}
+
+/** The item whose point is nearest to `[x, y]`, if it is within reach. */
+export function nearest(items, pointOf, [x, y], reach = 14) {
+  let [best, shortest] = [null, reach];
+  for (const item of items) {
+    const [px, py] = pointOf(item);
+    const distance = Math.hypot(px - x, py - y);
+    if (distance < shortest) [best, shortest] = [item, distance];
+  }
+  return best;
+}

@@ -1,0 +1,32 @@
+/** The form for a new search: offers the values of the column that rows are chosen by. */
+import { element, siteUrl } from "../dom.js";
+
+const levels = document.querySelector("#levels");
+const form = levels?.closest("form");
+
+async function showLevels(chosen) {
+  const select = form.elements.where_column;
+  const column = select.selectedOptions[0].dataset.name;
+  levels.replaceChildren();
+  levels.hidden = !column;
+  if (!column) return;
+  const query = new URLSearchParams({ dataset: form.elements.dataset_id.value, column });
+  const found = await fetch(siteUrl(`/forward/levels?${query}`)).then((response) => response.json()).catch(() => ({}));
+  if (column !== select.selectedOptions[0].dataset.name) return;
+  if (!found.levels) return levels.append(element("p", { class: "error" }, found.detail ?? "The server could not be reached."));
+  const choices = found.levels.map(([value, count]) => element("label", { class: "choice" },
+    element("input", { type: "checkbox", name: "where_values", value, checked: chosen.includes(value) }),
+    `${value} (${count.toLocaleString("en")})`));
+  levels.replaceChildren(element("div", { class: "ticks" }, choices));
+  if (found.more) levels.append(element("p", { class: "hint" }, `${found.more.toLocaleString("en")} rarer values are not listed.`));
+}
+
+if (form) {
+  showLevels(JSON.parse(levels.dataset.chosen));
+  form.elements.where_column.addEventListener("change", () => showLevels([]));
+  document.querySelector("#tick-all").addEventListener("click", () => {
+    const boxes = [...form.querySelectorAll("[name=columns]")];
+    const all = boxes.every((box) => box.checked);
+    for (const box of boxes) box.checked = !all;
+  });
+}

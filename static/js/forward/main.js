@@ -1,0 +1,121 @@
+/** The page of one search: joins each plot to its controls and to the shared state. */
+import { element, siteUrl } from "../dom.js";
+import { count, tickText } from "./axes.js";
+import { Chart } from "./chart.js";
+import { connectSelection, connectSlider, connectTable } from "./controls.js";
+import { distancesPlot, dminPlot, fanPlot, resuperimpositionPlot, startsPlot } from "./curves.js";
+import { followPart } from "./parts.js";
+import { boxPlot, matrixPlot } from "./scatter.js";
+import { Search } from "./search.js";
+
+const $ = (selector) => document.querySelector(selector);
+const hint = (text) => element("span", { class: "hint" }, text);
+const root = $("#search");
+const { path } = root.dataset;
+
+function scalable(search, id, plot) {
+  const scaled = $(`${id} [name=scaled]`);
+  const chart = new Chart($(id), search, plot(search, () => scaled.checked));
+  scaled.onchange = () => chart.redraw();
+  return chart;
+}
+
+function showDmin(search) {
+  const chart = scalable(search, "#dmin", dminPlot);
+  const [box, simulations] = [$("[data-part=envelopes]"), Number(root.dataset.simulations)];
+  if (!simulations) return box.append(hint("Approximate envelopes, which run low in the first half."));
+  followPart(box, `${path}/envelopes`, `Approximate envelopes for now. Simulating ${count(simulations)} samples…`, (found) => {
+    const bands = (kind) => ["0.01", "0.05", "0.5", "0.95", "0.99"].map((level) => Object.values(found[kind][level]));
+    search.envelopes = { steps: Object.keys(found.scaled["0.5"]).map(Number), scaled: bands("scaled"), unscaled: bands("unscaled") };
+    chart.redraw();
+    return [hint(`Envelopes from ${count(found.simulations)} simulated samples.`)];
+  });
+}
+
+function showData(search) {
+  const boxes = [...document.querySelectorAll("#matrix [type=checkbox]")];
+  const every = () => [...search.columns.keys()];
+  const chosen = () => every().filter((index) => boxes[index]?.checked ?? true);
+  const charts = [new Chart($("#matrix"), search, matrixPlot(search, chosen)), new Chart($("#boxes"), search, boxPlot(search, chosen))];
+  const [inner, outer] = search.ellipses.thetas.map((theta) => theta.toFixed(2));
+  $("#thetas").textContent = `Inner ellipse: θ = ${inner}, which starts from ${search.m0} rows. Outer: θ = ${outer}, the 99% point.`;
+  $("#matrix").hidden = search.columns.length < 2;
+  $("#matrix").onchange = () => {
+    const { length } = chosen();
+    for (const box of boxes) box.disabled = box.checked ? length <= 2 : length >= 6;
+    for (const chart of charts) chart.redraw();
+  };
+}
+
+function showResuperimposition(search) {
+  const { frames, stop, raised } = search.resuperimposition;
+  const slider = $("#size");
+  slider.max = frames.length - 1;
+  slider.value = frames.findIndex(({ n }) => n === stop);
+  const chart = new Chart($("#resuperimposition"), search, resuperimpositionPlot(search, () => frames[slider.value]));
+  slider.oninput = () => {
+    const { n, leaves } = frames[slider.value];
+    const verdict = leaves ? `the curve leaves the envelopes at m = ${count(leaves)}` : "the curve stays inside the envelopes";
+    slider.ariaValueText = n;
+    $("#size-verdict").textContent = (search.signal ? `With n = ${count(n)}, ${verdict}.` : "The search gave no signal, so there is nothing to confirm.")
+      + (raised ? " The envelopes are raised, because there are few rows for each column." : "");
+    chart.redraw();
+  };
+  slider.oninput();
+}
+
+function showStarts(search) {
+  let starts = null;
+  const chart = new Chart($("#starts"), search, startsPlot(search, () => starts));
+  followPart($("[data-part=starts]"), `${path}/starts`, "Searching from random starts…", (found) => {
+    starts = found;
+    const { groups, curves, rows_used: used } = found;
+    for (const group of groups) group.members = new Set(group.rows);
+    chart.redraw();
+    const sizes = new Intl.ListFormat("en-GB").format(groups.map((group) => count(group.size)));
+    if (groups.length > 1) $("#groups-found").append(element("strong", {}, `Random starts find ${groups.length} separate groups, of ${sizes} rows.`));
+    const buttons = groups.map((group) => element("button", {
+      type: "button", class: "small", onclick: () => search.select(search.units.filter((unit) => group.members.has(search.rows[unit]))),
+    }, `Select the group of ${count(group.size)}`));
+    const sampled = used < search.n ? `, on a sample of ${count(used)} rows` : "";
+    return [...buttons, hint(`${curves.length} starts${sampled}${groups.length ? "" : ": no separate groups"}.`)];
+  });
+}
+
+function showFan(search) {
+  const [select, box] = [$("#fan [name=column]"), $("[data-part=fan]")];
+  select.append(...search.columns.map(({ name, positive }, value) => positive && element("option", { value }, name)).filter(Boolean));
+  if (!select.length) {
+    for (const part of $("#fan").querySelectorAll(".chart, .saves, form, figcaption")) part.hidden = true;
+    return box.append(hint("A Box-Cox transformation needs values above zero, and no searched column has only those."));
+  }
+  let fan = null;
+  const chart = new Chart($("#fan"), search, fanPlot(search, () => fan));
+  select.onchange = () => {
+    fan = null;
+    chart.redraw();
+    const query = new URLSearchParams({ column: search.columns[select.value].name });
+    followPart(box, `${path}/fan?${query}`, "Searching under five transformations…", (found) => {
+      fan = found;
+      chart.redraw();
+      const kept = [-1, -0.5, 0, 0.5, 1].filter((power) => Math.abs(found[power][search.n]) <= 2.58).map(tickText);
+      return [hint(kept.length ? `With all the rows, the test allows λ = ${kept.join(", ")}.` : "With all the rows, the test rejects all five.")];
+    });
+  };
+  // Five more searches are not worth running for someone who never scrolls this far.
+  new IntersectionObserver((entries, observer) => {
+    if (!entries.some((entry) => entry.isIntersecting)) return;
+    observer.disconnect();
+    select.onchange();
+  }, { rootMargin: "300px" }).observe($("#fan"));
+}
+
+const response = await fetch(siteUrl(`${path}/view.json`)).catch(() => null);
+if (response?.ok) {
+  const search = new Search(await response.json());
+  for (const start of [connectSlider, connectSelection, connectTable, showDmin, showData, showResuperimposition, showStarts, showFan]) start(search);
+  scalable(search, "#distances", distancesPlot);
+} else {
+  $("#pointed").textContent = "The plots could not be loaded. Reload the page to try again.";
+}
+root.ariaBusy = null;

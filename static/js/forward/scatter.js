@@ -1,0 +1,151 @@
+/** The plots of the data themselves: pairs of columns, and boxplots. */
+import { corners, drawLabel, extent, nearest, scale, shorten, tickText } from "./axes.js";
+
+const MOST_LABELS_A_SIDE = 4;
+const titleOf = ({ name, power }) => (power === 1 ? name : `${name} (λ = ${tickText(power)})`);
+const holds = ({ left, top, right, bottom }, [x, y]) => x >= left && x <= right && y >= top && y <= bottom;
+
+/** Filled in the subset and hollow outside it, with the outliers on top. */
+function drawUnits(pen, search, units, pointsOf, radius, alpha = 1) {
+  for (const outlier of [0, 1]) {
+    for (const inside of [0, 1]) {
+      const colour = outlier ? "outlier" : inside ? "inside" : "outside";
+      const chosen = units.filter((unit) => search.isOutlier[unit] === outlier && search.inside[unit] === inside);
+      const style = inside ? { fill: colour, alpha: outlier ? 1 : alpha } : { stroke: colour, width: Math.min(radius * 0.7, outlier ? 1.5 : 1) };
+      pen.dots(chosen.flatMap(pointsOf), outlier ? radius + 0.4 : radius, style);
+    }
+  }
+}
+
+function ellipse({ columns, ellipses: { products } }, across, upward, theta) {
+  const [a, b] = [columns[across], columns[upward]];
+  const [spreadA, spreadB] = [across, upward].map((index) => Math.sqrt(products[index][index]));
+  const tilt = Math.acos(Math.max(-1, Math.min(products[across][upward] / spreadA / spreadB, 1)));
+  return Array.from({ length: 49 }, (_, step) => [
+    a.centre + a.spread * spreadA * Math.sqrt(theta) * Math.cos((step * Math.PI) / 24),
+    b.centre + b.spread * spreadB * Math.sqrt(theta) * Math.cos((step * Math.PI) / 24 + tilt),
+  ]);
+}
+
+export const matrixPlot = (search, chosenColumns) => ({
+  showsSubset: true,
+  height: (width) => (chosenColumns().length > 1 ? width : 0),
+  draw(pen, { width }) {
+    const chosen = chosenColumns();
+    if (chosen.length < 2) return null;
+    const [margin, gap] = [width < 480 ? 18 : 36, 4];
+    const hasTicks = margin > 18;
+    const side = (width - margin) / (chosen.length - 1);
+    const limits = chosen.map((index) => extent(search.columns[index].values));
+    const cells = [];
+    for (let row = 1; row < chosen.length; row++) {
+      for (let column = 0; column < row; column++) {
+        const [left, top] = [margin + column * side + gap, (row - 1) * side + 1];
+        const box = { left, top, right: left + side - gap - 1, bottom: top + side - gap - 1 };
+        const x = scale(limits[column], box.left, box.right, { pad: 0.08 });
+        const y = scale(limits[row], box.bottom, box.top, { pad: 0.08 });
+        const [across, upward] = [search.columns[chosen[column]], search.columns[chosen[row]]];
+        cells.push({ box, x, y, pair: [chosen[column], chosen[row]], pointOf: (unit) => [x(across.values[unit]), y(upward.values[unit])] });
+        pen.path(corners(box), { stroke: "grid" });
+        const name = { fill: "ink", size: hasTicks ? 12 : 10 };
+        const letters = Math.floor(side / (0.56 * name.size));
+        if (column === 0) {
+          pen.text(shorten(titleOf(upward), letters), 8, top + side / 2, { ...name, upright: true });
+          if (hasTicks) for (const tick of y.ticks(40)) pen.text(tickText(tick), margin - 6, y(tick), { size: 10, upright: true });
+        }
+        if (row === chosen.length - 1) {
+          pen.text(shorten(titleOf(across), letters), left + side / 2, width - 9, name);
+          if (hasTicks) for (const tick of x.ticks(40)) pen.text(tickText(tick), x(tick), box.bottom + 10, { size: 10 });
+        }
+      }
+    }
+    const everywhere = (unit) => cells.map((cell) => cell.pointOf(unit));
+    const radius = Math.max(1, Math.min(3.5, (1.9 * Math.sqrt(side)) / Math.sqrt(search.points.length)));
+    drawUnits(pen, search, search.points, everywhere, radius, search.n > 500 ? 0.4 : 0.75);
+    for (const { box, x, y, pair } of cells) {
+      pen.clip(box, () => search.ellipses.thetas.forEach((theta, isOuter) => pen.path(
+        ellipse(search, ...pair, theta).map(([a, b]) => [x(a), y(b)]),
+        isOuter ? { stroke: "muted", width: 0.8, dash: [3, 3] } : { stroke: "ink", width: 1.2 })));
+    }
+    const cellAt = (point) => cells.find(({ box }) => holds(box, point));
+    return {
+      over(upper) {
+        const isFew = search.selected.size <= 30;
+        upper.dots(search.lit(1000).flatMap(everywhere), isFew ? radius + 2 : radius + 0.3, { fill: "lit", stroke: isFew && "paper" });
+        for (const unit of search.named()) {
+          for (const cell of search.named().length === 1 && side > 90 ? cells : cells.slice(0, 1)) drawLabel(upper, search.name(unit), cell.pointOf(unit), cell.box);
+        }
+      },
+      pick: (point) => (cellAt(point) ? nearest(search.points, cellAt(point).pointOf, point, 10) : null),
+      within([x1, y1], [x2, y2]) {
+        const cell = cellAt([x1, y1]);
+        const box = { left: Math.min(x1, x2), right: Math.max(x1, x2), top: Math.min(y1, y2), bottom: Math.max(y1, y2) };
+        return cell ? search.units.filter((unit) => holds(box, cell.pointOf(unit))) : [];
+      },
+    };
+  },
+});
+
+export function boxPlot(search, chosenColumns) {
+  const summaries = search.columns.map(({ values, quartiles: [lower, , upper] }) => {
+    const isBeyond = (value) => Math.max(lower - value, value - upper) > 1.5 * (upper - lower);
+    return {
+      limits: extent(values),
+      whiskers: extent(values.filter((value) => !isBeyond(value))),
+      beyond: search.units.filter((unit) => isBeyond(values[unit])).sort((a, b) => values[a] - values[b]),
+    };
+  });
+  const pitch = (width) => Math.min(Math.max(width / chosenColumns().length, 84), 130);
+  return {
+    showsSubset: true,
+    height: (width) => pitch(width) * chosenColumns().length || 0,
+    draw(pen, { width }) {
+      const rows = chosenColumns().map((index, place) => {
+        const [column, { limits, whiskers, beyond }] = [search.columns[index], summaries[index]];
+        const top = place * pitch(width);
+        const level = top + pitch(width) / 2 + 6;
+        const x = scale(limits, 4, width - 4, { pad: 0.05 });
+        const [lower, median, upper] = column.quartiles.map(x);
+        const pointOf = (unit) => [x(column.values[unit]), level];
+        pen.text(shorten(titleOf(column), width / 8), 4, level - 38, { fill: "ink", anchor: "start", size: 13 });
+        pen.path([[4, level + 16], [width - 4, level + 16]], { stroke: "grid" });
+        for (const tick of x.ticks(60)) if (x(tick) > 14 && x(tick) < width - 14) pen.text(tickText(tick), x(tick), level + 26, { size: 11 });
+        pen.path(whiskers.map((end) => [x(end), level]), { stroke: "muted", width: 1.2 });
+        pen.path(corners({ left: lower, right: upper, top: level - 10, bottom: level + 10 }), { fill: "band", stroke: "muted" });
+        pen.path([[median, level - 10], [median, level + 10]], { stroke: "ink", width: 2 });
+        drawUnits(pen, search, beyond, (unit) => [pointOf(unit)], 3.2);
+        const low = beyond.filter((unit) => column.values[unit] < column.quartiles[1]);
+        for (const outermostFirst of [low, beyond.slice(low.length).reverse()]) labelBeyond(pen, search, outermostFirst, pointOf, width);
+        return { beyond, pointOf, box: { left: 0, right: width, top, bottom: top + pitch(width) } };
+      });
+      return {
+        over(upper) {
+          upper.dots(search.lit(500).flatMap((unit) => rows.map((row) => row.pointOf(unit))), search.selected.size > 30 ? 3 : 5, { fill: "lit", stroke: "paper" });
+          if (search.named().length === 1) for (const row of rows) drawLabel(upper, search.name(search.named()[0]), row.pointOf(search.named()[0]), row.box);
+        },
+        pick(point) {
+          const row = rows.find(({ box }) => holds(box, point));
+          return row ? nearest(row.beyond, row.pointOf, point) : null;
+        },
+      };
+    },
+  };
+}
+
+/** Names from the outside in. Rows too near each other to be named apart share one label. */
+function labelBeyond(pen, search, units, pointOf, width) {
+  const clusters = [];
+  for (const unit of units) {
+    const last = clusters.at(-1);
+    const room = last && 3.2 * (Math.max(2 * search.name(last[0]).length + 2, 6) + 2 * search.name(unit).length);
+    if (last && Math.abs(pointOf(unit)[0] - pointOf(last[0])[0]) < room) last.push(unit);
+    else if (clusters.length === MOST_LABELS_A_SIDE) break;
+    else clusters.push([unit]);
+  }
+  for (const [first, ...rest] of clusters) {
+    const words = search.name(first) + (rest.length === 1 ? `, ${search.name(rest[0])}` : rest.length ? ` +${rest.length}` : "");
+    const [x, y] = pointOf(first);
+    const half = 3.2 * words.length;
+    pen.text(words, Math.min(Math.max(x, half), width - half), y - 16, { size: 11 });
+  }
+}
