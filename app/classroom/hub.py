@@ -1,0 +1,202 @@
+"""One watcher for each web process reads the stages, so a stream needs no thread and no connection."""
+
+import asyncio
+import logging
+import resource
+import signal
+import threading
+import time
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
+from functools import partial
+
+from fastapi import FastAPI
+from fastapi.sse import format_sse_event
+from pydantic_core import to_json
+
+from app import db
+from app.classroom import announcements, scenes, stages
+from app.classroom.scenes import Message, Scene, Seat
+
+# Keeps proxies from closing a quiet stream, and lets a phone tell quiet from cut off.
+HEARTBEAT_SECONDS = 10
+# SQLite cannot notify another process. On PostgreSQL this is only for a notification that got lost.
+_SQLITE_POLL_SECONDS = 0.2
+_POSTGRESQL_POLL_SECONDS = 5
+_LINGER_SECONDS = 5
+_OPEN_FILES = 10_240
+_HEARTBEAT = b": alive\n\n"
+_log = logging.getLogger(__name__)
+
+
+class Room:
+    """A class that someone follows through this process."""
+
+    def __init__(self) -> None:
+        self.scene: Scene | None = None
+        self.is_open = True
+        self.visitors = 0
+        self.last_visit = time.monotonic()
+        self._pulse = asyncio.Event()
+
+    @property
+    def version(self) -> int:
+        return self.scene.version if self.scene else -1
+
+    def pulse(self) -> None:
+        self._pulse.set()
+        self._pulse.clear()
+
+    async def next_pulse(self) -> None:
+        await self._pulse.wait()
+
+
+class Hub:
+    def __init__(self) -> None:
+        self._rooms: dict[str, Room] = {}
+        self._woken = asyncio.Event()
+        self._tasks: list[asyncio.Task[None]] = []
+        self._is_open = True
+
+    def wake(self) -> None:
+        self._woken.set()
+
+    def close(self) -> None:
+        """End every stream. Phones then reconnect, to another process or after the restart."""
+        self._is_open = False
+        for task in self._tasks:
+            task.cancel()
+        for room in self._rooms.values():
+            room.is_open = False
+            room.pulse()
+
+    async def wait_closed(self) -> None:
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+
+    async def events(self, seat: Seat) -> AsyncIterator[bytes]:
+        """The present stage, and then one event for each change."""
+        sent = seat.version - 1
+        with self._visit(seat.study_id, seat.version) as room:
+            while room.is_open:
+                if (scene := room.scene) and scene.version > sent:
+                    message = scene.seen_from(seat)
+                    passed = [_passed(version) for version in range(sent + 1, scene.version)]
+                    yield b"".join(map(_event, [*passed, message]))
+                    if message["stage"] == "finished":
+                        return
+                    sent = scene.version
+                    continue
+                await room.next_pulse()
+                if room.version <= sent:
+                    yield _HEARTBEAT
+
+    async def wait_for_change(self, study_id: str, version: int, seconds: float) -> None:
+        with self._visit(study_id, version) as room, suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                while room.is_open and room.version <= version:
+                    await room.next_pulse()
+
+    @contextmanager
+    def _visit(self, study_id: str, version: int) -> Iterator[Room]:
+        if self._is_open and not self._tasks:
+            self._tasks.append(asyncio.create_task(self._watch()))
+            if not db.is_sqlite():
+                self._tasks.append(asyncio.create_task(announcements.listen(self.wake)))
+        room = self._rooms.setdefault(study_id, Room())
+        room.is_open = self._is_open
+        room.visitors += 1
+        if room.version < version:
+            self.wake()
+        try:
+            yield room
+        finally:
+            room.visitors -= 1
+            room.last_visit = time.monotonic()
+
+    async def _watch(self) -> None:
+        next_heartbeat = time.monotonic() + HEARTBEAT_SECONDS
+        while True:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(self._pause()):
+                    await self._woken.wait()
+            self._woken.clear()
+            try:
+                await self._refresh()
+            except Exception as error:
+                # Streams outlast an outage of the database, and catch up after it.
+                _log.warning("Could not read the classes' stages: %r", error)
+                await asyncio.sleep(1)
+                self.wake()
+            if time.monotonic() >= next_heartbeat:
+                next_heartbeat = time.monotonic() + HEARTBEAT_SECONDS
+                for room in self._rooms.values():
+                    room.pulse()
+
+    def _pause(self) -> float | None:
+        if not self._rooms:
+            return None
+        timers = [scenes.seconds_left(room.scene.study) for room in self._rooms.values() if room.scene]
+        poll = _SQLITE_POLL_SECONDS if db.is_sqlite() else _POSTGRESQL_POLL_SECONDS
+        return min([poll, *(seconds + 0.01 for seconds in timers if seconds is not None)])
+
+    async def _refresh(self) -> None:
+        long_ago = time.monotonic() - _LINGER_SECONDS
+        self._rooms = {
+            study_id: room
+            for study_id, room in self._rooms.items()
+            if room.visitors or room.last_visit > long_ago
+        }
+        known = {study_id: room.version for study_id, room in self._rooms.items()}
+        # Not in the requests' pool of threads, where it would queue behind a hall's votes.
+        for study_id, scene in (await asyncio.to_thread(scenes.changed_scenes, known)).items():
+            room = self._rooms[study_id] if scene else self._rooms.pop(study_id)
+            room.scene, room.is_open = scene, scene is not None
+            room.pulse()
+
+
+def _passed(version: int) -> Message:
+    """A stage that was over before this process had read it."""
+    stage, number = stages.stage_at(version)
+    return {"version": version, "stage": stage, "number": number, "passed": True}
+
+
+def _event(message: Message) -> bytes:
+    return format_sse_event(data_str=to_json(message).decode(), id=str(message["version"]))
+
+
+def _allow_a_hall_of_sockets() -> None:
+    """Each phone holds two, and the usual soft limit on open files is 256 or 1,024."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = _OPEN_FILES if hard == resource.RLIM_INFINITY else hard
+    if 0 <= soft < wanted:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
+
+
+@contextmanager
+def _at_stop_signal(callback: Callable[[], object]) -> Iterator[None]:
+    """Uvicorn waits for open responses before it ends the lifespan, so streams must end sooner."""
+    is_main = threading.current_thread() is threading.main_thread()
+    handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM) if is_main}
+    servers = {number: handler for number, handler in handlers.items() if callable(handler)}
+    for number, handler in servers.items():
+        signal.signal(number, lambda *received, then=handler: (callback(), then(*received)))
+    try:
+        yield
+    finally:
+        for number, handler in servers.items():
+            signal.signal(number, handler)
+
+
+@asynccontextmanager
+async def lifespan(_app: FastAPI) -> AsyncIterator[dict[str, Hub]]:
+    _allow_a_hall_of_sockets()
+    hub, loop = Hub(), asyncio.get_running_loop()
+    wake = partial(loop.call_soon_threadsafe, hub.wake)
+    announcements.in_this_process.add(wake)
+    try:
+        with _at_stop_signal(partial(loop.call_soon_threadsafe, hub.close)):
+            yield {"hub": hub}
+    finally:
+        announcements.in_this_process.discard(wake)
+        hub.close()
+        await hub.wait_closed()

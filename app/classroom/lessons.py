@@ -1,0 +1,89 @@
+"""Ready lessons, and turning lineups into a class or a homework."""
+
+import tomllib
+from collections.abc import Sequence
+from functools import cache
+from importlib.resources import files
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+from sqlalchemy.orm import Session
+
+from app.accounts.models import User
+from app.errors import Conflict, NotFound
+from app.lineups import service as lineups
+from app.lineups.models import Lineup
+from app.orm import now
+from app.studies import service as studies
+from app.studies.design import Design
+from app.studies.models import Study
+from lineuplab.errors import InputError
+
+Use = Literal["class", "draft", "homework"]
+
+
+class Lesson(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    slug: str
+    title: str
+    summary: str
+    minutes: int
+    recipes: list[str]
+    reasons: list[str]
+    notes: str
+
+    @property
+    def design(self) -> Design:
+        return Design(reasons=self.reasons, teacher_notes=self.notes, minutes=self.minutes)
+
+
+@cache
+def ready_lessons() -> dict[str, Lesson]:
+    entries = tomllib.loads((files("app.classroom") / "lessons.toml").read_text("utf-8"))
+    return {slug: Lesson(slug=slug, **entry) for slug, entry in entries.items()}
+
+
+def get_lesson(slug: str) -> Lesson:
+    if slug not in ready_lessons():
+        raise NotFound("There is no such lesson.")
+    return ready_lessons()[slug]
+
+
+def _suited(design: Design, use: Use) -> Design:
+    if use != "homework":
+        names = "optional" if design.leaderboard and design.names == "off" else design.names
+        return design.model_copy(update={"names": names, "feedback": False})
+    # Everyone does every lineup, even where two show the same data.
+    everything = {"lineups_per_witness": None, "target_evaluations": None, "allow_repeats": True}
+    self_paced = {"timer_seconds": None, "leaderboard": False, "shuffle_panels": True}
+    return design.model_copy(update={"feedback": True, "names": "required", **everything, **self_paced})
+
+
+def check_size(count: int, field: str) -> None:
+    if not 1 <= count <= studies.MAX_CLASS_LINEUPS:
+        raise InputError(
+            f"A lesson needs 1 to {studies.MAX_CLASS_LINEUPS} lineups, not {count}.", field=field
+        )
+
+
+def set_lesson(
+    session: Session, user: User, title: str, chosen: Sequence[Lineup], design: Design, use: Use
+) -> Study:
+    """A class opens at once: students can join while its lineups are drawn, and only voting waits."""
+    lineup_ids = [lineup.id for lineup in chosen]
+    is_live = use != "homework"
+    study = studies.create_study(session, user, title, lineup_ids, design=_suited(design, use), live=is_live)
+    if use == "class":
+        study.status, study.opened_at = "open", now()
+    return study
+
+
+def drawn_again(session: Session, user: User, lineup: Lineup) -> Lineup:
+    """With fresh decoys and a new position; one that cannot be redrawn is used as it is."""
+    reason = lineups.why_no_fresh_copy(session, lineup)
+    if reason is None:
+        return lineups.fresh_copy(session, lineup, owner_id=user.id)
+    if lineup.owner_id != user.id or not lineup.ready or lineup.columns is None:
+        raise Conflict(f"Leave out “{lineup.title}”. {reason}", field="lineup_ids")
+    return lineup

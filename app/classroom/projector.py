@@ -1,0 +1,141 @@
+"""What the projector and the teacher's phone show. Each slide holds only what its stage may show."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from app.classroom import scenes, scores, stages
+from app.lineups.models import Lineup
+from app.results import figures
+from app.results import service as results
+from app.results.answers import answers_of
+from app.studies import service as studies
+from app.studies.models import Study, StudyLineup
+from app.witnesses.models import COUNTS, Answer, Trial, Witness
+from lineuplab.inference import Tally, choose_alpha, score_tally
+from lineuplab.inference.formats import count_text, p_text
+
+_MOST_COMMENTS = 40
+_MOST_REASONS = 4
+_LEADERS = {"revealed": 3, "finished": 8}
+_ACTIONS = {"lobby": "Start voting", "voting": "Close the vote", "votes": "Reveal", "revealed": "Next lineup"}
+
+
+@dataclass(frozen=True)
+class Status:
+    """`key` changes whenever the slide must be drawn again."""
+
+    key: str
+    version: int
+    move: str | None
+    joined: int
+    answered: int
+    seconds_left: float | None
+
+
+def status(session: Session, study: Study) -> Status:
+    def count(query: Any) -> int:
+        return session.scalar(query) or 0
+
+    present = select(func.count(), func.count(Witness.nickname)).where(
+        Witness.study_id == study.id, Witness.ending.is_(None), Witness.excluded_by.is_(None)
+    )
+    joined, named = session.execute(present).one()
+    answers = answers_of(study, func.count()).where(COUNTS)
+    lineup = stages.current_lineup(session, study)
+    answered = count(answers.where(Trial.lineup_id == lineup.id)) if lineup else 0
+    key: list[object] = [study.stage_version, study.status]
+    move = stages.MOVE_FROM.get(study.stage)
+    if study.stage == "lobby":
+        unbuilt = _unbuilt(session, study)
+        key += [lineup.status for lineup in unbuilt]
+        move = None if unbuilt or study.status == "draft" else move
+    elif study.stage != "voting":
+        # An exclusion, a withdrawal or a new α changes the p-values, even after the vote.
+        key += [count(answers), study.alpha, named if _shows_leaders(study) else None]
+    key_text = "-".join(map(str, key))
+    return Status(key_text, study.stage_version, move, joined, answered, scenes.seconds_left(study))
+
+
+def _unbuilt(session: Session, study: Study) -> list[Lineup]:
+    query = select(Lineup).join(StudyLineup).where(StudyLineup.study_id == study.id, ~Lineup.ready)
+    return list(session.scalars(query.order_by(StudyLineup.sequence)))
+
+
+def _shows_leaders(study: Study) -> bool:
+    return study.design.leaderboard and study.stage in _LEADERS
+
+
+def slide(session: Session, study: Study) -> dict[str, Any]:
+    """The context of the templates `classroom/slide.html` and `classroom/remote.html`."""
+    texts = study.design.all_texts
+
+    def say(name: str, **values: object) -> str:
+        return re.sub(r"\{(\w+)\}", lambda found: str(values.get(found[1], found[0])), texts[name])
+
+    lineup = stages.current_lineup(session, study)
+    total = scenes.lineup_count(session, study)
+    is_last = study.stage == "revealed" and study.stage_sequence == total
+    context = {
+        "study": study,
+        "lineup": lineup,
+        "total": total,
+        "action": "End the class" if is_last else _ACTIONS.get(study.stage),
+        "notes": notes_for(study.design.teacher_notes, lineup),
+        "leaders": scores.leaders(session, study, _LEADERS[study.stage]) if _shows_leaders(study) else [],
+        "say": say,
+        "count_text": count_text,
+        "p_text": p_text,
+    }
+    if study.stage == "lobby":
+        problems = studies.problems(study, studies.lineups_of(session, study))
+        return context | {"unbuilt": _unbuilt(session, study), "problems": problems}
+    if study.stage == "finished":
+        shown = stages.revealed_count(study)
+        return context | {"rows": results.study_results(session, study).rows[:shown] if shown else []}
+    if lineup and study.stage != "voting":
+        return context | _votes(session, study, lineup)
+    return context
+
+
+def _votes(session: Session, study: Study, lineup: Lineup) -> dict[str, Any]:
+    result = results.lineup_result(session, study, lineup.id)
+    tallies = list(result.tally.counts)
+    said = answers_of(study, Answer.reasons, Answer.comment).where(COUNTS, Trial.lineup_id == lineup.id)
+    said = said.where(Answer.reasons.is_not(None) | Answer.comment.is_not(None))
+    rows = session.execute(said.order_by(Answer.created_at)).all()
+    context = {
+        "tallies": tallies,
+        "evaluations": result.tally.evaluations,
+        "favourites": [panel for panel, count in enumerate(tallies, 1) if count and count == max(tallies)],
+        "reasons": Counter(reason for row in rows for reason in row.reasons or ()).most_common(_MOST_REASONS),
+        "comments": [row.comment for row in rows if row.comment][:_MOST_COMMENTS],
+    }
+    if study.stage == "revealed":
+        explained = select(Lineup.explained_image.is_not(None)).where(Lineup.id == lineup.id)
+        context |= {
+            "score": result.score,
+            "chart": figures.against_chance(result.score),
+            "is_explained": session.scalar(explained),
+        }
+    return context
+
+
+def notes_for(notes: str, lineup: Lineup | None) -> tuple[str, str]:
+    """The section that is headed by this lineup's title, and the rest of the notes."""
+    sections = re.split(r"(?m)^(?=#{1,6} )", notes)
+    title = lineup.title.casefold() if lineup else None
+    own = [part for part in sections if part.partition("\n")[0].strip("# \r").casefold() == title]
+    return "".join(own), "".join(part for part in sections if part not in own)
+
+
+@cache
+def warm_up() -> None:
+    """Import scipy and matplotlib while the class gathers, not while it waits for a reveal."""
+    tally = Tally.of([(1,), (2,), (2,), (3,)], panels=4, true_panel=1)
+    figures.against_chance(score_tally(tally, choose_alpha([tally]).value))

@@ -1,0 +1,149 @@
+/** The projector and the remote control: the server draws each slide, and this keeps it current. */
+import { csrfToken, siteUrl, sleep } from "../dom.js";
+import "../forms.js";
+import "../lineup-grid.js";
+import { countDown } from "./countdown.js";
+
+const config = JSON.parse(document.getElementById("config").textContent);
+const main = document.getElementById("slide");
+const trouble = document.getElementById("trouble");
+// A press this soon after a change of stage is a bounce, or a second controller's press for the stage before.
+const SETTLE_MS = 700;
+const FORWARD = ["ArrowRight", "ArrowDown", "PageDown", " ", "Enter"];
+const BACK = ["ArrowLeft", "ArrowUp", "PageUp"];
+
+let state = null;
+let settledAt = 0;
+let isMoving = false;
+
+const say = (name, values) => config.texts[name].replace(/\{(\w+)\}/g, (whole, key) => values[key]?.toLocaleString() ?? whole);
+
+async function request(url, options = {}) {
+  const headers = { "X-Form": "1", "X-CSRF-Token": csrfToken(), "Content-Type": "application/json" };
+  const response = await fetch(url, { headers, signal: AbortSignal.timeout?.(15000), ...options });
+  if (response.status === 401) location.reload();
+  return response;
+}
+
+function draw(html) {
+  const slide = new DOMParser().parseFromString(html, "text/html").body.firstElementChild;
+  const adopted = document.importNode(slide, true);
+  for (const grid of adopted.querySelectorAll("lineup-grid")) grid.texts = config.texts;
+  main.replaceChildren(adopted);
+}
+
+function update(next) {
+  if (next.version !== state?.version) {
+    if (state) settledAt = performance.now() + SETTLE_MS;
+    delete main.dataset.showing;
+    scrollTo(0, 0);
+  }
+  if (next.html) draw(next.html);
+  state = next;
+  const counts = { class_count_joined: { count: state.joined }, class_count_answered: { count: state.answered, total: state.joined } };
+  for (const place of main.querySelectorAll("[data-count]")) place.textContent = say(place.dataset.count, counts[place.dataset.count]);
+  countDown(state.seconds_left, (seconds) => say("class_seconds", { seconds }));
+  showMove();
+}
+
+function showMove() {
+  const button = document.getElementById("move");
+  if (!button) return;
+  const wait = settledAt - performance.now();
+  button.textContent = main.firstElementChild.dataset.action;
+  button.hidden = !button.textContent;
+  button.disabled = !state.move || isMoving || wait > 0;
+  if (wait > 0) setTimeout(showMove, wait);
+}
+
+async function follow() {
+  for (let isOffline = false; ;) {
+    // After a restart the join address may have changed, so the slide is asked for afresh.
+    const known = state && !isOffline ? { key: state.key, after: state.version } : {};
+    const query = new URLSearchParams({ layout: config.layout, ...known });
+    try {
+      const response = await request(siteUrl(`/studies/${config.study}/projector/state?${query}`));
+      if ([403, 404].includes(response.status)) return location.reload();
+      if (!response.ok) throw new Error(response.statusText);
+      const next = await response.json();
+      if (isOffline || next.version !== state?.version) trouble.textContent = "";
+      isOffline = false;
+      update(next);
+      await sleep(state.move || !state.version ? 50 : 1000);
+    } catch {
+      isOffline = true;
+      trouble.textContent = "No connection to the server. Nothing is lost. Trying again…";
+      await sleep(1000);
+    }
+  }
+}
+
+async function move() {
+  if (!state?.move || isMoving || performance.now() < settledAt) return;
+  isMoving = true;
+  showMove();
+  try {
+    const body = JSON.stringify({ stage: state.move, version: state.version });
+    const response = await request(siteUrl(`/api/v1/studies/${config.study}/stage`), { method: "POST", body });
+    const { detail, field } = await response.json();
+    trouble.textContent = response.ok || field === "version" ? "" : detail;
+  } catch {
+    trouble.textContent = "That did not reach the server. Press again.";
+  }
+  isMoving = false;
+  showMove();
+}
+
+function toggle(view) {
+  const exists = view === "whole" ? main.querySelector(".test") : main.querySelector(`[data-overlay="${view}"]`);
+  if (main.dataset.showing === view || !exists) delete main.dataset.showing;
+  else main.dataset.showing = view;
+}
+
+function press(key) {
+  if (FORWARD.includes(key) && !main.dataset.showing) move();
+  else if (FORWARD.includes(key) || key === "Escape") delete main.dataset.showing;
+  else if (BACK.includes(key)) toggle("whole");
+  else if (["b", "c", "j"].includes(key)) toggle(key);
+  else if (key === ".") toggle("b");
+  else if (key === "h" || key === "?") document.getElementById("help").showModal();
+  // A clicker's "start" button sends F5.
+  else if (key === "f" || key === "F5") document.fullscreenElement ? document.exitFullscreen() : document.documentElement.requestFullscreen?.();
+  else return false;
+  return true;
+}
+
+if (config.layout === "slide") {
+  // Before the lineup's own arrow keys, so that a clicker still works after a plot was clicked.
+  addEventListener("keydown", (event) => {
+    const dialog = document.querySelector("dialog[open]");
+    const activates = [" ", "Enter"].includes(event.key) && event.target.closest("a, button:not(.panel)");
+    if (dialog && event.key.startsWith("Page")) dialog.close();
+    if (dialog || activates || event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
+    if (!press(event.key.length === 1 ? event.key.toLowerCase() : event.key)) return;
+    event.preventDefault();
+    event.stopPropagation();
+  }, { capture: true });
+
+  let idle;
+  addEventListener("pointermove", () => {
+    document.body.classList.add("pointing");
+    clearTimeout(idle);
+    idle = setTimeout(() => document.body.classList.remove("pointing"), 2500);
+  });
+}
+
+document.addEventListener("click", ({ target, detail: clicks }) => {
+  if (target.id === "move") move();
+  else if (target.dataset.key) press(target.dataset.key);
+  else if (target.dataset.remove) request(target.dataset.remove, { method: "POST" }).then(({ ok }) => ok && target.closest("li").remove());
+  else return;
+  // Otherwise the space bar would press this button again.
+  if (clicks) target.blur();
+});
+
+// Neither a projector nor a phone in the teacher's hand should go to sleep.
+const stayAwake = () => navigator.wakeLock?.request().catch(() => {});
+document.addEventListener("visibilitychange", stayAwake);
+stayAwake();
+follow();
