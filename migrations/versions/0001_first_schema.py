@@ -215,6 +215,27 @@ def upgrade() -> None:
         batch_op.create_index(batch_op.f("ix_forward_searches_owner_id"), ["owner_id"], unique=False)
 
     op.create_table(
+        "gallery_rounds",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("slug", sa.Text(), nullable=False),
+        sa.Column("edition", sa.Text(), nullable=False),
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("position", sa.Integer(), nullable=True),
+        sa.Column("job_id", sa.Text(), nullable=True),
+        sa.Column("columns", sa.Integer(), nullable=True),
+        sa.Column("data_key", sa.Text(), nullable=True),
+        sa.Column("image", sa.LargeBinary(), nullable=True),
+        sa.Column("explained_image", sa.LargeBinary(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["job_id"], ["jobs.id"], name=op.f("fk_gallery_rounds_job_id"), ondelete="SET NULL"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_gallery_rounds")),
+        sa.UniqueConstraint("slug", "edition", "number", name=op.f("uq_gallery_rounds_slug_edition_number")),
+    )
+    with op.batch_alter_table("gallery_rounds", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_gallery_rounds_job_id"), ["job_id"], unique=False)
+
+    op.create_table(
         "image_imports",
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("owner_id", sa.Text(), nullable=False),
