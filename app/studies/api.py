@@ -12,6 +12,7 @@ from app.studies.design import Design
 from app.studies.models import Study
 from app.web.text import Title
 from app.web.urls import public_url
+from lineuplab.inference.pvalues import HIGHEST_ALPHA, LOWEST_ALPHA
 
 router = APIRouter(tags=["studies"])
 LineupIds = Annotated[list[str], Field(max_length=service.MAX_LINEUPS)]
@@ -23,7 +24,9 @@ class NewStudy(Design):
     practice_lineup_ids: LineupIds = Field([])
     easy_lineup_ids: LineupIds = Field([])
     live: bool = False
-    alpha: float | None = Field(None, gt=0, le=1000, description="Replaces the default rule for α.")
+    alpha: float | None = Field(
+        None, ge=LOWEST_ALPHA, le=HIGHEST_ALPHA, description="Replaces the default rule for α."
+    )
 
 
 class StudyState(BaseModel):
@@ -84,6 +87,7 @@ def open_study(request: Request, user: Researcher, study_id: str) -> StudyState:
         study = get_study(session, user, study_id, "editor", lock=True)
         service.open_study(session, study)
         if study.live and study.stage == "lobby":
+            service.require_ready(session, study)
             service.start_voting(study)
     return _state(request, study)
 

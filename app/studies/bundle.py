@@ -25,6 +25,7 @@ from app.studies.models import Role, Study, StudyLineup
 from app.web.responses import attachment
 from app.web.text import Line, Prose, Title
 from lineuplab.errors import InputError, explain
+from lineuplab.inference.pvalues import HIGHEST_ALPHA, LOWEST_ALPHA
 
 MAX_BYTES = 2 * 2**30
 _MAX_MEMBER_BYTES = 200 * 2**20
@@ -51,6 +52,8 @@ class _Lineup(BaseModel):
     data_key: Title
     pool_key: Title | None
     rorschach: bool
+    simulated: bool
+    simulation: dict[str, Any] | None
     panels: int = Field(ge=2, le=100)
     position: int | None = Field(ge=1)
     columns: int = Field(ge=1, le=100)
@@ -76,7 +79,7 @@ class _Manifest(BaseModel):
     format: Literal["lineuplab-study-1"]
     title: Title
     live: bool
-    alpha: float | None = Field(gt=0, le=1000)
+    alpha: float | None = Field(ge=LOWEST_ALPHA, le=HIGHEST_ALPHA)
     design: Design
     lineups: list[_Entry] = Field(max_length=service.MAX_LINEUPS)
 

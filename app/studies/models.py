@@ -26,7 +26,7 @@ class DesignJson(TypeDecorator[Design]):
     cache_ok = True
 
     def process_bind_param(self, value: Design | None, dialect: Dialect) -> str | None:
-        return value and value.model_dump_json()
+        return None if value is None else value.model_dump_json()
 
     def process_result_value(self, value: Any, dialect: Dialect) -> Design | None:
         return None if value is None else parse_design(value)

@@ -20,13 +20,17 @@ def public_url(request: Request, path: str, **query: object) -> str:
     host = parts.netloc
     # The researcher's own browser may say "localhost" to a server that the whole room can reach.
     shared = settings().public_url is None and not is_loopback(request.app.state.listen_host)
-    if shared and is_loopback(parts.hostname) and (address := network_address()):
+    if shared and _means_here(parts.hostname) and (address := network_address()):
         host = f"{address}:{parts.port}" if parts.port else address
     return f"{parts.scheme}://{host}{url(path, **query)}"
 
 
 def only_reachable_here(request: Request) -> bool:
-    return is_loopback(urlsplit(public_url(request, "/")).hostname)
+    return _means_here(urlsplit(public_url(request, "/")).hostname)
+
+
+def _means_here(host: str | None) -> bool:
+    return is_loopback(host) or host in ("0.0.0.0", "::")
 
 
 def is_loopback(host: str | None) -> bool:

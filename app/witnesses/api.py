@@ -15,9 +15,9 @@ router = APIRouter(tags=["witnesses"], max_body_size=64 * 1024)
 
 
 @router.post("/witness/{token}/answers", response_model_exclude_none=True)
-def answer(token: str, body: NewAnswer) -> Receipt:
+async def answer(token: str, body: NewAnswer) -> Receipt:
     """Succeeds once the answer is on disk. Sending the same answer again is safe."""
-    return answers.store_answer(token, body)
+    return await answers.receive(token, body)
 
 
 @router.get("/witness/{token}/trial", response_model_exclude_none=True)

@@ -35,9 +35,12 @@ def find(session: Session, token: str) -> tuple[Study, Witness]:
 
 
 def find_locked(session: Session, token: str) -> tuple[Study, Witness]:
-    study, witness = find(session, token)
-    lock_study(session, study.id)
-    session.refresh(witness, with_for_update={"key_share": True})
+    study = lock_study(session, find(session, token)[0].id)
+    # Asked again, since the token or the study may have gone while this waited for the lock.
+    query = select(Witness).where(Witness.token_hash == digest(token)).with_for_update(key_share=True)
+    witness = session.scalar(query.execution_options(populate_existing=True))
+    if study is None or witness is None:
+        raise NotFound(UNKNOWN_TOKEN)
     return study, witness
 
 

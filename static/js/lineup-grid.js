@@ -9,6 +9,7 @@ const ENGLISH = {
   panel: "Plot {panel}", real: "Real data", your_pick: "Your pick", pick_this: "Pick this plot",
   previous: "Previous", next: "Next", close: "Close",
 };
+const STRIP = 0.11; // Above each tile, as a share of its width.
 const percent = (share) => `${share * 100}%`;
 
 class LineupGrid extends HTMLElement {
@@ -53,22 +54,27 @@ class LineupGrid extends HTMLElement {
         ondblclick: () => this.#maxPicks === 1 && this.enlarge(index + 1),
         onkeydown: (event) => this.#onKey(event, index),
         onfocus: () => this.#buttons.forEach((other) => { other.tabIndex = other === button ? 0 : -1; }),
-      }, !regions && this.#cutOut(box), element("span", { class: "panel-number" }, String(index + 1)));
+      }, !regions && element("span", { class: "tile" }, this.#cutOut(box)),
+      element("span", { class: "panel-number" }, String(index + 1)));
       if (regions) ["left", "top", "width", "height"].forEach((side, i) => { button.style[side] = percent(box[i]); });
       return button;
     });
     const sheet = element("img", { src: this.getAttribute("src"), alt: "" });
     this.style.setProperty("--columns", columns);
     this.style.setProperty("--phone-columns", Math.min(columns, panels > 6 ? 3 : 2));
-    this.style.setProperty("--shape", columns / rows);
-    this.replaceChildren(element("div", { class: regions ? "panels uncut" : "panels" }, regions && sheet, this.#buttons));
-    /** Resolves once the image can be seen. */
-    this.shown = sheet.decode().catch(() => {}).then(() => {
-      const shape = sheet.naturalWidth / sheet.naturalHeight || columns / rows;
+    const setShape = (sheetShape) => {
+      const tileShape = sheetShape * this.#boxes[0][2] / this.#boxes[0][3];
+      const panelShape = 1 / (1 / tileShape + STRIP);
+      const shape = regions ? sheetShape : panelShape * columns / rows;
+      this.style.setProperty("--tile-shape", tileShape);
+      this.style.setProperty("--panel-shape", panelShape);
       this.style.setProperty("--shape", shape);
-      this.style.setProperty("--tile-shape", shape * this.#boxes[0][2] / this.#boxes[0][3]);
       return shape;
-    });
+    };
+    setShape(columns / rows);
+    this.replaceChildren(element("div", { class: regions ? "panels uncut" : "panels" }, regions && sheet, this.#buttons));
+    /** Resolves, with the grid's width over its height, once the image can be seen. */
+    this.shown = sheet.decode().catch(() => {}).then(() => setShape(sheet.naturalWidth / sheet.naturalHeight || columns / rows));
     this.#mark();
   }
 

@@ -8,6 +8,7 @@ from functools import cache
 from PIL import Image
 from sqlalchemy import event
 
+import app.schema  # noqa: F401
 from app import db
 from app.accounts import service as accounts
 from app.lineups.models import Lineup

@@ -53,7 +53,7 @@ function extraQuestions() {
 function heading(step) {
   const prompt = step.instructed_panel
     ? say("prompt_check", { panel: step.instructed_panel })
-    : say(step.max_picks > 1 ? "prompt_several" : "prompt", { count: step.max_picks });
+    : say(step.max_picks > 1 ? "prompt_several" : "prompt", { count: step.max_picks, total: step.panels });
   const progress = say(step.practice ? "practice" : "progress", { done: step.number, total: step.total });
   return element("header", {},
     (step.total > 1 || step.practice) && [
