@@ -2,11 +2,14 @@
 
 import sqlite3
 import threading
+import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
+from typing import Any
 
-from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
+from pydantic_core import to_json
+from sqlalchemy import URL, Connection, Engine, Executable, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError
 from sqlalchemy.orm import Session
 
@@ -15,6 +18,22 @@ from app.settings import settings
 from lineuplab.errors import InputError
 
 _WAIT_SECONDS = 30
+# A server that vanishes without closing its connections is noticed within half a minute.
+POSTGRES_TIMEOUTS = {
+    "connect_timeout": 5,
+    "keepalives_idle": 10,
+    "keepalives_interval": 5,
+    "keepalives_count": 3,
+    "tcp_user_timeout": 25_000,
+}
+_PRAGMAS = (
+    "journal_mode=WAL",
+    "synchronous=FULL",
+    "fullfsync=ON",  # On macOS, a plain fsync leaves the data in the drive's cache.
+    "foreign_keys=ON",
+    "secure_delete=ON",
+    f"journal_size_limit={2**24}",
+)
 # SQLite has one writer, and its waiters sleep and poll. Queueing here hands over at once.
 _sqlite_writer = threading.Lock()
 
@@ -36,6 +55,12 @@ def database_url() -> URL:
     raise InputError(expected)
 
 
+def location() -> str:
+    """For messages: without the password, which may also stand in the query."""
+    url = database_url()
+    return str(url.database) if is_sqlite() else f"the PostgreSQL database {url.database or url.username}"
+
+
 def is_sqlite() -> bool:
     return database_url().drivername.startswith("sqlite")
 
@@ -43,47 +68,121 @@ def is_sqlite() -> bool:
 @cache
 def engine() -> Engine:
     if not is_sqlite():
-        return create_engine(
+        postgres = create_engine(
             database_url(),
             pool_size=10,
             max_overflow=10,
+            pool_timeout=_WAIT_SECONDS,
             hide_parameters=True,
+            json_serializer=_to_json,
             pool_pre_ping=True,
-            connect_args={"connect_timeout": 5},
+            connect_args=POSTGRES_TIMEOUTS,
         )
+        event.listen(postgres, "connect", _prepare_postgres)
+        return postgres
     settings().data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
     sqlite = create_engine(
         database_url(),
         pool_size=20,
         max_overflow=-1,
         hide_parameters=True,
+        json_serializer=_to_json,
         connect_args={"timeout": _WAIT_SECONDS, "isolation_level": None},
     )
-    event.listen(sqlite, "connect", _make_durable)
+    event.listen(sqlite, "connect", _prepare_sqlite)
     return sqlite
 
 
-def _make_durable(connection: sqlite3.Connection, _record: object) -> None:
-    for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON"):
+def _to_json(value: object) -> str:
+    # PostgreSQL refuses NaN in JSON, and whatever one database holds must fit the other.
+    return to_json(value, inf_nan_mode="null").decode()
+
+
+def _prepare_postgres(connection: Any, _record: object) -> None:
+    connection.execute(f"SET lock_timeout = '{_WAIT_SECONDS}s'")
+    # A server that is tuned for speed would acknowledge commits that a crash can undo.
+    connection.execute(
+        "SELECT set_config('synchronous_commit', 'on', false) "
+        "WHERE current_setting('synchronous_commit') = 'off'"
+    )
+    connection.commit()
+
+
+def _prepare_sqlite(connection: sqlite3.Connection, _record: object) -> None:
+    # Of two processes that switch a new file to WAL together, SQLite refuses one without waiting.
+    for _ in range(100):
+        with suppress(sqlite3.OperationalError):
+            connection.execute("PRAGMA journal_mode=WAL")
+            break
+        time.sleep(0.01)
+    for pragma in _PRAGMAS:
         connection.execute(f"PRAGMA {pragma}")
 
 
 @contextmanager
-def transaction() -> Iterator[Connection]:
-    """A write without the ORM. When the block has ended, it is on disk."""
+def _writer() -> Iterator[Connection]:
     if not is_sqlite():
-        with engine().begin() as connection:
+        with engine().connect() as connection:
             yield connection
         return
     if not _sqlite_writer.acquire(timeout=_WAIT_SECONDS):
         raise Unavailable("The database is busy. Try again in a moment.")
     try:
-        with engine().begin() as connection:
-            # Taking the lock first makes reading and then writing safe across processes.
-            connection.exec_driver_sql("BEGIN IMMEDIATE")
+        with engine().connect() as connection:
             yield connection
     finally:
         _sqlite_writer.release()
+
+
+@contextmanager
+def transaction() -> Iterator[Connection]:
+    """A write without the ORM. When the block has ended, it is on disk."""
+    with _writer() as connection, connection.begin():
+        if is_sqlite():
+            # Taking the lock first makes reading and then writing safe across processes.
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+        yield connection
+
+
+def write_one(statement: Executable) -> int:
+    """Commit one statement, and count its rows.
+
+    SQLite's lock is then never held while Python runs, where a job's thread may keep the GIL for long.
+    """
+    with _writer() as connection, connection.begin():
+        return connection.execute(statement).rowcount
+
+
+@contextmanager
+def schema_change() -> Iterator[Connection]:
+    """A transaction in which tables may be made, dropped and rebuilt, by one process at a time."""
+    with _writer() as connection:
+        # Closed afterwards, so that its settings never reach the pool.
+        connection.detach()
+        with connection.begin():
+            if is_sqlite():
+                # SQLite alters a table by copying and dropping it, and the drop would cascade.
+                connection.exec_driver_sql("PRAGMA foreign_keys=OFF")
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            else:
+                connection.exec_driver_sql("SET lock_timeout = 0")
+                connection.exec_driver_sql("SELECT pg_advisory_xact_lock(hashtext('lineuplab.migrate'))")
+            yield connection
+            if is_sqlite() and (orphan := connection.exec_driver_sql("PRAGMA foreign_key_check").first()):
+                raise InputError(
+                    f"Rows of {orphan.table} would refer to missing {orphan.parent}, so nothing was changed."
+                )
+
+
+@contextmanager
+def snapshot() -> Iterator[Connection]:
+    """Reads that all see the same moment, and hold up no writer."""
+    with engine().connect() as connection:
+        if is_sqlite():
+            connection.exec_driver_sql("BEGIN")
+        else:
+            connection.execution_options(isolation_level="REPEATABLE READ", postgresql_readonly=True)
+        yield connection
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 import os
 import signal
 import socket
+import ssl
 import subprocess
 import sys
 import time
@@ -17,6 +18,8 @@ from app.web import throttle
 
 ROOT = Path(__file__).parents[2]
 COMMAND = [sys.executable, "-m", "app"]
+# Loading the usual ones for each poll would take the CPU from the server that is starting.
+_NO_CERTIFICATES = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 
 
 def installation_variables(folder, database_url="", public_url="", **more):
@@ -54,16 +57,11 @@ def wait_until(condition, what, seconds=60):
     return outcome
 
 
-class Server:
-    """`lineuplab serve` on loopback, in a process group of its own."""
+class Program:
+    """A process in a group of its own, with its output in a file."""
 
-    def __init__(self, folder, *arguments, command=COMMAND, cwd=ROOT, port=None, **variables):
-        self.port = port or free_port()
-        self.url = f"http://127.0.0.1:{self.port}"
-        self.variables = installation_variables(folder, **variables)
-        self.log = Path(folder) / f"server-{self.port}.log"
-        self._arguments = [*command, "serve", "--port", str(self.port), *arguments]
-        self._cwd = cwd
+    def __init__(self, arguments, variables, log, cwd=ROOT):
+        self._arguments, self.variables, self.log, self._cwd = arguments, variables, log, cwd
 
     def start(self):
         with self.log.open("a") as log:
@@ -75,15 +73,7 @@ class Server:
                 stderr=log,
                 start_new_session=True,
             )
-        wait_until(self._is_ready, "the server to start")
         return self
-
-    def _is_ready(self):
-        assert self.process.poll() is None, self.log.read_text()
-        try:
-            return httpx.get(f"{self.url}/healthz", trust_env=False).is_success
-        except httpx.TransportError:
-            return False
 
     def kill(self):
         if self.process.poll() is None:
@@ -95,3 +85,42 @@ class Server:
 
     def __exit__(self, *_):
         self.kill()
+
+
+class Worker(Program):
+    """`lineuplab worker`."""
+
+    def __init__(self, variables, command=COMMAND):
+        super().__init__(
+            [*command, "worker"], variables, Path(variables["LINEUPLAB_DATA_DIR"]) / "worker.log"
+        )
+
+
+class Server(Program):
+    """`lineuplab serve` on loopback."""
+
+    def __init__(self, folder, *arguments, command=COMMAND, cwd=ROOT, port=None, **variables):
+        self.port = port or free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+        super().__init__(
+            [*command, "serve", "--port", str(self.port), *arguments],
+            installation_variables(folder, **variables),
+            Path(folder) / f"server-{self.port}.log",
+            cwd,
+        )
+
+    def start(self):
+        super().start()
+        try:
+            wait_until(self._is_ready, "the server to start")
+        except BaseException:
+            self.kill()
+            raise
+        return self
+
+    def _is_ready(self):
+        assert self.process.poll() is None, self.log.read_text()
+        try:
+            return httpx.get(f"{self.url}/healthz", trust_env=False, verify=_NO_CERTIFICATES).is_success
+        except httpx.TransportError:
+            return False
