@@ -9,6 +9,7 @@ from sqlalchemy import Connection
 import app.accounts.models
 import app.datasets.models
 import app.forward.models
+import app.gallery.models
 import app.imports.models
 import app.jobs.models
 import app.lineups.models

@@ -1,6 +1,8 @@
 """Settings, each from an environment variable. docs/settings.md describes them."""
 
+import re
 from functools import cache
+from ipaddress import ip_network
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -14,6 +16,7 @@ class Settings(BaseSettings):
     data_dir: Path = Field(default_factory=lambda: Path.home() / ".lineuplab")
     database_url: str | None = None
     public_url: str | None = None
+    trusted_proxies: str = "127.0.0.1,::1"
     job_threads: int = Field(2, ge=1, le=64)
     job_lease_seconds: float = Field(30, ge=1)
 
@@ -30,7 +33,15 @@ class Settings(BaseSettings):
         parts = urlsplit(address)
         if parts.scheme not in ("http", "https") or not parts.hostname or parts.query or parts.fragment:
             raise ValueError(f"{address!r} is not an address such as https://example.edu/lab")
+        if not re.fullmatch(r"(/[\w~-][\w.~-]*)*/*", parts.path, re.ASCII):
+            raise ValueError(f"the path of {address!r} may hold only letters, digits and - _ . ~")
         return address.rstrip("/")
+
+    @field_validator("trusted_proxies")
+    @classmethod
+    def _networks(cls, listed: str) -> str:
+        # Uvicorn would take a misspelt address for a name that no proxy has, and say nothing.
+        return ",".join(str(ip_network(entry.strip())) for entry in listed.split(","))
 
     @property
     def path_prefix(self) -> str:

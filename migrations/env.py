@@ -12,13 +12,24 @@ def render_item(kind: str, item: Any, _context: Any) -> str | Literal[False]:
     return f"sa.{item.impl!r}" if kind == "type" and isinstance(item, TypeDecorator) else False
 
 
+def include_name(name: str | None, kind: str, _parents: Any) -> bool:
+    # On PostgreSQL, the queue keeps tables of its own beside ours.
+    return not (kind == "table" and str(name).startswith("huey_"))
+
+
 def run(connection: Connection) -> None:
-    context.configure(connection, target_metadata=metadata, render_item=render_item)
+    context.configure(
+        connection,
+        target_metadata=metadata,
+        render_item=render_item,
+        include_name=include_name,
+        render_as_batch=True,
+    )
     context.run_migrations()
 
 
 if given := context.config.attributes.get("connection"):
     run(given)
 else:
-    with db.transaction() as own:
+    with db.schema_change() as own:
         run(own)

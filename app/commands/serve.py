@@ -1,13 +1,20 @@
 """`lineuplab serve`, `worker` and `migrate`."""
 
 import os
+import signal
 import socket
+import sys
+import threading
 from contextlib import nullcontext
-from typing import Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from lineuplab.errors import InputError
+
+if TYPE_CHECKING:
+    from fastapi import FastAPI
 
 
 def serve(
@@ -19,27 +26,41 @@ def serve(
     import uvicorn
 
     from app import db, schema
-    from app.jobs.worker import supervised
+    from app.jobs.processes import supervised
+    from app.jobs.recovery import watch
     from app.main import LISTEN_HOST_VARIABLE
+    from app.settings import settings
     from app.web.logs import log_config
 
     _check_port(host, port)
     schema.migrate()
     _greet(host, port)
     os.environ[LISTEN_HOST_VARIABLE] = host
+    threading.Thread(target=watch, daemon=True).start()
+    # Uvicorn stops its server and then repeats the signal, which by default would skip all clean-up.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     with supervised() if db.is_sqlite() else nullcontext():
         uvicorn.run(
-            "app.main:create_app",
+            f"{__name__}:web_process",
             factory=True,
             host=host,
             port=port,
             workers=workers,
             log_config=log_config(),
+            forwarded_allow_ips=settings().trusted_proxies,
             server_header=False,
             ws="none",
             timeout_keep_alive=75,
             timeout_graceful_shutdown=2,
         )
+
+
+def web_process() -> "FastAPI":
+    from app.jobs.processes import leave_with_parent
+    from app.main import create_app
+
+    leave_with_parent()
+    return create_app()
 
 
 def _check_port(host: str, port: int) -> None:
@@ -58,7 +79,7 @@ def _greet(host: str, port: int) -> None:
     address = settings().public_url or f"http://{shown}:{port}"
     lines = [f"Lineup Lab is at {address}"]
     if db.is_sqlite():
-        lines.append(f"Its data is in {db.database_url().database}")
+        lines.append(f"Its data is in {db.location()}")
     else:
         lines.append("Lineups are built by `lineuplab worker`: keep one running too.")
     with db.write() as session:
@@ -68,13 +89,17 @@ def _greet(host: str, port: int) -> None:
     typer.echo("\n".join([*lines, ""]))
 
 
-def worker() -> None:
+def worker(
+    health_file: Annotated[
+        Path | None, typer.Option(help="Touched every few seconds while the worker reaches the database.")
+    ] = None,
+) -> None:
     """Run jobs. On SQLite, `serve` does this itself."""
     from app import schema
     from app.jobs.worker import work
 
     schema.migrate()
-    work()
+    work(health_file)
 
 
 def migrate() -> None:

@@ -9,8 +9,8 @@ from functools import cache
 from typing import Any, TypeVar
 
 from huey import Huey, PostgresHuey, SqliteHuey
-from sqlalchemy import func, select, update
-from sqlalchemy.exc import SQLAlchemyError
+from sqlalchemy import Update, func, select, update
+from sqlalchemy.exc import OperationalError, SQLAlchemyError
 from sqlalchemy.orm import Session
 
 from app import db
@@ -27,6 +27,7 @@ Task = Callable[..., dict[str, Any] | None]
 SomeTask = TypeVar("SomeTask", bound=Task)
 
 _tasks: dict[str, Task] = {}
+_attempts_under_way: dict[str, Update] = {}
 _log = logging.getLogger(__name__)
 
 
@@ -46,7 +47,9 @@ def queue() -> tuple[Huey, Callable[..., object]]:
         huey = SqliteHuey("jobs", filename=str(settings().data_dir / "queue.sqlite3"), results=False)
     else:
         dsn = db.database_url().set(drivername="postgresql").render_as_string(hide_password=False)
-        huey = PostgresHuey("jobs", dsn=dsn, results=False, connect_timeout=5)
+        # Huey makes its tables here, which fails if two processes do so at once.
+        with db.schema_change():
+            huey = PostgresHuey("jobs", dsn=dsn, results=False, **db.POSTGRES_TIMEOUTS)
     return huey, huey.task()(run)
 
 
@@ -80,24 +83,42 @@ def retry(session: Session, job: Job) -> None:
 
 
 def run(job_id: str) -> None:
-    with db.transaction() as connection:
-        claimed = connection.execute(
-            update(Job)
-            .where(Job.id == job_id, Job.status == "queued")
-            .values(status="running", attempts=Job.attempts + 1, heartbeat_at=now())
-            .returning(Job.task, Job.arguments)
-        ).first()
-    if claimed is None:
+    with db.read() as session:
+        job = session.get(Job, job_id)
+    if job is None or job.status != "queued":
         return
+    this_job = update(Job).where(Job.id == job_id)
+    claim = this_job.where(Job.status == "queued", Job.attempts == job.attempts)
+    if not db.write_one(claim.values(status="running", attempts=job.attempts + 1, heartbeat_at=now())):
+        return
+    # An attempt that was given up for dead may still be running, and must not disturb the next.
+    this_attempt = this_job.where(Job.status == "running", Job.attempts == job.attempts + 1)
+    _attempts_under_way[job_id] = this_attempt
     try:
-        with _heartbeat(job_id) as progress:
-            result = _find_task(claimed.task)(progress, **claimed.arguments)
-        _update(job_id, status="done", progress=1, result=result)
-    except InputError as error:
-        _update(job_id, status="failed", error=str(error))
-    except Exception:
-        _log.exception("Job %s failed", job_id)
-        _update(job_id, status="failed", error="The server failed at this job. Its log has the details.")
+        with _heartbeat(this_attempt) as progress:
+            result = _find_task(job.task)(progress, **job.arguments)
+        db.write_one(this_job.values(status="done", progress=1, result=result, error=None))
+    except Exception as error:
+        db.write_one(this_attempt.values(status="failed", error=_explain(job_id, error)))
+    finally:
+        _attempts_under_way.pop(job_id, None)
+
+
+def hand_back() -> None:
+    """For a worker that was told to stop: its jobs start again at once, and are not blamed."""
+    for attempt in list(_attempts_under_way.values()):
+        db.write_one(attempt.values(status="queued", attempts=Job.attempts - 1, progress=0))
+
+
+def _explain(job_id: str, error: Exception) -> str:
+    if isinstance(error, InputError):
+        return str(error).replace("\0", "")
+    _log.exception("Job %s failed", job_id)
+    if isinstance(error, MemoryError):
+        return "The server ran out of memory at this job."
+    if isinstance(error, OperationalError):
+        return "The database was unavailable, or its disk is full. Try again in a moment."
+    return "The server failed at this job. Its log has the details."
 
 
 def _find_task(name: str) -> Task:
@@ -106,27 +127,22 @@ def _find_task(name: str) -> Task:
     return _tasks[name]
 
 
-def _update(job_id: str, **values: object) -> None:
-    with db.transaction() as connection:
-        connection.execute(update(Job).where(Job.id == job_id).values(**values))
-
-
 @contextmanager
-def _heartbeat(job_id: str) -> Iterator[Progress]:
+def _heartbeat(attempt: Update) -> Iterator[Progress]:
     """Write progress from a thread, so that a task can report it as often as it likes."""
     share = 0.0
     finished = threading.Event()
 
     def progress(done: float) -> None:
         nonlocal share
-        share = min(max(float(done), 0), 1)
+        share = min(max(0.0, float(done)), 1.0)
 
     def beat() -> None:
         while not finished.wait(0.5):
             try:
-                _update(job_id, progress=share, heartbeat_at=now())
+                db.write_one(attempt.values(progress=share, heartbeat_at=now()))
             except (SQLAlchemyError, Unavailable):
-                _log.warning("Could not record the progress of job %s", job_id)
+                _log.warning("Could not record the progress of a job")
 
     thread = threading.Thread(target=beat, daemon=True)
     thread.start()

@@ -6,7 +6,8 @@ from typing import Any
 
 from uvicorn.config import LOGGING_CONFIG
 
-_SECRET_SEGMENT = re.compile(r"(/(?:witness|welcome)/)[^/]+")
+# Also whatever is as long as a token, since a mangled address may hold one anywhere.
+_SECRET_SEGMENT = re.compile(r"(?<=/witness/)[^/]+|(?<=/welcome/)[^/]+|[\w-]{30,}")
 
 
 class Anonymise(logging.Filter):
@@ -14,10 +15,14 @@ class Anonymise(logging.Filter):
         if not isinstance(record.args, tuple):
             return False
         _address, method, target, _version, status = record.args
-        record.msg = "%s %s %s"
-        record.args = (method, _SECRET_SEGMENT.sub(r"\1-", str(target).partition("?")[0]), status)
         # Successes would bury the start-up message, and slow a lecture hall down.
-        return isinstance(status, int) and status >= 400
+        if not isinstance(status, int) or status < 400:
+            return False
+        # A recruiter's id follows the "?", or the "&" or escaped "?" that was typed in its place.
+        path = re.split(r"\?|%3F|%26", str(target))[0]
+        record.msg = "%s %s %s"
+        record.args = (method, _SECRET_SEGMENT.sub("-", path), status)
+        return True
 
 
 def log_config() -> dict[str, Any]:

@@ -11,13 +11,13 @@ POLICY = (
 # Witnesses may sit inside a course site's frame, and their addresses carry secrets.
 WITNESS_PAGE_HEADERS = {"Content-Security-Policy": POLICY, "Referrer-Policy": "no-referrer"}
 
-_DEFAULT_HEADERS = {
+DEFAULT_HEADERS = {
     b"content-security-policy": f"{POLICY}; frame-ancestors 'none'".encode(),
     b"referrer-policy": b"no-referrer",
     b"x-content-type-options": b"nosniff",
     b"cache-control": b"no-store",
 }
-_STATIC_HEADERS = _DEFAULT_HEADERS | {b"cache-control": b"no-cache"}
+_STATIC_HEADERS = DEFAULT_HEADERS | {b"cache-control": b"no-cache"}
 
 
 class SiteMiddleware:
@@ -36,7 +36,7 @@ class SiteMiddleware:
                 scope["path"] = self.prefix + scope["path"]
             if scope["path"] == self.prefix:
                 scope["path"] += "/"
-        defaults = _STATIC_HEADERS if scope["path"].startswith(f"{self.prefix}/static/") else _DEFAULT_HEADERS
+        defaults = _STATIC_HEADERS if scope["path"].startswith(f"{self.prefix}/static/") else DEFAULT_HEADERS
 
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":

@@ -10,6 +10,7 @@ from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse, Response
 
 from app.errors import NotSignedIn, Refusal
+from app.web.middleware import DEFAULT_HEADERS
 from app.web.responses import page, redirect
 from app.web.urls import url
 from lineuplab.errors import InputError, explain
@@ -67,12 +68,15 @@ async def _refuse(request: Request, error: Exception) -> Response:
         case exc.IntegrityError():
             return _answer(request, 409, "That clashes with a change made a moment ago. Nothing was saved.")
         case _:
-            _log.error("The database is unavailable: %s", error)
+            _log.error("The database is unavailable: %s", getattr(error, "orig", error))
             return _answer(request, 503, "The database is unavailable. Try again in a moment.")
 
 
 async def _apologise(request: Request, _error: Exception) -> Response:
-    return _answer(request, 500, "The server failed at this request. Its log has the details.")
+    response = _answer(request, 500, "The server failed at this request. Its log has the details.")
+    # This handler runs outside every middleware.
+    response.raw_headers.extend(DEFAULT_HEADERS.items())
+    return response
 
 
 def install(app: FastAPI) -> None:
