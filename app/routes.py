@@ -2,6 +2,10 @@
 
 import app.accounts.pages
 import app.admin
+import app.builder.api
+import app.builder.bulk_pages
+import app.builder.editor
+import app.builder.pages
 import app.classroom.api
 import app.classroom.lesson_pages
 import app.classroom.projector_pages
@@ -10,6 +14,7 @@ import app.datasets.api
 import app.datasets.pages
 import app.forward.api
 import app.forward.pages
+import app.gallery.pages
 import app.home
 import app.imports.api
 import app.imports.pages
@@ -32,6 +37,7 @@ API = [
     app.datasets.api.router,
     app.imports.api.router,
     app.lineups.api.router,
+    app.builder.api.router,
     app.studies.api.router,
     app.witnesses.oversight_api.router,
     app.results.api.router,
@@ -46,6 +52,10 @@ PAGES = [
     app.datasets.pages.router,
     app.imports.pages.router,
     app.lineups.plot_picker.router,
+    app.builder.editor.router,
+    app.builder.bulk_pages.router,
+    app.builder.pages.router,
+    app.gallery.pages.router,
     app.studies.pages.router,
     app.witnesses.oversight_pages.router,
     app.classroom.projector_pages.router,

@@ -1,35 +1,211 @@
-from fastapi import APIRouter
-from pydantic import BaseModel
+import json
+from datetime import datetime
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query, Response
+from fastapi.responses import StreamingResponse
+from pydantic import BaseModel, ConfigDict, Field
+from sqlalchemy import select
+from sqlalchemy.orm import InstrumentedAttribute
 
 from app import db
 from app.accounts.auth import Researcher
+from app.accounts.models import User
 from app.datasets.service import get_dataset
-from app.lineups import service
-from lineuplab.spec import Spec
+from app.errors import Conflict, NotFound
+from app.lineups import bulk, downloads, listing, service
+from app.lineups.factors import Factors
+from app.lineups.models import Lineup, Status
+from app.web.responses import attachment, download
+from app.web.text import Line, Prose
 
-router = APIRouter(tags=["lineups"])
+router = APIRouter(prefix="/lineups", tags=["lineups"])
 
 
 class NewLineup(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
     dataset_id: str
-    spec: Spec
+    spec: bulk.AskedSpec
+    title: Line = ""
+    question: Line = ""
+    explanation: Prose = Field("", description="Shown only after a reveal.")
+    factors: Factors = {}
 
 
-@router.post("/lineups", status_code=201)
-def create_lineup(user: Researcher, body: NewLineup) -> dict[str, str]:
+class LineupState(BaseModel):
+    """Holds nothing that depends on the real panel's position."""
+
+    model_config = ConfigDict(from_attributes=True)
+
+    id: str
+    status: Status
+    progress: float = 1
+    error: str | None = None
+    title: str
+    question: str
+    hypothesis: str
+    notes: list[str]
+    credit: str
+    simulated: bool
+    factors: dict[str, str]
+    panels: int
+    rorschach: bool
+    columns: int | None = Field(description="Tiles across the image.")
+    regions: list[list[float]] | None = Field(description="For an uncut image: left, top, width and height.")
+    dataset_id: str | None
+    batch_id: str | None
+    data_key: str = Field(description="Equal for lineups of the same data set and columns.")
+    pool_key: str | None = Field(description="Equal for lineups with the same real panel.")
+    created_at: datetime
+
+
+class Paged(listing.Filter):
+    offset: int = Field(0, ge=0)
+    limit: int = Field(1000, ge=1, le=10_000)
+
+
+class LineupList(BaseModel):
+    total: int
+    lineups: list[listing.Summary]
+
+
+class Revealed(BaseModel):
+    position: int | None = Field(description="Null for a Rorschach lineup.")
+    explanation: str
+
+
+def state_of(lineup: Lineup) -> LineupState:
+    state = LineupState.model_validate(lineup)
+    if not lineup.ready and lineup.job:
+        state.progress, state.error = lineup.job.progress, lineup.job.error
+    return state
+
+
+def _gives(media_type: str) -> dict[str, Any]:
+    return {"response_class": Response, "responses": {200: {"content": {media_type: {}}}}}
+
+
+@router.post("", status_code=201)
+def create_lineup(user: Researcher, body: NewLineup) -> LineupState:
+    """The lineup is built in the background: ask for its state until it is no longer `building`."""
+    details = body.model_dump(exclude={"dataset_id", "spec"})
     with db.write() as session:
-        return {
-            "id": service.create_lineup(session, get_dataset(session, user, body.dataset_id), body.spec).id
-        }
+        dataset = get_dataset(session, user, body.dataset_id)
+        return state_of(service.create_lineup(session, dataset, body.spec, **details))
 
 
-@router.get("/lineups/{lineup_id}")
-def lineup_state(user: Researcher, lineup_id: str) -> dict[str, str]:
+@router.get("")
+def list_lineups(user: Researcher, wanted: Annotated[Paged, Query()]) -> LineupList:
     with db.read() as session:
-        return {"id": lineup_id, "status": service.get_lineup(session, user, lineup_id).status}
+        found = listing.find(session, user, wanted)
+    return LineupList(total=len(found), lineups=found[wanted.offset : wanted.offset + wanted.limit])
 
 
-@router.post("/lineups/{lineup_id}/reveal")
-def reveal_lineup(user: Researcher, lineup_id: str) -> dict[str, int | None]:
+@router.post("/bulk", status_code=201)
+def create_batch(user: Researcher, order: bulk.Order) -> listing.BatchState:
+    """A lineup for every data set, design and set of decoys. If one is refused, none is stored."""
+    return batch_state(user, bulk.place_order(user, order))
+
+
+@router.get("/bulk/{batch_id}")
+def batch_state(user: Researcher, batch_id: str) -> listing.BatchState:
+    with db.read() as session:
+        return listing.batch_state(session, user, batch_id)[0]
+
+
+@router.get("/{lineup_id}")
+def lineup_state(user: Researcher, lineup_id: str) -> LineupState:
+    with db.read() as session:
+        return state_of(service.get_lineup(session, user, lineup_id))
+
+
+@router.post("/{lineup_id}/reveal")
+def reveal_lineup(user: Researcher, lineup_id: str) -> Revealed:
+    lineup = _revealed(user, lineup_id)
+    return Revealed(position=lineup.position, explanation=lineup.explanation)
+
+
+@router.post("/{lineup_id}/copy", status_code=201)
+def copy_lineup(user: Researcher, lineup_id: str) -> LineupState:
+    """The same real panel among new decoys, at a new secret position."""
     with db.write() as session:
-        return {"position": service.reveal(session, user, service.get_lineup(session, user, lineup_id))}
+        return state_of(service.fresh_copy(session, service.get_lineup(session, user, lineup_id)))
+
+
+def _revealed(user: User, lineup_id: str) -> Lineup:
+    with db.write() as session:
+        lineup = service.get_lineup(session, user, lineup_id)
+        service.reveal(session, user, lineup)
+    return lineup
+
+
+def _stored(
+    user: User, lineup_id: str, column: InstrumentedAttribute[bytes | None], what: str
+) -> tuple[Lineup, bytes]:
+    with db.read() as session:
+        lineup = service.get_lineup(session, user, lineup_id)
+        if not lineup.ready:
+            raise Conflict("This lineup has not been built.")
+        content = session.scalar(select(column).where(Lineup.id == lineup.id))
+    if content is None:
+        raise NotFound(f"This lineup has no {what}.")
+    return lineup, content
+
+
+@router.get("/{lineup_id}/image", **_gives("image/png"))
+def sheet(user: Researcher, lineup_id: str) -> Response:
+    """Bare tiles in reading order, `columns` across."""
+    png = _stored(user, lineup_id, Lineup.image, "image")[1]
+    return Response(png, media_type="image/png", headers={"Cache-Control": "private, max-age=3600"})
+
+
+@router.get("/{lineup_id}/lineup.png", **_gives("image/png"))
+def numbered_png(user: Researcher, lineup_id: str) -> Response:
+    """With numbered panels, and no key."""
+    lineup, png = _stored(user, lineup_id, Lineup.image, "image")
+    return download(downloads.numbered(lineup, png, pdf=False), f"lineup-{lineup.id}.png", "image/png")
+
+
+@router.get("/{lineup_id}/lineup.pdf", **_gives("application/pdf"))
+def numbered_pdf(user: Researcher, lineup_id: str) -> Response:
+    """With numbered panels, and no key."""
+    lineup, png = _stored(user, lineup_id, Lineup.image, "image")
+    return download(downloads.numbered(lineup, png, pdf=True), f"lineup-{lineup.id}.pdf", "application/pdf")
+
+
+@router.get("/{lineup_id}/spec.json", **_gives("application/json"))
+def spec(user: Researcher, lineup_id: str) -> Response:
+    """For `lineuplab make`. Counts as a reveal if it names the real panel of a table of own decoys."""
+    with db.read() as session:
+        lineup = service.get_lineup(session, user, lineup_id)
+    if lineup.spec is None:
+        raise NotFound("This lineup was made elsewhere, so it has no spec.")
+    if lineup.spec_unblinds:
+        _revealed(user, lineup_id)
+    text = json.dumps(lineup.spec, indent=2, ensure_ascii=False) + "\n"
+    return download(text.encode(), f"spec-{lineup.id}.json", "application/json")
+
+
+@router.get("/{lineup_id}/key.txt", **_gives("text/plain"))
+def key(user: Researcher, lineup_id: str) -> Response:
+    """Counts as a reveal."""
+    lineup = _revealed(user, lineup_id)
+    return download(downloads.key_text(lineup).encode(), f"key-{lineup.id}.txt", "text/plain")
+
+
+@router.get("/{lineup_id}/real-panel.png", **_gives("image/png"))
+def real_panel(user: Researcher, lineup_id: str) -> Response:
+    """With axes. Counts as a reveal."""
+    png = _stored(user, lineup_id, Lineup.explained_image, "real panel with axes")[1]
+    _revealed(user, lineup_id)
+    return Response(png, media_type="image/png")
+
+
+@router.get("/{lineup_id}/panels.csv", **_gives("text/csv"))
+def panel_data(user: Researcher, lineup_id: str) -> Response:
+    """Every panel's rows, in nullabor's layout. Counts as a reveal."""
+    lineup, parquet = _stored(user, lineup_id, Lineup.panel_data, "panel data")
+    _revealed(user, lineup_id)
+    headers = attachment(f"panels-{lineup.id}.csv")
+    return StreamingResponse(downloads.panel_csv(parquet), media_type="text/csv", headers=headers)

@@ -23,7 +23,9 @@ if TYPE_CHECKING:
     import pandas as pd
 
 DATA_DELETED = "The data set has been deleted, so no new panels can be drawn from it."
-DATA_CHANGED = "The data set has changed since this lineup was asked for. Make a new one from it as it is now."
+DATA_CHANGED = (
+    "The data set has changed since this lineup was asked for. Make a new one from it as it is now."
+)
 
 
 def tile_px(panels: int) -> int:
@@ -93,7 +95,7 @@ def build(progress: jobs.Progress, lineup_id: str) -> None:
         explained_image=None if spec.rorschach else result.explained_png(),
         panel_data=panel_data.getvalue(),
         hypothesis=result.hypothesis,
-        notes=list(result.notes),
+        notes=[*stored.notes, *result.notes],
         **more,
     )
     with db.transaction() as connection:

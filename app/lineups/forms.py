@@ -1,13 +1,12 @@
 """Forms for nulls and plots, generated from their models, and the way back from a form to a spec."""
 
-import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Annotated, Any, get_args
 
 from fastapi import Depends, Request
-from pydantic import BaseModel, TypeAdapter, ValidationError
+from pydantic import AfterValidator, BaseModel, TypeAdapter, ValidationError
 from starlette.datastructures import FormData
 
 from lineuplab.errors import InputError
@@ -24,6 +23,29 @@ def _kinds(union: Any) -> Kinds:
 
 
 NULLS, PLOTS = _kinds(AnyNull), _kinds(AnyPlot)
+
+
+def _shaped_as(kinds: Kinds) -> AfterValidator:
+    """For values that come back from a page: a known kind, and text wherever a column is named."""
+
+    def check(values: Values) -> Values:
+        if not isinstance(values.get("kind"), str) or values["kind"] not in kinds:
+            raise ValueError("unknown kind")
+        fields = fields_of(kinds[values["kind"]])
+        for key, value in values.items():
+            if "column" in fields.get(key, {}):
+                many = list[list[str]] if key == "blocks" else list[str]
+                _adapter(many if fields[key]["type"] == "array" else str).validate_python(value)
+            elif key != "kind" and key not in fields:
+                raise ValueError("unknown field")
+        return values
+
+    return AfterValidator(check)
+
+
+_adapter = cache(TypeAdapter)
+NullValues = Annotated[Values, _shaped_as(NULLS)]
+PlotValues = Annotated[Values, _shaped_as(PLOTS)]
 ANY_TYPE = ["number", "date", "category", "text"]
 MOST_GROUPS = 30
 RESIDUALS = "The model's residuals"
@@ -228,7 +250,7 @@ def read_part(form: FormData, prefix: str, kinds: Kinds) -> Values:
 def read_json(form: FormData, name: str, shape: Any) -> Any:
     """A hidden field that a page of ours wrote."""
     try:
-        return TypeAdapter(shape).validate_python(json.loads(text_in(form, name)))
+        return _adapter(shape).validate_json(text_in(form, name))
     except ValueError:
         raise InputError("This form is incomplete. Load the page again.") from None
 
@@ -259,3 +281,8 @@ def read_plot(form: FormData, prefix: str = "plot") -> AnyPlot:
         problem = error.errors()[0]
         cause = InputError(problem["msg"], field=".".join(map(str, ("plot", *problem["loc"]))))
         raise beside_its_field(cause, {prefix: values}) from None
+
+
+def picked(text: str, panels: int) -> int | None:
+    """The panel that someone picked before a reveal, if they did."""
+    return next((panel for panel in range(1, panels + 1) if str(panel) == text), None)

@@ -13,8 +13,8 @@ _SPACE_OUTSIDE_QUOTES = re.compile(r"""(`(?:\\.|[^`\\])*`|"[^"]*"|'[^']*')|\s+""
 _REGRESSIONS = ("rotate", "bootstrap", "posterior")
 
 
-def data_key(fingerprint: str, columns: Iterable[str]) -> str:
-    return "d" + digest(json.dumps([fingerprint, sorted(set(columns))]))[:15]
+def data_key(origin: str, columns: Iterable[str]) -> str:
+    return "d" + digest(json.dumps([origin, sorted(set(columns))]))[:15]
 
 
 def pool_key(fingerprint: str, spec: Spec) -> str | None:

@@ -6,6 +6,12 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 from app.jobs.models import Job
 from app.orm import Base, CreatedAt, PublicId
 
+Status = Literal["building", "ready", "failed"]
+
+
+def status_of(ready: bool, job_status: str | None) -> Status:
+    return "ready" if ready else "failed" if job_status in (None, "failed") else "building"
+
 
 class Batch(Base):
     """Lineups that were asked for in one go."""
@@ -69,10 +75,13 @@ class Lineup(Base):
     job: Mapped[Job | None] = relationship()
 
     @property
-    def status(self) -> Literal["building", "ready", "failed"]:
-        if self.ready:
-            return "ready"
-        return "building" if self.job and self.job.status != "failed" else "failed"
+    def status(self) -> Status:
+        return "ready" if self.ready else status_of(False, self.job.status if self.job else None)
+
+    @property
+    def spec_unblinds(self) -> bool:
+        """The spec for a table of own decoys says which of the table's panels is real."""
+        return "position" in (self.spec or {}).get("null", {})
 
 
 class Reveal(Base):

@@ -11,6 +11,7 @@ from app import db
 from app.accounts import audit
 from app.accounts.models import User
 from app.datasets.models import Dataset
+from app.datasets.service import require_settled
 from app.errors import Conflict, NotFound, TooMany
 from app.jobs import service as jobs
 from app.jobs.models import Job
@@ -60,7 +61,7 @@ def checked_columns(spec: Spec, columns: Sequence[Mapping[str, Any]]) -> list[st
     return used
 
 
-def planned(fingerprint: str, columns: Sequence[str], spec: Spec, **details: Any) -> Lineup:
+def planned(fingerprint: str, spec: Spec, **details: Any) -> Lineup:
     """An unsaved lineup, for `start_building`."""
     return Lineup(
         spec=spec.model_dump(mode="json"),
@@ -69,7 +70,6 @@ def planned(fingerprint: str, columns: Sequence[str], spec: Spec, **details: Any
         rorschach=spec.rorschach,
         **{
             "hypothesis": spec.null.hypothesis(),
-            "data_key": data_key(fingerprint, columns),
             "pool_key": pool_key(fingerprint, spec),
             **details,
         },
@@ -77,15 +77,20 @@ def planned(fingerprint: str, columns: Sequence[str], spec: Spec, **details: Any
 
 
 def planned_from(dataset: Dataset, spec: Spec, *, title: str = "", **details: Any) -> Lineup:
+    require_settled(dataset, spec.columns([column["name"] for column in dataset.columns]))
     columns = checked_columns(spec, dataset.columns)
     return planned(
         dataset.fingerprint,
-        columns,
         spec,
         owner_id=dataset.owner_id,
         dataset_id=dataset.id,
         title=(title or default_title(dataset.name, spec, columns))[:200],
-        **{"credit": dataset.credit, "simulated": dataset.simulated, **details},
+        **{
+            "data_key": data_key(dataset.origin, columns),
+            "credit": dataset.credit,
+            "simulated": dataset.simulated,
+            **details,
+        },
     )
 
 

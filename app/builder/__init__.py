@@ -1,0 +1,1 @@
+"""The pages on which a researcher builds lineups and looks after them."""

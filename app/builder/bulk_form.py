@@ -1,0 +1,221 @@
+"""The bulk page's form, and the order that it stands for."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+from sqlalchemy.orm import Session
+from starlette.datastructures import FormData
+
+from app.accounts.models import User
+from app.builder.drafts import Adviser, Draft, draft_of, read_draft
+from app.builder.editor import choices, spec_of
+from app.datasets.service import datasets_of
+from app.lineups import bulk
+from app.lineups.factors import read_factors
+from app.lineups.forms import (
+    PLOTS,
+    PlotValues,
+    beside_its_field,
+    columns_of,
+    read_json,
+    read_part,
+    text_in,
+    texts_in,
+)
+from app.lineups.service import checked_columns
+from lineuplab.errors import InputError
+from lineuplab.simulate import EFFECTS
+from lineuplab.spec import Spec
+
+
+class State(BaseModel):
+    """`designs` are the plots after the draft's own. Without one table to draw, there is no draft."""
+
+    simulated: bool = True
+    dataset_ids: list[str] = []
+    effects: list[str] = ["slope"]
+    grid: dict[str, str] = {"sizes": "0, 0.1, 0.2, 0.4", "n": "50, 100", "replicates": "3"}
+    draft: Draft | None = None
+    designs: list[PlotValues] = []
+    names: list[str] = []
+
+    @property
+    def shape(self) -> tuple[Any, ...]:
+        kinds = [plot["kind"] for plot in self.designs]
+        return self.simulated, self.dataset_ids, self.effects, self.draft and self.draft.shape, kinds
+
+
+@dataclass
+class BulkForm:
+    state: State
+    datasets: dict[str, str]
+    described: list[dict[str, Any]]
+    needs_redrawing: bool = True
+
+    @classmethod
+    def opening(cls, session: Session, user: User, state: State) -> "BulkForm":
+        own = datasets_of(session, user)
+        ticked = [dataset for dataset in own if dataset.id in set(state.dataset_ids)]
+        described = []
+        if state.simulated and len(state.effects) == 1 and state.effects[0] in EFFECTS:
+            described = bulk.simulated_columns(state.effects[0])
+        elif ticked and not state.simulated:
+            shared = set.intersection(*({column["name"] for column in each.columns} for each in ticked))
+            described = [column for column in ticked[0].columns if column["name"] in shared]
+        form = cls(state, {dataset.id: dataset.name for dataset in own}, described)
+        if not described:
+            state.draft, state.designs = None, []
+        elif state.draft is None:
+            state.draft = (
+                draft_of(EFFECTS[state.effects[0]].spec) if state.simulated else form.adviser.opening()
+            )
+        return form
+
+    @classmethod
+    def read(cls, session: Session, user: User, form: FormData) -> "BulkForm":
+        before: State = read_json(form, "before", State)
+        typed = State(
+            simulated=text_in(form, "source") == "simulated",
+            dataset_ids=texts_in(form, "dataset_ids"),
+            effects=texts_in(form, "simulation.effects"),
+            grid={name: text_in(form, f"simulation.{name}") for name in State().grid},
+            draft=read_draft(form) if before.draft else None,
+            designs=[read_part(form, f"plot{number}", PLOTS) for number in range(2, len(before.designs) + 2)],
+            names=[text_in(form, f"design{number}") for number in range(1, len(before.designs) + 2)],
+        )
+        state = typed.model_copy(deep=True)
+        if (typed.simulated, typed.effects) != (before.simulated, before.effects):
+            state.draft, state.designs, state.names = None, [], []
+        kept = state.draft
+        result = cls.opening(session, user, state)
+        if kept and state.draft and before.draft:
+            result._follow(before, before.draft, kept, text_in(form, "design_action"))
+        result.needs_redrawing = state != typed or state.shape != before.shape
+        return result
+
+    def _follow(self, before: State, old: Draft, typed: Draft, action: str) -> None:
+        state, adviser = self.state, self.adviser
+        draft = state.draft = adviser.settle(typed, old)
+        if state.dataset_ids != before.dataset_ids and not adviser.works(draft.null, draft.plot):
+            draft = state.draft = adviser.opening(draft.question)
+            state.designs = []
+        if draft.question != old.question and draft.question != "other":
+            state.designs = []
+        cast = adviser.cast(draft)
+
+        def suggested(kind: str) -> PlotValues | None:
+            return adviser.plot_for(draft.question, draft.null["kind"], kind, cast)
+
+        state.designs = [
+            plot if plot["kind"] == was["kind"] else suggested(plot["kind"]) or plot
+            for plot, was in zip(state.designs, before.designs, strict=False)
+        ]
+        if action == "add" and len(state.designs) + 1 < bulk.MAX_DESIGNS:
+            used = {plot["kind"] for plot in [draft.plot, *state.designs]}
+            unused = (suggested(kind) for kind in adviser.plot_form(draft).kinds if kind not in used)
+            state.designs.append(
+                next((plot for plot in unused if plot and adviser.works(draft.null, plot)), draft.plot)
+            )
+        for index in range(len(state.designs)):
+            if action == f"remove{index + 2}":
+                del state.designs[index], state.names[index + 1]
+        state.names = [*state.names, ""][: len(state.designs) + 1]
+
+    @property
+    def adviser(self) -> Adviser:
+        return Adviser(columns_of(self.described))
+
+    def context(self) -> dict[str, Any]:
+        """For templates/lineups/bulk_choices.html."""
+        state, adviser = self.state, self.adviser
+        context = {
+            "state": state,
+            "datasets": self.datasets,
+            "effects": EFFECTS,
+            "most_designs": bulk.MAX_DESIGNS,
+        }
+        if draft := state.draft:
+            designs = [
+                adviser.plot_form(draft.model_copy(update={"plot": plot}), f"plot{number}")
+                for number, plot in enumerate(state.designs, 2)
+            ]
+            context |= choices(adviser, draft) | {"designs": designs}
+        return context
+
+    def order(self, form: FormData) -> bulk.Order:
+        state = self.state
+        values: dict[str, Any] = {
+            name: text
+            for name in ("name", "panels", "context", "decoy_sets")
+            if (text := text_in(form, name))
+        }
+        values |= {
+            "rorschach": text_in(form, "blank") or 0,
+            "factors": read_factors(text_in(form, "factors")),
+        }
+        if state.simulated:
+            if not state.effects:
+                raise InputError("Tick at least one effect.", field="simulation.effects")
+            grid: dict[str, Any] = {name: _numbers(form, f"simulation.{name}") for name in ("sizes", "n")}
+            replicates = text_in(form, "simulation.replicates") or 1
+            values["simulation"] = grid | {"effects": state.effects, "replicates": replicates}
+        elif state.draft is None:
+            cause = "These data sets have no column in common." if state.dataset_ids else "Tick a data set."
+            raise InputError(cause, field="dataset_ids")
+        else:
+            values["dataset_ids"] = state.dataset_ids
+        if draft := state.draft:
+            specs = [self._spec(draft, number, form) for number in range(1, len(state.designs) + 2)]
+            values["spec"] = specs[0]
+            if state.designs:
+                values["designs"] = dict(zip(self._names(specs), (spec.plot for spec in specs), strict=True))
+        try:
+            return bulk.Order.model_validate(values)
+        except ValidationError as error:
+            problem = error.errors()[0]
+            path = [part for part in problem["loc"] if isinstance(part, str)]
+            raise InputError(
+                f"{problem['msg']}.", field=".".join(path).replace("rorschach", "blank")
+            ) from None
+
+    def _spec(self, draft: Draft, number: int, form: FormData) -> Spec:
+        plot = [draft.plot, *self.state.designs][number - 1]
+        try:
+            spec = spec_of(draft.model_copy(update={"plot": plot}), form)
+            checked_columns(spec, self.described)
+        except InputError as error:
+            prefix = "plot" if number == 1 else f"plot{number}"
+            raise beside_its_field(error, {"null": draft.null, prefix: plot}) from None
+        return spec
+
+    def _names(self, specs: list[Spec]) -> list[str]:
+        """A design that was not named is called after its kind of plot."""
+        kinds = Counter(spec.plot.kind for spec in specs)
+        names: list[str] = []
+        for number, (spec, typed) in enumerate(zip(specs, self.state.names, strict=True), 1):
+            kind = spec.plot.kind
+            name = typed.strip() or (kind if kinds[kind] == 1 else f"{kind} {number}")
+            if name in names:
+                raise InputError(f"Two designs are called “{name[:60]}”.", field=f"design{number}")
+            names.append(name)
+        return names
+
+
+def _numbers(form: FormData, name: str) -> list[str]:
+    """A list as people type one. A comma that could well be part of a number is refused."""
+    text = text_in(form, name).replace("−", "-").strip()
+    only_commas = text.count(",") > 1 and not re.search(r"[\s;]", text)
+    if name.endswith("sizes") and re.search(r"\d,\d", text) and "." not in text and not only_commas:
+        raise InputError(
+            "Write decimals with a point, and a space between numbers: 0, 0.25, 0.5.", field=name
+        )
+    if re.search(r"\d,0\d\d", text):
+        raise InputError(
+            "Write thousands without a comma, and a space between numbers: 50, 1000.", field=name
+        )
+    if not (numbers := [each for each in re.split(r"[\s,;]+", text) if each]):
+        raise InputError("Give at least one number.", field=name)
+    return numbers

@@ -1,0 +1,69 @@
+"""Ordering lineups in bulk, and following their progress."""
+
+from typing import Any
+
+from fastapi import APIRouter, Request, Response
+
+from app import db
+from app.accounts.auth import Researcher
+from app.builder import upkeep
+from app.builder.bulk_form import BulkForm, State
+from app.lineups import bulk, listing
+from app.lineups.forms import Posted
+from app.web.responses import page, redirect
+from app.web.text import plural
+from lineuplab.errors import InputError
+
+router = APIRouter(prefix="/lineups/bulk")
+
+
+@router.get("")
+def bulk_page(request: Request, user: Researcher, dataset: str = "") -> Response:
+    with db.read() as session:
+        state = State(simulated=False, dataset_ids=[dataset]) if dataset else State()
+        form = BulkForm.opening(session, user, state)
+        return page(request, "lineups/bulk.html", batches=listing.batches_of(session, user), **form.context())
+
+
+@router.post("/check")
+def check(request: Request, user: Researcher, form: Posted) -> dict[str, Any]:
+    """Says how many lineups the choices make, and gives the form again if it must change."""
+    with db.read() as session:
+        asked = BulkForm.read(session, user, form)
+    answer: dict[str, Any] = {"before": asked.state.model_dump_json()}
+    if asked.needs_redrawing:
+        answer["form"] = bytes(page(request, "lineups/bulk_choices.html", **asked.context()).body).decode()
+    try:
+        order = asked.order(form)
+        bulk.check_order(order)
+    except InputError as error:
+        return answer | {"error": {"detail": str(error), "field": error.field}}
+    parts = [plural(order.sources, "simulated data set" if order.simulation else "data set")]
+    if order.designs:
+        parts.append(plural(len(order.designs), "design"))
+    if order.decoy_sets > 1:
+        parts.append(f"{order.decoy_sets:,} sets of decoys")
+    blank = f", and {plural(order.rorschach, 'Rorschach lineup')}" if order.rorschach else ""
+    return answer | {"count": plural(order.count, "lineup"), "sum": f"{' × '.join(parts)}{blank}."}
+
+
+@router.post("")
+def place_order(user: Researcher, form: Posted) -> Response:
+    with db.read() as session:
+        asked = BulkForm.read(session, user, form)
+    return redirect(f"/lineups/bulk/{bulk.place_order(user, asked.order(form))}")
+
+
+@router.get("/{batch_id}")
+def batch_page(request: Request, user: Researcher, batch_id: str) -> Response:
+    with db.read() as session:
+        batch, lineups = listing.batch_state(session, user, batch_id)
+        return page(
+            request,
+            "lineups/batch.html",
+            batch=batch,
+            first=next((lineup for lineup in lineups if lineup.status == "ready"), None),
+            levels=listing.levels_of(lineups),
+            distinct_data=len({lineup.data_key for lineup in lineups}),
+            drafts=upkeep.drafts_of(session, user),
+        )

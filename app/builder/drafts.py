@@ -1,0 +1,248 @@
+"""The state of the builder's form, and how one choice carries the others along."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import asdict
+from typing import Any
+
+from pydantic import BaseModel, field_validator
+from starlette.datastructures import FormData
+
+from app.lineups.forms import (
+    NULLS,
+    PLOTS,
+    Column,
+    NullValues,
+    Part,
+    PlotValues,
+    Values,
+    fields_of,
+    part_form,
+    read_part,
+    text_in,
+)
+from app.lineups.service import checked_columns
+from app.lineups.suggestions import (
+    MODELS,
+    OWN_DECOYS,
+    QUESTIONS,
+    Cast,
+    columns_in,
+    suggest_null,
+    suggest_plot,
+)
+from lineuplab.errors import InputError
+from lineuplab.nulls.families import FAMILIES
+from lineuplab.nulls.generalised import FAMILY_LINKS
+from lineuplab.spec import Spec, parse_spec
+
+
+class Draft(BaseModel):
+    """As typed, and so perhaps not valid."""
+
+    question: str
+    null: NullValues
+    plot: PlotValues
+
+    @field_validator("question")
+    @classmethod
+    def _known_question(cls, question: str) -> str:
+        return question if question in QUESTIONS else "other"
+
+    @property
+    def shape(self) -> tuple[Any, ...]:
+        """What decides which fields and choices the form has."""
+        null = self.null
+        deciding = [null.get(name) for name in ("kind", "family", "column")]
+        return self.question, self.plot.get("kind"), len(null.get("blocks", ())), *deciding
+
+
+def read_draft(form: FormData) -> Draft:
+    return Draft(
+        question=text_in(form, "question"),
+        null=read_part(form, "null", NULLS),
+        plot=read_part(form, "plot", PLOTS),
+    )
+
+
+def draft_of(spec: Spec) -> Draft:
+    """Under the question that it answers best."""
+    null, plot = (part.model_dump(mode="json", exclude_none=True) for part in (spec.null, spec.plot))
+    fitting = [
+        key for key, each in QUESTIONS.items() if null["kind"] in each.nulls and plot["kind"] in each.plots
+    ]
+    if "groups" in fitting and plot["kind"] in ("scatter", "series") and "colour" not in plot:
+        fitting.remove("groups")
+    return Draft(question="groups" if "groups" in fitting else fitting[0], null=null, plot=plot)
+
+
+class Adviser:
+    """Knows what suits one table's columns."""
+
+    def __init__(self, columns: Sequence[Column]) -> None:
+        self.columns = columns
+        self.names = [column.name for column in columns]
+        self._described = [asdict(column) for column in columns]
+
+    def has_model(self, null_kind: str) -> bool:
+        return null_kind in MODELS or (null_kind == "samples" and ".resid" in self.names)
+
+    def works(self, null: Values, plot: Values) -> bool:
+        try:
+            # Only the researcher knows which panel of their own table is real.
+            whole = {"position": 1} | null if null["kind"] == "samples" else null
+            checked_columns(parse_spec({"null": whole, "plot": plot}), self._described)
+        except InputError:
+            return False
+        return True
+
+    def cast(self, draft: Draft | None) -> Cast:
+        in_use = []
+        if draft:
+            if "formula" in draft.null:
+                with suppress(ValueError):
+                    null: Any = NULLS[draft.null["kind"]].model_validate(draft.null)
+                    in_use = null.used_columns(self.names)
+            in_use += columns_in(draft.plot) + columns_in(draft.null)
+        return Cast(self.columns, in_use)
+
+    def plot_for(self, question: str, null_kind: str, kind: str, cast: Cast) -> Values | None:
+        shows_values = null_kind == "arima" and kind == "series"
+        return suggest_plot(
+            kind, cast, question=question, has_model=self.has_model(null_kind) and not shows_values
+        )
+
+    def pair(self, question: str, null_kind: str, plot_kind: str, cast: Cast) -> Draft | None:
+        plot = self.plot_for(question, null_kind, plot_kind, cast)
+        null = plot and suggest_null(null_kind, cast, plot, question=question)
+        return (
+            Draft(question=question, null=null, plot=plot)
+            if null and plot and self.works(null, plot)
+            else None
+        )
+
+    def first(
+        self, question: str, cast: Cast, nulls: Sequence[str] = (), plots: Sequence[str] = ()
+    ) -> Draft | None:
+        """The likeliest null and plot for a question, trying `plots` before its usual ones."""
+        pairs = (
+            self.pair(question, null_kind, plot_kind, cast)
+            for null_kind in nulls or QUESTIONS[question].nulls
+            for plot_kind in [*plots, *QUESTIONS[question].plots]
+        )
+        return next(filter(None, pairs), None)
+
+    def opening(self, question: str = "") -> Draft:
+        cast = self.cast(None)
+        for each in [question, *QUESTIONS]:
+            if each in QUESTIONS and (draft := self.first(each, cast)):
+                return draft
+        return Draft(question="other", null={"kind": "permute"}, plot={"kind": "bars"})
+
+    def settle(self, typed: Draft, before: Draft) -> Draft:
+        """`typed`, with whatever must follow from what changed since `before`."""
+        question, null_kind, plot_kind = typed.question, typed.null["kind"], typed.plot["kind"]
+        cast = self.cast(before)
+        if question != before.question and question != "other":
+            return self.first(question, cast) or typed
+        if null_kind != before.null["kind"]:
+            return self._with_new_null(typed, before, cast)
+        if plot_kind != before.plot["kind"]:
+            return self._with_new_plot(typed, cast)
+        null = _following(typed.null, before.plot, typed.plot)
+        plot = _following(typed.plot, before.null, typed.null) if null == typed.null else typed.plot
+        if typed.null.get("family") != before.null.get("family"):
+            null = {key: value for key, value in null.items() if key not in ("parameters", "link")}
+        return Draft(question=question, null=null, plot=plot)
+
+    def _with_new_null(self, typed: Draft, before: Draft, cast: Cast) -> Draft:
+        kind = typed.null["kind"]
+        fields = fields_of(NULLS[kind])
+        shared = ("formula", "family", "link", "residuals") if "formula" in before.null else ()
+        kept = {
+            key: before.null[key]
+            for key in shared
+            if key in before.null and key in fields and "formula" in fields
+        }
+        same_sort = self.has_model(kind) == self.has_model(before.null["kind"]) or kind == "arima"
+        null = suggest_null(kind, cast, before.plot, question=typed.question)
+        if null and same_sort and self.works(null, before.plot):
+            return Draft(question=typed.question, null=null | kept, plot=before.plot)
+        fresh = self.first(typed.question, cast, [kind], [before.plot["kind"]]) or typed
+        return fresh.model_copy(update={"null": fresh.null | kept})
+
+    def _with_new_plot(self, typed: Draft, cast: Cast) -> Draft:
+        question, null = typed.question, typed.null
+        plot = self.plot_for(question, null["kind"], typed.plot["kind"], cast) or typed.plot
+        if "formula" not in fields_of(NULLS[null["kind"]]) and null["kind"] not in OWN_DECOYS:
+            shuffled = {
+                *null.get("columns", ()),
+                *(name for block in null.get("blocks", ()) for name in block),
+            }
+            if not (
+                null["kind"] == "permute" and shuffled <= set(columns_in(plot)) and self.works(null, plot)
+            ):
+                unblocked = {key: value for key, value in null.items() if key != "blocks"}
+                null = unblocked | (suggest_null(null["kind"], cast, plot, question=question) or {})
+        return Draft(question=question, null=null, plot=plot)
+
+    def questions(self) -> dict[str, str]:
+        cast = self.cast(None)
+        return {key: each.text for key, each in QUESTIONS.items() if key == "other" or self.first(key, cast)}
+
+    def null_form(self, draft: Draft) -> Part:
+        cast = self.cast(draft)
+        kinds = QUESTIONS[draft.question].nulls
+        offered = [kind for kind in kinds if kind in OWN_DECOYS or self.first(draft.question, cast, [kind])]
+        form = part_form("null", NULLS, draft.null, self.columns, offered=offered)
+        for control in form.controls:
+            for option in [option for option in control.options if option not in ("", control.value)]:
+                if not self._is_possible(control.name, option, draft.null):
+                    del control.options[option]
+        return form
+
+    def _is_possible(self, name: str, option: str, null: Values) -> bool:
+        if name == "null.link":
+            return option in FAMILY_LINKS.get(null.get("family", "normal"), ())
+        column = next((column for column in self.columns if column.name == null.get("column")), None)
+        if name != "null.family" or column is None or not isinstance(column.minimum, int | float):
+            return True
+        low, high = column.minimum, column.maximum
+        is_whole = low % 1 == high % 1 == 0 and (column.distinct or 0) <= high - low + 1
+        possible = {"positive": low >= 0, "share": low >= 0 and high <= 1, "count": low >= 0 and is_whole}
+        return bool(possible.get(FAMILIES[option].support, True))
+
+    def plot_form(self, draft: Draft, prefix: str = "plot") -> Part:
+        cast, kind = self.cast(draft), draft.null["kind"]
+        offered = [
+            each for each in QUESTIONS[draft.question].plots if self.pair(draft.question, kind, each, cast)
+        ]
+        return part_form(
+            prefix, PLOTS, draft.plot, self.columns, offered=offered, has_model=self.has_model(kind)
+        )
+
+
+def _following(values: Values, old: Values, new: Values) -> Values:
+    """`values`, naming the columns that the other part now names in place of those that it has dropped."""
+    if old["kind"] != new["kind"]:
+        return values
+    fields = fields_of({**NULLS, **PLOTS}[values["kind"]])
+    dropped, mine = set(columns_in(old)) - set(columns_in(new)), set(columns_in(values))
+    values = dict(values)
+    for key in fields_of({**NULLS, **PLOTS}[new["kind"]]).keys() - {"blocks", "within"}:
+        was, now = old.get(key), new.get(key)
+        if was == now or not was or not now or (new["kind"] == "permute" and key == "columns"):
+            continue
+        for name, value in values.items():
+            if "column" not in fields.get(name, {}) or name == "blocks":
+                continue
+            if isinstance(was, list):
+                if isinstance(value, list) and set(value) == set(was):
+                    values[name] = now
+            elif isinstance(was, str) and was in dropped and now not in mine:
+                values[name] = (
+                    [now if each == was else each for each in value]
+                    if isinstance(value, list)
+                    else (now if value == was else value)
+                )
+    return values

@@ -1,0 +1,143 @@
+"""The builder: from a question about one data set to a lineup."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Form, Request, Response
+from pydantic import TypeAdapter
+from starlette.datastructures import FormData
+
+from app import db
+from app.accounts.auth import Researcher
+from app.accounts.models import User
+from app.builder import previews
+from app.builder.drafts import Adviser, Draft, draft_of, read_draft
+from app.datasets.models import Dataset
+from app.datasets.service import datasets_of, get_dataset
+from app.lineups import service
+from app.lineups.forms import Posted, beside_its_field, columns_of, read_json, text_in
+from app.lineups.recipes import get_recipe, recipe_dataset
+from app.lineups.suggestions import OWN_DECOYS, QUESTIONS
+from app.web.responses import page, redirect
+from app.web.text import Line
+from lineuplab.errors import InputError
+from lineuplab.examples import DATASETS, RECIPES
+from lineuplab.spec import Spec, parse_spec
+
+router = APIRouter(prefix="/lineups/new")
+
+_PROTOCOL = ("panels", "rorschach", "context")
+
+
+def choices(adviser: Adviser, draft: Draft) -> dict[str, Any]:
+    """For templates/lineups/choices.html."""
+    return {
+        "draft": draft,
+        "questions": adviser.questions() | {draft.question: QUESTIONS[draft.question].text},
+        "null_form": adviser.null_form(draft),
+        "plot_form": adviser.plot_form(draft),
+    }
+
+
+def spec_of(draft: Draft, form: FormData) -> Spec:
+    protocol = {name: text for name in _PROTOCOL if (text := text_in(form, name))}
+    return parse_spec({"null": draft.null, "plot": draft.plot, **protocol})
+
+
+@router.get("")
+def builder_page(
+    request: Request,
+    user: Researcher,
+    dataset: str = "",
+    question: str = "",
+    recipe: str = "",
+    like: str = "",
+) -> Response:
+    with db.read() as session:
+        if not dataset:
+            # Each example opens on the first of the gallery's lineups that shows all its rows.
+            starts = {each.dataset: each.slug for each in reversed(RECIPES.values()) if not each.rows}
+            examples = {starts[slug]: each for slug, each in DATASETS.items() if slug in starts}
+            return page(
+                request, "lineups/choose.html", datasets=datasets_of(session, user), examples=examples
+            )
+        chosen = get_dataset(session, user, dataset)
+        stored = service.get_lineup(session, user, like).spec if like else None
+    spec = parse_spec(stored) if stored else RECIPES[recipe].spec if recipe in RECIPES else None
+    adviser = Adviser(columns_of(chosen.columns))
+    draft = draft_of(spec) if spec else adviser.opening(question)
+    protocol = {name: getattr(spec, name) if spec else Spec.model_fields[name].default for name in _PROTOCOL}
+    return page(request, "lineups/builder.html", dataset=chosen, protocol=protocol, **choices(adviser, draft))
+
+
+@router.post("/example")
+def open_example(user: Researcher, recipe: Annotated[str, Form()]) -> Response:
+    found = get_recipe(recipe)
+    with db.write() as session:
+        dataset = recipe_dataset(session, user, found)
+    return redirect("/lineups/new", dataset=dataset.id, recipe=found.slug)
+
+
+@dataclass(frozen=True)
+class _Asked:
+    dataset: Dataset
+    adviser: Adviser
+    draft: Draft
+    needs_redrawing: bool
+
+    def spec(self, form: FormData) -> Spec:
+        try:
+            spec = spec_of(self.draft, form)
+            service.planned_from(self.dataset, spec)
+        except InputError as error:
+            raise beside_its_field(error, {"null": self.draft.null, "plot": self.draft.plot}) from None
+        return spec
+
+
+def _asked(user: User, form: FormData) -> _Asked:
+    with db.read() as session:
+        dataset = get_dataset(session, user, text_in(form, "dataset"))
+    adviser = Adviser(columns_of(dataset.columns))
+    typed = read_draft(form)
+    before = read_json(form, "before", Draft) if "before" in form else typed
+    draft = adviser.settle(typed, before)
+    return _Asked(dataset, adviser, draft, draft != typed or draft.shape != before.shape)
+
+
+@router.post("/preview")
+def preview(request: Request, user: Researcher, form: Posted) -> dict[str, Any]:
+    """Checks the choices, gives the form again if it must change, and has decoys drawn."""
+    asked = _asked(user, form)
+    answer: dict[str, Any] = {"before": asked.draft.model_dump_json()}
+    if asked.needs_redrawing:
+        drawn = page(request, "lineups/choices.html", **choices(asked.adviser, asked.draft))
+        answer["form"] = bytes(drawn.body).decode()
+    spec = None
+    try:
+        spec = asked.spec(form)
+        answer["hypothesis"] = spec.null.hypothesis()
+    except InputError as error:
+        answer["error"] = {"detail": str(error), "field": error.field}
+    with db.write() as session:
+        previews.drop(session, user, text_in(form, "replaces"))
+        # Of a few supplied decoys, each one shown here could be ruled out in the lineup.
+        if spec and spec.null.kind not in OWN_DECOYS:
+            answer["job"] = previews.start(session, user, asked.dataset, spec)
+    return answer
+
+
+@router.post("/preview/{job_id}")
+def collect_preview(user: Researcher, job_id: str) -> dict[str, Any]:
+    return previews.collect(user, job_id)
+
+
+@router.post("")
+def make_lineup(user: Researcher, form: Posted) -> Response:
+    asked = _asked(user, form)
+    spec, key = asked.spec(form), asked.draft.question
+    title = TypeAdapter(Line).validate_python(text_in(form, "title"))
+    with db.write() as session:
+        previews.drop(session, user, text_in(form, "replaces"))
+        question = "" if key == "other" else QUESTIONS[key].text
+        lineup = service.create_lineup(session, asked.dataset, spec, title=title, question=question)
+    return redirect(f"/lineups/{lineup.id}")

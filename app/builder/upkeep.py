@@ -1,0 +1,78 @@
+"""Changing and deleting lineups, as far as the studies that use them allow."""
+
+from collections.abc import Sequence
+
+from pydantic import BaseModel, ConfigDict, Field
+from sqlalchemy import delete, exists, select
+from sqlalchemy.orm import Session
+
+from app.accounts import audit
+from app.accounts.models import User
+from app.errors import Conflict
+from app.jobs import service as jobs
+from app.jobs.models import Job
+from app.lineups.factors import Factors
+from app.lineups.models import Batch, Lineup
+from app.studies.access import visible_to
+from app.studies.models import Colleague, Study, StudyLineup
+from app.web.text import Line, Prose, Title, plural
+
+
+class Changes(BaseModel):
+    """What is left out stays as it is."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    title: Title | None = None
+    question: Line | None = None
+    explanation: Prose | None = None
+    notes: list[Prose] | None = Field(None, max_length=50)
+    factors: Factors | None = None
+
+
+def studies_using(session: Session, lineup: Lineup, *, lock: bool = False) -> Sequence[Study]:
+    query = select(Study).join(StudyLineup).where(StudyLineup.lineup_id == lineup.id).order_by(Study.id)
+    return session.scalars(query.with_for_update(key_share=True, of=Study) if lock else query).all()
+
+
+def drafts_of(session: Session, user: User) -> Sequence[Study]:
+    """The studies that `user` can still add lineups to."""
+    only_viewed = select(Colleague.study_id).where(Colleague.user_id == user.id, Colleague.access == "viewer")
+    query = select(Study).where(visible_to(user), Study.status == "draft", Study.id.not_in(only_viewed))
+    return session.scalars(query.order_by(Study.created_at.desc())).all()
+
+
+def is_frozen(studies: Sequence[Study]) -> bool:
+    return any(study.status != "draft" for study in studies)
+
+
+def change(session: Session, lineup: Lineup, changes: Changes) -> None:
+    if is_frozen(studies_using(session, lineup, lock=True)):
+        raise Conflict(
+            "A study that uses this lineup has been opened, so the lineup can no longer be changed."
+        )
+    for name, value in changes.model_dump(exclude_none=True).items():
+        setattr(lineup, name, value)
+
+
+def delete_lineups(session: Session, user: User, lineup_ids: Sequence[str]) -> int:
+    """Those that are in no study go, with their jobs. Gives their number."""
+    free = ~exists().where(StudyLineup.lineup_id == Lineup.id)
+    gone = delete(Lineup).where(Lineup.owner_id == user.id, Lineup.id.in_(lineup_ids), free)
+    job_ids = session.scalars(gone.returning(Lineup.job_id)).all()
+    if not job_ids:
+        raise Conflict(
+            "A lineup that is in a study cannot be deleted. Take it out, or delete the study first."
+        )
+    session.execute(delete(Job).where(Job.id.in_(job_ids)))
+    session.execute(
+        delete(Batch).where(Batch.owner_id == user.id, ~exists().where(Lineup.batch_id == Batch.id))
+    )
+    audit.record(session, user, "delete", plural(len(job_ids), "lineup"))
+    return len(job_ids)
+
+
+def retry_failed(session: Session, user: User, lineup_ids: Sequence[str]) -> None:
+    own = select(Lineup.job_id).where(Lineup.owner_id == user.id, Lineup.id.in_(lineup_ids), ~Lineup.ready)
+    for job in session.scalars(select(Job).where(Job.id.in_(own), Job.status == "failed")).all():
+        jobs.retry(session, job)

@@ -1,0 +1,1 @@
+"""Ready-made lineups that anyone can try."""

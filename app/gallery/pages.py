@@ -1,0 +1,89 @@
+import secrets
+from typing import Literal
+
+from fastapi import APIRouter, Request, Response
+from sqlalchemy import select
+
+from app import db
+from app.accounts.auth import Researcher, Visitor
+from app.errors import NotFound
+from app.gallery import rounds
+from app.gallery.entries import RORSCHACH, TOPICS, get_entry
+from app.gallery.models import Round
+from app.lineups.forms import picked
+from app.lineups.recipes import get_recipe, lineup_from_recipe
+from app.studies.service import create_study
+from app.web.responses import page, redirect
+from lineuplab.examples import RECIPES
+
+router = APIRouter(prefix="/gallery")
+
+
+@router.get("")
+def gallery_page(request: Request, user: Visitor) -> Response:
+    topics = {
+        title: [each for each in RECIPES.values() if each.topic == key] for key, title in TOPICS.items()
+    }
+    return page(request, "gallery/index.html", topics=topics)
+
+
+@router.get("/rounds/{round_id}/{picture}.png")
+def round_picture(user: Visitor, round_id: str, picture: Literal["sheet", "real-panel"]) -> Response:
+    with db.read() as session:
+        round_ = session.get(Round, round_id)
+        column = Round.image if picture == "sheet" else Round.explained_image
+        png = session.scalar(select(column).where(Round.id == round_id))
+        if round_ is None or png is None or (user is None and rounds.is_under_study(session, round_)):
+            raise NotFound("The gallery has no such picture at present.")
+    return Response(png, media_type="image/png", headers={"Cache-Control": "private, max-age=600"})
+
+
+@router.get("/{slug}")
+def entry_page(
+    request: Request, user: Visitor, slug: str, round: str = "", pick: str = "", reveal: bool = False
+) -> Response:
+    recipe = get_entry(slug)
+    every = rounds.rounds_of(slug)
+    number = picked(round, len(every))
+    # While none is drawn, every visit must wait for the same one.
+    current = (
+        every[number - 1] if number else secrets.choice([each for each in every if each.columns] or every[:1])
+    )
+    following = every[current.number % len(every)]
+    with db.read() as session:
+        drawn = next((each for each in every if each.columns), current)
+        resting = user is None and rounds.is_under_study(session, drawn)
+    if not resting:
+        rounds.have_drawn(current)
+        if reveal:
+            rounds.have_drawn(following)
+    slugs = [each.slug for topic in TOPICS for each in RECIPES.values() if each.topic == topic]
+    return page(
+        request,
+        "gallery/entry.html",
+        recipe=recipe,
+        round=current,
+        following=following.number,
+        resting=resting,
+        revealed=reveal and number is not None,
+        pick=picked(pick, recipe.spec.panels),
+        tabs=RORSCHACH if recipe.spec.rorschach else {},
+        in_gallery=slug in RECIPES,
+        next_entry=RECIPES[slugs[(slugs.index(slug) + 1) % len(slugs)] if slug in slugs else slugs[0]],
+    )
+
+
+@router.post("/{slug}/lineup")
+def keep_lineup(user: Researcher, slug: str) -> Response:
+    recipe = get_recipe(slug)
+    with db.write() as session:
+        lineup = lineup_from_recipe(session, user, recipe)
+    return redirect(f"/lineups/{lineup.id}")
+
+
+@router.post("/{slug}/study")
+def start_study(user: Researcher, slug: str) -> Response:
+    recipe = get_recipe(slug)
+    with db.write() as session:
+        study = create_study(session, user, recipe.title, [lineup_from_recipe(session, user, recipe).id])
+    return redirect(f"/studies/{study.id}")

@@ -1,0 +1,114 @@
+"""Each entry has a few rounds, drawn once when first asked for. Strangers can cause no other work."""
+
+import secrets
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import timedelta
+from functools import cache
+from importlib.metadata import version
+
+from sqlalchemy import delete, select, update
+from sqlalchemy.exc import IntegrityError
+from sqlalchemy.orm import Session, joinedload
+
+from app import db
+from app.gallery.entries import ENTRIES
+from app.gallery.models import Round
+from app.jobs import service as jobs
+from app.lineups.building import draw
+from app.lineups.keys import data_key
+from app.lineups.models import Lineup
+from app.lineups.recipes import recipe_data
+from app.orm import digest, now
+from app.studies.models import Study, StudyLineup
+
+ROUNDS = 8
+RETRY_AFTER = timedelta(minutes=1)
+LONGEST_CLASS = timedelta(hours=12)
+
+
+@cache
+def _edition(slug: str) -> str:
+    return digest(version("lineuplab") + ENTRIES[slug].model_dump_json())[:16]
+
+
+def _stored(slug: str) -> Sequence[Round]:
+    query = select(Round).where(Round.slug == slug, Round.edition == _edition(slug)).order_by(Round.number)
+    with db.read() as session:
+        return session.scalars(query.options(joinedload(Round.job))).all()
+
+
+def rounds_of(slug: str) -> Sequence[Round]:
+    """No two have the same position."""
+    if found := _stored(slug):
+        return found
+    spec = ENTRIES[slug].spec
+    positions = secrets.SystemRandom().sample(range(1, spec.panels + 1), min(ROUNDS, spec.panels))
+    # Of two first visitors, one makes them.
+    with suppress(IntegrityError), db.write() as session:
+        session.execute(delete(Round).where(Round.slug == slug, Round.edition != _edition(slug)))
+        session.add_all(
+            Round(
+                slug=slug,
+                edition=_edition(slug),
+                number=number,
+                position=None if spec.rorschach else position,
+            )
+            for number, position in enumerate(positions, 1)
+        )
+    return _stored(slug)
+
+
+def _needs_a_job(round_: Round) -> bool:
+    if round_.columns or round_.job is None:
+        return not round_.columns
+    return round_.job.status == "failed" and (round_.job.heartbeat_at or now()) < now() - RETRY_AFTER
+
+
+def have_drawn(round_: Round) -> None:
+    if not _needs_a_job(round_):
+        return
+    with db.write() as session:
+        current = session.get(Round, round_.id, with_for_update=True)
+        if current is None or not _needs_a_job(current):
+            return
+        if current.job:
+            jobs.retry(session, current.job)
+        else:
+            current.job = jobs.submit(session, draw_round, owner_id=None, priority=1, round_id=current.id)
+
+
+@jobs.task
+def draw_round(progress: jobs.Progress, round_id: str) -> None:
+    with db.read() as session:
+        round_ = session.get(Round, round_id)
+    if round_ is None or round_.columns:
+        return
+    recipe = ENTRIES[round_.slug]
+    frame = recipe.frame()
+    result, sheet = draw(frame, recipe.spec, progress)
+    drawn = update(Round).where(Round.id == round_id, Round.columns.is_(None)).values(columns=sheet.columns)
+    if (real := result.reveal()) and round_.position:
+        order = [panel for panel in range(1, sheet.panels + 1) if panel != real]
+        order.insert(round_.position - 1, real)
+        sheet = sheet.reordered(order)
+        key = data_key(recipe_data(recipe.slug)["origin"], recipe.spec.columns(list(frame.columns)))
+        drawn = drawn.values(explained_image=result.explained_png(), data_key=key)
+    png = sheet.png()
+    with db.transaction() as connection:
+        connection.execute(drawn.values(image=png))
+
+
+def is_under_study(session: Session, round_: Round) -> bool:
+    """Whether witnesses are being shown the same real data, which they could then look up here."""
+    if round_.data_key is None:
+        return False
+    in_session = (Study.stage != "finished") & (Study.opened_at > now() - LONGEST_CLASS)
+    using = (
+        select(Study.id)
+        .join(StudyLineup)
+        .join(Lineup)
+        .where(Study.status.in_(("open", "paused")), ~Study.live | in_session)
+        .where(Lineup.data_key == round_.data_key, ~Lineup.rorschach)
+    )
+    return session.scalar(using.limit(1)) is not None

@@ -1,0 +1,20 @@
+/** Keeps the count of lineups in step with the bulk form. */
+import { keepChecked } from "./redraw.js";
+
+const form = document.querySelector("form.bulk");
+
+const changed = keepChecked(form, "/lineups/bulk/check", {
+  show({ count, sum, error }) {
+    form.querySelector("[data-count]").textContent = count ?? "lineups";
+    form.querySelector("[data-sum]").textContent = sum ?? error.detail;
+  },
+});
+
+form.addEventListener("click", ({ target }) => {
+  if (target.name === "design_action") {
+    changed(0, { design_action: target.value });
+  } else if (target.matches("[data-tick-all] button")) {
+    for (const box of target.closest("[data-tick-all]").querySelectorAll("input")) box.checked = true;
+    changed();
+  }
+});
