@@ -21,7 +21,12 @@ class StageState(BaseModel):
     version: int
 
 
-@router.get("/witness/{token}/events", response_class=EventSourceResponse)
+# Not a generator route: a refusal must come before the stream, and one heartbeat serves every stream.
+@router.get(
+    "/witness/{token}/events",
+    response_class=Response,
+    responses={200: {"content": {EventSourceResponse.media_type: {}}}},
+)
 def events(request: Request, token: str) -> Response:
     """The present stage of a class, then one event at each change of stage, until the class ends."""
     stream = request.state.hub.events(scenes.find_seat(token))

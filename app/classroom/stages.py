@@ -1,5 +1,6 @@
 """A class's stages. Each change raises `stage_version` by one, so a version names a stage."""
 
+from datetime import timedelta
 from typing import Literal
 
 from sqlalchemy import select
@@ -11,10 +12,12 @@ from app.accounts.models import User
 from app.errors import Conflict
 from app.lineups import service as lineups
 from app.lineups.models import Lineup
+from app.orm import now
 from app.studies import service as studies
 from app.studies.access import lock_study
 from app.studies.models import Study, StudyLineup
 from app.witnesses import flow
+from app.witnesses.models import Witness
 
 Move = Literal["votes", "revealed", "next"]
 ROUND = ("voting", "votes", "revealed")
@@ -101,3 +104,16 @@ def close_overdue_vote(study_id: str) -> None:
         study = lock_study(session, study_id)
         if study and is_overdue(study):
             _enter(study, "votes")
+
+
+def is_class_under_way() -> bool:
+    """Whether any class has lately been opened, joined or voted in."""
+    lately = now() - timedelta(minutes=15)
+    has_students = (
+        select(Witness.id).where(Witness.study_id == Study.id, Witness.last_seen_at > lately).exists()
+    )
+    classes = select(Study.id).where(
+        Study.live, Study.status == "open", (Study.opened_at > lately) | has_students
+    )
+    with db.read() as session:
+        return session.scalar(classes.limit(1)) is not None
