@@ -13,7 +13,7 @@ from sqlalchemy.orm import Session
 from app.lineups.models import Lineup
 from app.results import codebook
 from app.results.models import UploadedAnswers
-from app.studies.models import Study
+from app.studies.models import Study, StudyLineup
 from app.witnesses.models import COUNTS, Answer, Trial, Witness
 from lineuplab.inference import Responses, read_responses
 from lineuplab.inference.responses import plain_header
@@ -26,6 +26,12 @@ if TYPE_CHECKING:
 def answers_of(study: Study, *columns: Any) -> Select[*tuple[Any, ...]]:
     answered = select(*columns).select_from(Trial).join(Answer).join(Witness)
     return answered.where(Trial.study_id == study.id)
+
+
+def in_study_order(answers: Select[*tuple[Any, ...]]) -> Select[*tuple[Any, ...]]:
+    """So that `lineuplab score` lists the lineups of an export as the API does."""
+    entry = (StudyLineup.study_id == Trial.study_id) & (StudyLineup.lineup_id == Trial.lineup_id)
+    return answers.join(StudyLineup, entry).order_by(StudyLineup.sequence, Trial.id)
 
 
 def factor_columns(lineups: Sequence[Lineup]) -> dict[str, dict[str, str]]:
@@ -63,7 +69,7 @@ def collected(session: Session, study: Study, lineups: Sequence[Lineup], *, deta
             "reasons": cast(Answer.reasons, Text),
             "panel_order": cast(Trial.panel_order, Text),
         }
-    rows = session.connection().execute(answers_of(study, *columns.values()).where(COUNTS).order_by(Trial.id))
+    rows = session.connection().execute(in_study_order(answers_of(study, *columns.values()).where(COUNTS)))
     frame = pd.DataFrame(list(map(tuple, rows)), columns=list(columns), dtype=object)
     frame["picks"] = [picks.strip("[]") for picks in frame["picks"].tolist()]
 

@@ -49,7 +49,7 @@ def answer_rows(study: Study, *, everything: bool = False) -> Rows:
         lineups = {entry.lineup_id: entry.lineup for entry in lineups_of(session, study)}
         factors = answers.factor_columns(list(lineups.values()))
         yield [*codebook.ANSWERS, *factors]
-        query = answers.answers_of(study, *_FROM_THE_DATABASE).order_by(Trial.id)
+        query = answers.in_study_order(answers.answers_of(study, *_FROM_THE_DATABASE))
         query = query if everything else query.where(COUNTS)
         for row in session.connection().execute(query.execution_options(yield_per=_BATCH)):
             lineup = lineups[row.lineup_id]

@@ -74,9 +74,7 @@ def reveal_lineup(user: Researcher, study_id: str, key: str) -> Response:
 def reveal_all(user: Researcher, study_id: str) -> Response:
     with db.write() as session:
         service.reveal_all(session, user, get_study(session, user, study_id, lock=True))
-    return redirect(
-        f"/studies/{study_id}/results", notice="Revealed. Each lineup's page now shows its picks."
-    )
+    return redirect(f"/studies/{study_id}/results", notice="Revealed: the picks are now shown by panel.")
 
 
 @router.get("/studies/{study_id}/results/checks")

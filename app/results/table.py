@@ -90,7 +90,7 @@ def filtered(results: Results, filters: Filters) -> list[Line]:
     if filters.sort == "study":
         return lines[::-1] if filters.descending else lines
     if filters.sort == "title":
-        return sorted(lines, key=lambda line: _naturally(line.title), reverse=filters.descending)
+        return sorted(lines, key=lambda line: naturally(line.title), reverse=filters.descending)
     # What has no value comes last, in either direction.
     known = [line for line in lines if getattr(line.score, filters.sort) is not None]
     known.sort(key=lambda line: getattr(line.score, filters.sort), reverse=filters.descending)
@@ -103,5 +103,5 @@ def factor_levels(results: Results) -> dict[str, list[str]]:
     return {factor: in_natural_order(found) for factor, found in levels.items() if len(found) <= MOST_LEVELS}
 
 
-def _naturally(title: str) -> str:
+def naturally(title: str) -> str:
     return re.sub(r"\d+", lambda digits: digits[0].zfill(12), title.casefold())

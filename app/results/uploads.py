@@ -6,6 +6,7 @@ from app import db
 from app.accounts.models import User
 from app.orm import now
 from app.results.models import UploadedAnswers
+from app.results.table import naturally
 from app.studies.models import Study
 from app.studies.service import create_study
 from lineuplab.errors import InputError
@@ -30,7 +31,8 @@ def upload_answers(
         score(responses)
     except InputError as error:
         raise InputError(str(error), field="file") from None
-    stored = responses.as_text().rename(columns=guard).map(guard).to_parquet(index=False)
+    ordered = responses.as_text().sort_values("lineup", key=lambda names: names.map(naturally), kind="stable")
+    stored = ordered.rename(columns=guard).map(guard).to_parquet(index=False)
     filename = "".join(filter(str.isprintable, PurePath(filename).name))[:200]
     with db.write() as session:
         study = create_study(session, user, title[:200] or PurePath(filename).stem or "Uploaded answers")

@@ -49,12 +49,11 @@ class Alpha:
             return "set by the researcher, lineup by lineup"
         if self.estimate is None:
             return "the default, as no lineup has enough picks of decoys to estimate it"
-        picks = f"{self.estimate.picks:,} picks of decoys"
         if self.source == "estimated":
-            return f"the study's own estimate from {picks}, which is below the default of {DEFAULT_ALPHA}"
+            return f"the study's own estimate, which is below the default of {DEFAULT_ALPHA}"
         if self.estimate.picks < FEWEST_PICKS:
-            return f"the default, as the study has {picks} and an estimate needs {FEWEST_PICKS}"
-        return f"the default, which is more cautious than the study's own estimate from {picks}"
+            return f"the default, as the study's own estimate rests on fewer than {FEWEST_PICKS} picks"
+        return "the default, which is more cautious than the study's own estimate"
 
 
 def choose_alpha(tallies: Iterable[Tally], fixed: float | None = None) -> Alpha:

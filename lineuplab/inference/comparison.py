@@ -98,7 +98,7 @@ def compare(
 
 def _answers(responses: Responses, result: Comparison) -> pd.DataFrame:
     table = responses.table
-    # Without a `data` column, a pool is the widest group known to show the same data.
+    # Without a column “data”, a pool is the widest group known to show the same data.
     data = ("data " + table["data"]).where(table["data"] != "", "pool " + table["pool"])
     answers = table[["witness"]].assign(
         level=table[result.factor].astype(str),
@@ -138,7 +138,7 @@ def _groups(answers: pd.DataFrame, notes: list[str]) -> tuple[Codes | None, Code
         raise NotFitted(
             "Each level was shown with one data set of its own, so a difference between the levels cannot "
             "be told from a difference between the data. Show the same data at each level, or several data "
-            "sets at each. In a file, a `data` column says which lineups show the same data."
+            "sets at each. In a file, a column “data” says which lineups show the same data."
         )
 
     def codes(column: str, noun: str) -> Codes | None:

@@ -45,5 +45,10 @@ class Tally:
         return None if self.true_panel is None else self.counts[self.true_panel - 1]
 
     @property
+    def picked(self) -> list[float]:
+        """The counts without "cannot tell", whose even share would only clutter a picture."""
+        return [abs(round(count - self.cannot_tell / self.panels, 9)) for count in self.counts]
+
+    @property
     def decoy_picks(self) -> list[int]:
         return [picks for panel, picks in enumerate(self.single_picks, 1) if panel != self.true_panel]

@@ -46,7 +46,9 @@ def awkward_study(researcher, answered):
     study = researcher.study(lineups, allow_repeats=True)
     for picks in ([7], [7], [3], [3, 7, 9], []):
         answered(
-            study, dict.fromkeys(lineups, picks), answer={"comment": '=cmd|"x"\n!A0', "reasons": ["a|b"]}
+            study,
+            dict.fromkeys(lineups[::-1], picks),
+            answer={"comment": '=cmd|"x"\n!A0', "reasons": ["a|b"]},
         )
     everything = {lineup: [7] for lineup in lineups}
     for kind in ("practice", "easy", "check"):
@@ -100,11 +102,11 @@ def test_uploaded_ids_that_look_like_formulas_stay_apart(researcher):
     )
     study = {"id": ok(upload(researcher, text)).headers["Location"].split("/")[2]}
     results = assert_all_agree(researcher, study)
-    assert [row["lineup"] for row in results["lineups"]] == ["=1+1", "'=1+1", "007", "7"]
+    assert [row["lineup"] for row in results["lineups"]] == ["'=1+1", "007", "7", "=1+1"]
     ok(researcher.api("PUT", f"/studies/{study['id']}/alpha", json={"alpha": 2}))
     assert assert_all_agree(researcher, study)["lineups"][0]["alpha"] == 2
 
-    for path in ("/checks", "/designs", "/plan", "/export", "/lineups/1", "/lineups/3"):
+    for path in ("/checks", "/designs", "/plan", "/export", "/lineups/1", "/lineups/2"):
         ok(researcher.get(f"/studies/{study['id']}/results{path}"))
     assert "collected elsewhere" in fetched(researcher, study, "report.html").text
     assert table(fetched(researcher, study, "witnesses.csv"))[1]["median_seconds"] == "2.5"
