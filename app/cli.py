@@ -5,7 +5,7 @@ import sys
 import typer
 from pydantic import ValidationError
 
-from app.commands import accounts, forward, inspect, make, score, serve
+from app.commands import accounts, backup, forward, inspect, make, score, serve
 from lineuplab.errors import InputError, explain
 
 cli = typer.Typer(
@@ -17,6 +17,8 @@ cli = typer.Typer(
 cli.command()(serve.serve)
 cli.command()(serve.worker)
 cli.command()(serve.migrate)
+cli.command()(backup.backup)
+cli.command()(backup.restore)
 cli.add_typer(accounts.user, name="user")
 cli.command()(accounts.token)
 cli.command()(inspect.inspect)

@@ -1,0 +1,1 @@
+"""The whole installation in one file, which either database can take back."""
