@@ -2,6 +2,8 @@
 import { sleep } from "./dom.js";
 
 const followed = new WeakSet();
+// As the server last sent each part: on the page, lineups fill themselves in and times are made local.
+const lastSent = new Map();
 
 async function followJob(box) {
   for (let waited = 0, pause = 150; box.isConnected; waited += pause, pause = Math.min(pause * 1.3, 1500)) {
@@ -20,11 +22,12 @@ async function refresh() {
   if (parts.length && !document.hidden) {
     const html = await fetch(location.href).then((response) => response.text()).catch(() => "");
     const fresh = new DOMParser().parseFromString(html, "text/html");
-    showLocalTimes(fresh);
     for (const part of parts) {
       const next = fresh.getElementById(part.id);
       const isInUse = part.contains(document.activeElement) || part.querySelector("dialog[open]");
-      if (!next || isInUse || next.innerHTML === part.innerHTML) continue;
+      if (!next || isInUse || next.outerHTML === lastSent.get(part.id)) continue;
+      lastSent.set(part.id, next.outerHTML);
+      showLocalTimes(next);
       const scrolled = [...part.querySelectorAll(".table")].map((table) => [table.scrollLeft, table.scrollTop]);
       part.replaceWith(next);
       next.querySelectorAll(".table").forEach((table, index) => table.scrollTo(...(scrolled[index] ?? [0, 0])));
