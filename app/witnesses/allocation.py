@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from operator import attrgetter
 
 from sqlalchemy import bindparam, select, update
 from sqlalchemy.orm import Session
@@ -56,22 +57,22 @@ def candidates(
 
 def choose(session: Session, study: Study, wanted: int, already: list[Candidate]) -> list[Candidate]:
     """The least covered lineups with data new to the witness; among equals, those with the rarest levels."""
-
-    def identity(candidate: Candidate) -> str:
-        return candidate.lineup_id if study.design.allow_repeats else candidate.data_key
-
-    seen = {identity(candidate) for candidate in already}
+    identity = attrgetter("lineup_id" if study.design.allow_repeats else "data_key")
+    seen = set(map(identity, already))
     levels = Counter(level for candidate in already for level in candidate.factors.items())
+
+    def familiarity(candidate: Candidate) -> int:
+        return sum(map(levels.__getitem__, candidate.factors.items()))
+
     chosen: list[Candidate] = []
     # A window on the index keeps the time independent of the study's size.
     window_size = min(max(60, 5 * wanted), 200)
-    while len(chosen) < wanted and (
-        window := candidates(session, study, "main", limit=window_size, without=seen)
-    ):
+    while len(chosen) < wanted:
+        window = candidates(session, study, "main", limit=window_size, without=seen)
         is_everything = len(window) < window_size
         while window and len(chosen) < wanted:
-            least = [candidate for candidate in window if candidate.coverage == window[0].coverage]
-            best = min(least, key=lambda candidate: sum(levels[level] for level in candidate.factors.items()))
+            least = window[0].coverage
+            best = min((candidate for candidate in window if candidate.coverage == least), key=familiarity)
             chosen.append(best)
             seen.add(identity(best))
             levels.update(best.factors.items())
