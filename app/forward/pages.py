@@ -43,17 +43,18 @@ class SearchForm(BaseModel):
 
     def options(self, dataset: Dataset) -> SearchOptions:
         names = dict(enumerate(column["name"] for column in dataset.columns))
-        if any(index not in names for index in [*self.columns, self.label or 0, self.where_column or 0]):
-            raise InputError("The data set's columns have changed. Reload this page.")
+        chosen = {*self.columns, self.label or 0, self.where_column or 0}
+        if not chosen <= names.keys() or len(self.lambdas) not in (0, len(self.columns)):
+            raise InputError("The form no longer matches the data set's columns. Reload this page.")
         columns = [names[index] for index in self.columns]
-        powers = dict(zip(service.number_columns(dataset), self.lambdas, strict=False))
+        powers = dict(zip(columns, self.lambdas, strict=False))
         return SearchOptions.model_validate(
             self.model_dump(include={"rows", "where_values", "m0", "theta", "simulations"})
             | {
                 "columns": columns,
                 "label": None if self.label is None else names[self.label],
                 "where_column": None if self.where_column is None else names[self.where_column],
-                "lambdas": {name: powers[name] for name in columns if powers.get(name) not in (None, 1)},
+                "lambdas": {name: power for name, power in powers.items() if power not in (None, 1)},
             }
         )
 
@@ -111,7 +112,7 @@ def search_page(request: Request, user: Researcher, search_id: str) -> Response:
         search = service.get_search(session, user, search_id)
         dataset = get_dataset(session, user, search.dataset_id)
         template = "forward/search.html" if search.ready else "forward/waiting.html"
-        return page(request, template, search=search, dataset=dataset, status=status_of(search))
+        return page(request, template, search=search, dataset=dataset, state=status_of(search))
 
 
 @router.get("/{search_id}/view.json")

@@ -75,7 +75,7 @@ def start_part(session: Session, search: ForwardSearch, name: PartName, column: 
         except IntegrityError:
             return  # Another search has just asked for the same envelopes.
     if status_of(part) == "failed":
-        priority = 1 if name == "fan" else -1
+        priority = -1 if name == "envelopes" else 0
         part.job = jobs.submit(
             session, plan.task, owner_id=search.owner_id, priority=priority, key=plan.key, **plan.arguments
         )

@@ -91,8 +91,11 @@ def _ellipses(found: Analysis, options: SearchOptions) -> dict[str, Any]:
 def _resuperimposition(found: Analysis) -> dict[str, Any]:
     n, v, verdict = found.sample.n, found.sample.v, found.verdict
     signal, stop = verdict.signal_step, verdict.stopped_at or n
-    first_size = signal or max(n - 10, monitored_from(n) + 2)
-    first_step = max(monitored_from(n), first_size - max(12, n // 20))
+    curve = found.search.dmin / verdict.lift
+    # In a large sample the signal can come thousands of steps before the sizes that decide anything.
+    decisive = (signal and first_exceedance(curve, v, signal, stop)) or n - 10
+    first_step = max(monitored_from(n), decisive - max(12, n - stop))
+    first_size = max(signal or decisive, first_step + 2)
     sizes = np.union1d(
         thin(np.arange(first_size, n + 1), 40), np.arange(stop - 10, stop + 11).clip(first_size, n)
     )
@@ -100,7 +103,7 @@ def _resuperimposition(found: Analysis) -> dict[str, Any]:
     for size in sizes.tolist():
         steps = thin(np.arange(first_step, size), 60)
         bands = band(size, v, steps, np.array(RESUPERIMPOSED_LEVELS)[:, None]) * verdict.lift[steps]
-        exceedance = signal and first_exceedance(found.search.dmin / verdict.lift, v, signal, size)
+        exceedance = signal and first_exceedance(curve, v, signal, size)
         frames.append({"n": size, "steps": steps.tolist(), "bands": _rounded(bands), "leaves": exceedance})
     return {"stop": stop, "raised": bool(verdict.lift.max() > 1), "frames": frames}
 

@@ -110,16 +110,16 @@ def _flat_subset_error(sample: Sample, members: Mask) -> InputError:
     if np.bincount(sample.kinds[members]).max() > members.sum() / 2:
         return _repeats_error(sample)
     related = collinear_columns(sample, members)
-    if len(related) == 1:
-        column = sample.values[:, sample.columns.index(related[0])]
-        value = np.median(column[members])
-        cause = f"{np.isclose(column, value, atol=0).sum():,} of the {sample.n:,} have {value:g} in"
-        advice = "Leave that column out"
-    else:
-        cause = f"{members.sum():,} of the {sample.n:,} keep an exact linear relation (are collinear) in"
-        advice = "Leave one of those columns out"
+    if len(related) != 1:
+        return InputError(
+            f"The columns {quoted(related)} are collinear in {members.sum():,} of the {sample.n:,} rows: "
+            "there, one can be worked out from the others. Leave one of them out.",
+            field="columns",
+        )
+    column = sample.values[:, sample.columns.index(related[0])]
+    value = np.median(column[members])
     return InputError(
-        f"Too many tied rows: {cause} {quoted(related)}, so the search has no spread to measure the others "
-        f"by. {advice}.",
+        f"Too many tied rows: {(column == value).sum():,} of the {sample.n:,} have {value:g} in "
+        f"{quoted(related)}, so the search has no spread to measure the others by. Leave that column out.",
         field="columns",
     )

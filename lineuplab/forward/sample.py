@@ -110,16 +110,18 @@ def choose_rows(
                 field="rows",
             )
         chosen[first - 1 : last] = True
+    if (column is None) != (not values):
+        raise InputError("To keep rows by value, choose both a column and its values.", field="where_column")
     if column is not None:
         require_column(frame, column, "where_column")
         text = as_text(frame[column])
         present = text.unique().tolist()
-        for value in values or [""]:
+        for value in values:
             if value not in present:
                 raise InputError(
                     f"No row has '{value}' in '{column}'. It holds {quoted(present)}.", field="where_values"
                 )
-        chosen &= text.isin(values or [""]).to_numpy(dtype=bool)
+        chosen &= text.isin(values).to_numpy(dtype=bool)
     return [int(row) + 1 for row in np.flatnonzero(chosen)]
 
 

@@ -39,8 +39,8 @@ export function scale([low, high], from, to, { pad = 0, log = false } = {}) {
 
 /** Axes for a plot against the subset size. A few wild rows switch the distances to a log scale. */
 export function forwardAxes(pen, { width, height }, steps, [low, high], label, { typical, right = 14 } = {}) {
-  const box = { left: 46, top: 10, right: width - right, bottom: height - 40 };
   const log = Boolean(typical) && high > 40 * typical;
+  const box = { left: log ? 56 : 46, top: 10, right: width - right, bottom: height - 40 };
   const x = scale(steps, box.left, box.right, { pad: 0.01 });
   const y = scale([log ? Math.max(low, typical / 10) : low, high], box.bottom, box.top, { pad: 0.05, log });
   for (const tick of y.ticks(36)) {

@@ -11,15 +11,21 @@ import { CanvasPen, SvgPen } from "./pens.js";
 
 export class Chart {
   #pending = null;
+  #isInView = true;
   #drag = null;
 
   constructor(figure, search, plot) {
     Object.assign(this, { figure, search, plot, area: figure.querySelector(".chart") });
     this.layers = [element("canvas"), element("canvas")];
     this.area.append(...this.layers);
-    search.addEventListener("m", () => this.redraw(Boolean(plot.showsSubset)));
-    search.addEventListener("lit", () => this.redraw(false));
+    search.addEventListener("m", () => this.redraw(Boolean(plot.showsSubset), true));
+    search.addEventListener("lit", () => this.redraw(false, true));
     new ResizeObserver(() => this.area.clientWidth !== this.size?.width && this.redraw()).observe(this.area);
+    new IntersectionObserver((entries) => {
+      this.#isInView = entries.at(-1).isIntersecting;
+      this.#paint();
+    }).observe(this.area);
+    addEventListener("beforeprint", () => this.#paint());
     matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => this.redraw());
     for (const button of figure.querySelectorAll("[data-save]")) button.onclick = () => this.#save(button.dataset.save);
     this.#followPointer();
@@ -27,12 +33,14 @@ export class Chart {
     this.area.addEventListener("blur", () => search.point(null));
   }
 
-  redraw(whole = true) {
-    if (this.#pending === null) requestAnimationFrame(() => this.#paint());
+  /** A change of m or of the selection waits while the chart is scrolled out of view. */
+  redraw(whole = true, canWait = false) {
     this.#pending ||= whole;
+    if (this.#isInView || !canWait) requestAnimationFrame(() => this.#paint());
   }
 
   #paint() {
+    if (this.#pending === null) return;
     const isWhole = this.#pending || !this.drawn;
     this.#pending = null;
     const width = this.area.clientWidth;

@@ -24,37 +24,41 @@ function drawDmin(pen, axes, search, steps, values) {
   };
 }
 
-export const dminPlot = (search, isScaled) => ({
+export const dminPlot = (search, isOn) => ({
   height,
   draw(pen, size) {
-    const scaled = isScaled();
-    const steps = range(search.m0, search.n - 1);
+    const scaled = isOn("scaled");
+    const lastSteps = Math.max(30, 2 * search.outliers.length, search.n >> 6);
+    const first = Math.max(search.m0, isOn("end") ? search.n - lastSteps : 0);
+    const steps = range(first, search.n - 1);
     const values = steps.map((m) => (search.dmin[m] ?? NaN) * (scaled ? search.scale[m] : 1));
     const { steps: bandSteps, [scaled ? "scaled" : "unscaled"]: bands } = search.envelopes;
-    const limits = extent([...from(search.n / 5, steps, [values]), ...from(search.n / 5, bandSteps, bands)]);
+    const settled = Math.max(first, search.n / 5);
+    const limits = extent([...from(settled, steps, [values]), ...from(settled, bandSteps, bands)]);
     const label = scaled ? "Minimum scaled distance" : "Minimum distance";
-    const axes = forwardAxes(pen, size, [search.m0, search.n], limits, label, { typical: bands[2].at(-1), right: 34 });
+    const axes = forwardAxes(pen, size, [first, search.n], limits, label, { typical: bands[2].at(-1), right: 34 });
     drawBands(pen, axes, bandSteps, bands, ["1%", "5%", "50%", "95%", "99%"]);
     const drawn = drawDmin(pen, axes, search, steps, values);
-    if (search.signal) {
-      const point = [axes.x(search.signal), axes.y(values[search.signal - search.m0])];
+    if (search.signal >= first) {
+      const point = [axes.x(search.signal), axes.y(values[search.signal - first])];
       pen.dots([point], 6, { stroke: "outlier", width: 2 });
-      pen.text(`Signal at m = ${count(search.signal)}`, point[0] - 11, Math.max(point[1] - 8, 10), { fill: "ink", anchor: "end", halo: true });
+      pen.text(`Signal at m = ${count(search.signal)}`, Math.max(point[0] - 11, axes.box.left + 115), Math.max(point[1] - 14, 10), { fill: "ink", anchor: "end", halo: true });
     }
     return drawn;
   },
 });
 
-export const distancesPlot = (search, isScaled) => ({
+export const distancesPlot = (search, isOn) => ({
   height,
   draw(pen, size) {
-    const scaled = isScaled();
+    const scaled = isOn("scaled");
     const steps = search.fitSteps;
     const units = search.curves.toSorted((a, b) => search.isOutlier[a] - search.isOutlier[b]);
     const curves = units.map((unit) => search.curve(unit, scaled));
     const [, highest] = extent(from(0.4 * search.n, steps, curves));
     const label = scaled ? "Scaled distance" : "Distance";
-    const axes = forwardAxes(pen, size, [search.m0, search.n], [0, highest], label, { typical: Math.sqrt(search.columns.length) });
+    const typical = curves.map((curve) => curve[steps.length >> 1]).sort((a, b) => a - b)[units.length >> 2];
+    const axes = forwardAxes(pen, size, [search.m0, search.n], [0, highest], label, { typical });
     const { box, x, y } = axes;
     const stepNear = (m) => nearest(steps.keys(), (index) => [steps[index], 0], [m, 0], Infinity);
     const pointOf = (unit, index) => [x(steps[index]), y(search.curve(unit, false)[index] * (scaled ? search.scale[steps[index]] : 1))];
@@ -85,12 +89,13 @@ export const resuperimpositionPlot = (search, currentFrame) => ({
     const frame = currentFrame();
     const first = frame.steps[0];
     const all = search.dmin.slice(first, search.n);
-    const limits = extent([...all, ...frames.flatMap(({ bands }) => bands.flat())]);
+    const judged = all.slice(0, Math.max(frame.n, search.resuperimposition.stop) - first);
+    const limits = extent([...judged, ...frames.flatMap(({ bands }) => bands.flat())]);
     const axes = forwardAxes(pen, size, [first, search.n], limits, "Minimum distance", { typical: frame.bands[1].at(-1), right: 42 });
-    pen.path(axes.line(range(first, search.n - 1), all), { stroke: "outside", dash: [2, 3] });
+    pen.clip(axes.box, () => pen.path(axes.line(range(first, search.n - 1), all), { stroke: "outside", dash: [2, 3] }));
     drawBands(pen, axes, frame.steps, frame.bands, ["1%", "50%", "99%", "99.9%"]);
     pen.text(`n = ${count(frame.n)}`, axes.box.left + 8, axes.box.top + 12, { fill: "ink", anchor: "start", size: 16, bold: true, halo: true });
-    if (frame.leaves) pen.dots([[axes.x(frame.leaves), axes.y(search.dmin[frame.leaves])]], 7, { stroke: "outlier", width: 2 });
+    if (frame.leaves >= first) pen.dots([[axes.x(frame.leaves), axes.y(search.dmin[frame.leaves])]], 7, { stroke: "outlier", width: 2 });
     return drawDmin(pen, axes, search, range(first, frame.n - 1), all.slice(0, frame.n - first));
   },
 });

@@ -1,4 +1,4 @@
-/** The form for a new search: offers the values of the column that rows are chosen by. */
+/** The form for a new search: the values to choose rows by, and a λ for each ticked column. */
 import { element, siteUrl } from "../dom.js";
 
 const levels = document.querySelector("#levels");
@@ -22,11 +22,17 @@ async function showLevels(chosen) {
 }
 
 if (form) {
+  const boxes = [...form.querySelectorAll("[name=columns]")];
+  const offerPowers = () => form.querySelectorAll("[name=lambdas]").forEach((input, index) => {
+    input.disabled = input.closest(".field").hidden = !boxes[index].checked;
+  });
+  form.addEventListener("change", offerPowers);
+  addEventListener("pageshow", offerPowers);
   showLevels(JSON.parse(levels.dataset.chosen));
   form.elements.where_column.addEventListener("change", () => showLevels([]));
   document.querySelector("#tick-all").addEventListener("click", () => {
-    const boxes = [...form.querySelectorAll("[name=columns]")];
     const all = boxes.every((box) => box.checked);
     for (const box of boxes) box.checked = !all;
+    offerPowers();
   });
 }

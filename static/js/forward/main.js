@@ -1,6 +1,6 @@
 /** The page of one search: joins each plot to its controls and to the shared state. */
 import { element, siteUrl } from "../dom.js";
-import { count, tickText } from "./axes.js";
+import { count, extent, tickText } from "./axes.js";
 import { Chart } from "./chart.js";
 import { connectSelection, connectSlider, connectTable } from "./controls.js";
 import { distancesPlot, dminPlot, fanPlot, resuperimpositionPlot, startsPlot } from "./curves.js";
@@ -13,15 +13,14 @@ const hint = (text) => element("span", { class: "hint" }, text);
 const root = $("#search");
 const { path } = root.dataset;
 
-function scalable(search, id, plot) {
-  const scaled = $(`${id} [name=scaled]`);
-  const chart = new Chart($(id), search, plot(search, () => scaled.checked));
-  scaled.onchange = () => chart.redraw();
+function withSwitches(search, id, plot) {
+  const chart = new Chart($(id), search, plot(search, (name) => $(`${id} [name=${name}]`).checked));
+  $(id).onchange = () => chart.redraw();
   return chart;
 }
 
 function showDmin(search) {
-  const chart = scalable(search, "#dmin", dminPlot);
+  const chart = withSwitches(search, "#dmin", dminPlot);
   const [box, simulations] = [$("[data-part=envelopes]"), Number(root.dataset.simulations)];
   if (!simulations) return box.append(hint("Approximate envelopes, which run low in the first half."));
   followPart(box, `${path}/envelopes`, `Approximate envelopes for now. Simulating ${count(simulations)} samples…`, (found) => {
@@ -73,7 +72,10 @@ function showStarts(search) {
     for (const group of groups) group.members = new Set(group.rows);
     chart.redraw();
     const sizes = new Intl.ListFormat("en-GB").format(groups.map((group) => count(group.size)));
-    if (groups.length > 1) $("#groups-found").append(element("strong", {}, `Random starts find ${groups.length} separate groups, of ${sizes} rows.`));
+    if (groups.length > 1) {
+      $("#groups-found").append(element("strong", {}, `Random starts find separate groups of ${sizes} rows, which are best searched one at a time.`));
+      $(".finding").textContent = `${groups.length} groups, and ${$(".finding").textContent.toLowerCase()}`;
+    }
     const buttons = groups.map((group) => element("button", {
       type: "button", class: "small", onclick: () => search.select(search.units.filter((unit) => group.members.has(search.rows[unit]))),
     }, `Select the group of ${count(group.size)}`));
@@ -89,6 +91,11 @@ function showFan(search) {
     for (const part of $("#fan").querySelectorAll(".chart, .saves, form, figcaption")) part.hidden = true;
     return box.append(hint("A Box-Cox transformation needs values above zero, and no searched column has only those."));
   }
+  // A power changes a column only as far as its values differ in ratio, so begin with the widest.
+  const ratio = ({ value }) => extent(search.columns[value].values).reduce((low, high) => high / low);
+  select.value = [...select.options].reduce((widest, option) => (ratio(option) > ratio(widest) ? option : widest)).value;
+  const transformed = search.columns.findIndex(({ power }) => power !== 1);
+  if (transformed >= 0) select.value = transformed;
   let fan = null;
   const chart = new Chart($("#fan"), search, fanPlot(search, () => fan));
   select.onchange = () => {
@@ -114,7 +121,7 @@ const response = await fetch(siteUrl(`${path}/view.json`)).catch(() => null);
 if (response?.ok) {
   const search = new Search(await response.json());
   for (const start of [connectSlider, connectSelection, connectTable, showDmin, showData, showResuperimposition, showStarts, showFan]) start(search);
-  scalable(search, "#distances", distancesPlot);
+  withSwitches(search, "#distances", distancesPlot);
 } else {
   $("#pointed").textContent = "The plots could not be loaded. Reload the page to try again.";
 }

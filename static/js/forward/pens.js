@@ -44,8 +44,9 @@ export class CanvasPen {
   }
 
   dots(points, radius, style) {
-    // One stamp copied many times is far quicker than thousands of arcs.
     const ratio = this.context.getTransform().a;
+    if (radius < 1.5) return this.#specks(points, radius, style, ratio);
+    // One stamp copied many times is far quicker than thousands of arcs.
     const side = 2 * Math.ceil(radius + (style.width ?? 1));
     const stamp = new CanvasPen(document.createElement("canvas"), side, side, ratio, document.body);
     stamp.colour = this.colour;
@@ -53,6 +54,14 @@ export class CanvasPen {
     stamp.#paint(style);
     this.context.globalAlpha = 1;
     trace(points, (x, y) => this.context.drawImage(stamp.context.canvas, x - side / 2, y - side / 2, side, side));
+  }
+
+  /** Dots too small to look round, as squares on whole pixels, which are quicker still. */
+  #specks(points, radius, { fill, stroke, alpha = 1 }, ratio) {
+    const side = Math.round(2 * radius * ratio) / ratio;
+    const snap = (centre) => Math.round((centre - side / 2) * ratio) / ratio;
+    Object.assign(this.context, { fillStyle: this.colour(fill ?? stroke), globalAlpha: alpha });
+    for (const point of points) this.context.fillRect(snap(point[0]), snap(point[1]), side, side);
   }
 
   text(words, x, y, { fill = "muted", size = 12, anchor = "middle", bold = false, upright = false, halo = false } = {}) {

@@ -1,7 +1,6 @@
 /** The plots of the data themselves: pairs of columns, and boxplots. */
 import { corners, drawLabel, extent, nearest, scale, shorten, tickText } from "./axes.js";
 
-const MOST_LABELS_A_SIDE = 4;
 const titleOf = ({ name, power }) => (power === 1 ? name : `${name} (λ = ${tickText(power)})`);
 const holds = ({ left, top, right, bottom }, [x, y]) => x >= left && x <= right && y >= top && y <= bottom;
 
@@ -12,7 +11,7 @@ function drawUnits(pen, search, units, pointsOf, radius, alpha = 1) {
       const colour = outlier ? "outlier" : inside ? "inside" : "outside";
       const chosen = units.filter((unit) => search.isOutlier[unit] === outlier && search.inside[unit] === inside);
       const style = inside ? { fill: colour, alpha: outlier ? 1 : alpha } : { stroke: colour, width: Math.min(radius * 0.7, outlier ? 1.5 : 1) };
-      pen.dots(chosen.flatMap(pointsOf), outlier ? radius + 0.4 : radius, style);
+      pen.dots(chosen.flatMap(pointsOf), outlier ? radius * 1.2 : radius, style);
     }
   }
 }
@@ -51,21 +50,21 @@ export const matrixPlot = (search, chosenColumns) => ({
         const letters = Math.floor(side / (0.56 * name.size));
         if (column === 0) {
           pen.text(shorten(titleOf(upward), letters), 8, top + side / 2, { ...name, upright: true });
-          if (hasTicks) for (const tick of y.ticks(40)) pen.text(tickText(tick), margin - 6, y(tick), { size: 10, upright: true });
+          if (hasTicks) for (const tick of y.ticks(Math.max(side / 6, 30))) pen.text(tickText(tick), margin - 6, y(tick), { size: 10, upright: true });
         }
         if (row === chosen.length - 1) {
           pen.text(shorten(titleOf(across), letters), left + side / 2, width - 9, name);
-          if (hasTicks) for (const tick of x.ticks(40)) pen.text(tickText(tick), x(tick), box.bottom + 10, { size: 10 });
+          if (hasTicks) for (const tick of x.ticks(Math.max(side / 6, 30))) pen.text(tickText(tick), x(tick), box.bottom + 10, { size: 10 });
         }
       }
     }
     const everywhere = (unit) => cells.map((cell) => cell.pointOf(unit));
-    const radius = Math.max(1, Math.min(3.5, (1.9 * Math.sqrt(side)) / Math.sqrt(search.points.length)));
+    const radius = Math.max(1, Math.min(3.5, (2 * Math.sqrt(side)) / Math.sqrt(search.points.length)));
     drawUnits(pen, search, search.points, everywhere, radius, search.n > 500 ? 0.4 : 0.75);
     for (const { box, x, y, pair } of cells) {
       pen.clip(box, () => search.ellipses.thetas.forEach((theta, isOuter) => pen.path(
         ellipse(search, ...pair, theta).map(([a, b]) => [x(a), y(b)]),
-        isOuter ? { stroke: "muted", width: 0.8, dash: [3, 3] } : { stroke: "ink", width: 1.2 })));
+        isOuter ? { stroke: "outside", width: 0.8, dash: [3, 3] } : { stroke: "ink", width: side < 80 ? 0.7 : 1.2 })));
     }
     const cellAt = (point) => cells.find(({ box }) => holds(box, point));
     return {
@@ -88,11 +87,12 @@ export const matrixPlot = (search, chosenColumns) => ({
 
 export function boxPlot(search, chosenColumns) {
   const summaries = search.columns.map(({ values, quartiles: [lower, , upper] }) => {
-    const isBeyond = (value) => Math.max(lower - value, value - upper) > 1.5 * (upper - lower);
+    const excess = (value) => Math.max(lower - value, value - upper);
+    const isBeyond = (value) => excess(value) > 1.5 * (upper - lower);
     return {
       limits: extent(values),
       whiskers: extent(values.filter((value) => !isBeyond(value))),
-      beyond: search.units.filter((unit) => isBeyond(values[unit])).sort((a, b) => values[a] - values[b]),
+      beyond: search.units.filter((unit) => isBeyond(values[unit])).sort((a, b) => excess(values[b]) - excess(values[a])),
     };
   });
   const pitch = (width) => Math.min(Math.max(width / chosenColumns().length, 84), 130);
@@ -114,8 +114,7 @@ export function boxPlot(search, chosenColumns) {
         pen.path(corners({ left: lower, right: upper, top: level - 10, bottom: level + 10 }), { fill: "band", stroke: "muted" });
         pen.path([[median, level - 10], [median, level + 10]], { stroke: "ink", width: 2 });
         drawUnits(pen, search, beyond, (unit) => [pointOf(unit)], 3.2);
-        const low = beyond.filter((unit) => column.values[unit] < column.quartiles[1]);
-        for (const outermostFirst of [low, beyond.slice(low.length).reverse()]) labelBeyond(pen, search, outermostFirst, pointOf, width);
+        labelBeyond(pen, search, beyond, pointOf, width);
         return { beyond, pointOf, box: { left: 0, right: width, top, bottom: top + pitch(width) } };
       });
       return {
@@ -132,20 +131,16 @@ export function boxPlot(search, chosenColumns) {
   };
 }
 
-/** Names from the outside in. Rows too near each other to be named apart share one label. */
+/** Names the farthest first. A row with no room for its name is counted in the nearest label. */
 function labelBeyond(pen, search, units, pointOf, width) {
-  const clusters = [];
+  const labels = [];
   for (const unit of units) {
-    const last = clusters.at(-1);
-    const room = last && 3.2 * (Math.max(2 * search.name(last[0]).length + 2, 6) + 2 * search.name(unit).length);
-    if (last && Math.abs(pointOf(unit)[0] - pointOf(last[0])[0]) < room) last.push(unit);
-    else if (clusters.length === MOST_LABELS_A_SIDE) break;
-    else clusters.push([unit]);
+    const [at, y] = pointOf(unit);
+    const half = 3.3 * (search.name(unit).length + (units.length > 9 ? 4 : 3));
+    const x = Math.min(Math.max(at, half), width - half);
+    const clashes = labels.filter((label) => Math.abs(label.x - x) < label.half + half);
+    if (clashes.length) nearest(clashes, (label) => [label.x, 0], [x, 0], Infinity).more++;
+    else labels.push({ name: search.name(unit), x, y, half, more: 0 });
   }
-  for (const [first, ...rest] of clusters) {
-    const words = search.name(first) + (rest.length === 1 ? `, ${search.name(rest[0])}` : rest.length ? ` +${rest.length}` : "");
-    const [x, y] = pointOf(first);
-    const half = 3.2 * words.length;
-    pen.text(words, Math.min(Math.max(x, half), width - half), y - 16, { size: 11 });
-  }
+  for (const { name, x, y, more } of labels) pen.text(more ? `${name} +${more}` : name, x, y - 16, { size: 11 });
 }

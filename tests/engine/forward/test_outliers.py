@@ -147,7 +147,7 @@ def test_many_copies_of_an_outlier_are_all_outliers():
         (lambda f: f.assign(flag=f.index < 10).astype(float), "tied rows: 90 of the 100 have 0 in 'flag'"),
         (
             lambda f: f.assign(total=f.a + f.b + (f.index < 5)),
-            "exact linear relation .* 'a', 'b' and 'total'",
+            "'a', 'b' and 'total' are collinear in 95 of the 100 rows",
         ),
         (lambda f: pd.concat([f, f[:1].loc[[0] * 200]]), r"tied rows: 200 of the 300 .*row 1 occurs 201"),
         (lambda f: pd.concat([f, f[:1].loc[[0] * 40] * 0]), "Too many tied rows: 39 of the 140"),

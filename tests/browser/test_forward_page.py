@@ -1,0 +1,132 @@
+import re
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from PIL import Image
+from playwright.sync_api import expect
+
+from lineuplab.examples import DATASETS
+from lineuplab.forward import forward_search
+from tests.support.browsing import assert_accessible
+from tests.support.lab import ok
+
+LINKED = ["dmin", "distances", "matrix", "boxes", "resuperimposition"]
+# The centres of the pixels in the colour of a lit row, on a plot's upper canvas.
+LIT_PIXELS = """canvas => {
+  const { data, width } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
+  const found = [];
+  for (let at = 0; at < data.length; at += 4) {
+    if (data[at] === 17 && data[at + 3] === 255) found.push([at / 4 % width, Math.floor(at / 4 / width)]);
+  }
+  return found;
+}"""
+NEXT_FRAME = "new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))"
+
+
+@pytest.fixture
+def notes(researcher):
+    frame = DATASETS["banknotes"].frame()
+    return ok(researcher.api("POST", "/datasets", files={"file": ("Notes.csv", frame.to_csv(index=False))}))[
+        "id"
+    ]
+
+
+def lit_pixels(page, plot):
+    page.evaluate(NEXT_FRAME)
+    return page.locator(f"#{plot} canvas").last.evaluate(LIT_PIXELS)
+
+
+def test_the_forgeries_from_the_form_to_linked_plots_and_a_lineup(pages, researcher, notes):
+    tall = {"width": 1200, "height": 2100}
+    page = pages.open(f"/forward/new?dataset={notes}", researcher=researcher, viewport=tall)
+    page.get_by_label("Keep rows by their value in").select_option(label="status")
+    page.get_by_label("counterfeit (100)").check()
+    page.get_by_text("The start, the envelopes").click()
+    page.get_by_label("Simulations for the envelopes").fill("5")
+    page.get_by_role("button", name="Run the search").click()
+    expect(page.get_by_role("alert")).to_contain_text("take from 100")
+    assert_accessible(page)
+    page.get_by_label("Simulations for the envelopes").fill("300")
+    page.get_by_role("button", name="Run the search").click()
+    expect(page.locator("h1")).to_have_text("15 outliers, masked at the end of the search")
+    expect(page.locator("#dmin")).to_contain_text("Envelopes from 300 simulated samples")
+    status = page.locator("#pointed")
+
+    # The keyboard in one plot lights the row in all of them. Row 111 is the first outlier to enter.
+    assert not any(lit_pixels(page, plot) for plot in LINKED)
+    page.locator("#dmin .chart").focus()
+    for _ in range(15):
+        page.keyboard.press("ArrowLeft")
+    expect(status).to_contain_text("Row 111 is an outlier. It enters at m = 86")
+    assert all(lit_pixels(page, plot) for plot in LINKED)
+    expect(page.locator("#units tr.lit")).to_contain_text("111")
+
+    # So does the pointer, placed on that row in the bottom left pair, and a click keeps it lit.
+    matrix = page.locator("#matrix .chart")
+    pixels = np.array(lit_pixels(page, "matrix"))
+    x, y = pixels[pixels[:, 1] >= pixels[:, 1].max() - 4].min(axis=0).tolist()
+    page.locator("#find input").focus()
+    assert not lit_pixels(page, "dmin")
+    matrix.click(position={"x": x + 2, "y": y + 2})
+    page.locator("h1").hover()
+    expect(status).to_contain_text("Row 111")
+    assert all(lit_pixels(page, plot) for plot in LINKED)
+
+    # Dragging over a whole pair selects every row.
+    box = matrix.bounding_box()
+    page.mouse.move(box["x"] + 42, box["y"] + 3)
+    page.mouse.down()
+    page.mouse.move(box["x"] + 300, box["y"] + 300)
+    page.mouse.up()
+    expect(status).to_contain_text("100 rows selected, 85 of them in the subset")
+
+    page.get_by_role("button", name="Select the outliers").click()
+    expect(status).to_contain_text("15 rows selected, 0 of them in the subset")
+    before = matrix.locator("canvas").first.evaluate("canvas => canvas.toDataURL()")
+    page.get_by_label("Subset size m").fill("90")
+    expect(status).to_contain_text("5 of them in the subset")
+    page.evaluate(NEXT_FRAME)
+    assert matrix.locator("canvas").first.evaluate("canvas => canvas.toDataURL()") != before
+
+    verdict = page.locator("#size-verdict")
+    expect(verdict).to_have_text("With n = 86, the curve leaves the envelopes at m = 85.")
+    page.get_by_label("Sample size n").press("ArrowLeft")
+    expect(verdict).to_have_text("With n = 85, the curve stays inside the envelopes.")
+
+    with page.expect_download() as saved:
+        page.get_by_role("button", name="Download as SVG: The nearest row").click()
+    assert "Signal at m = 84" in ElementTree.parse(saved.value.path()).getroot().itertext()
+    with page.expect_download() as saved:
+        page.get_by_role("button", name="Download as PNG: Pairs").click()
+    assert Image.open(saved.value.path()).size == (2160, 2160)
+
+    page.get_by_role("button", name="Put it before witnesses").click()
+    expect(page).to_have_url(re.compile("/lineups/"))
+
+
+def test_all_the_notes_on_a_dark_phone(pages, researcher, notes):
+    body = {"dataset_id": notes, "label": "status", "simulations": 0}
+    path = f"/forward/{ok(researcher.api('POST', '/forward', json=body))['id']}"
+    page = pages.open(path, researcher=researcher, phone=True, color_scheme="dark")
+    expect(page.locator("h1")).to_contain_text("2 groups")
+    page.get_by_role("button", name="Select the group of 85").tap()
+    expect(page.locator("#pointed")).to_contain_text("85 rows selected")
+    page.get_by_label("Select rows by number or name").fill("genuine, 101-102")
+    page.keyboard.press("Enter")
+    expect(page.locator("#pointed")).to_contain_text("102 rows selected")
+    page.locator("#fan").scroll_into_view_if_needed()
+    expect(page.locator("#fan")).to_contain_text("With all the rows, the test")
+    assert_accessible(page)
+
+    # The browser works out the distances for itself.
+    curve = page.evaluate(
+        """async (path) => {
+          const { Search } = await import("/static/js/forward/search.js");
+          return new Search(await (await fetch(`${path}/view.json`)).json()).curve(7, true);
+        }""",
+        path,
+    )
+    assert curve == pytest.approx(
+        forward_search(DATASETS["banknotes"].frame()).search.distances(scaled=True)[:, 7]
+    )
