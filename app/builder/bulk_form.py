@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,6 +21,7 @@ from app.lineups.forms import (
     PlotValues,
     beside_its_field,
     columns_of,
+    fields_of,
     read_json,
     read_part,
     text_in,
@@ -114,15 +116,23 @@ class BulkForm:
             for plot, was in zip(state.designs, before.designs, strict=False)
         ]
         if action == "add" and len(state.designs) + 1 < bulk.MAX_DESIGNS:
-            used = {plot["kind"] for plot in [draft.plot, *state.designs]}
-            unused = (suggested(kind) for kind in adviser.plot_form(draft).kinds if kind not in used)
-            state.designs.append(
-                next((plot for plot in unused if plot and adviser.works(draft.null, plot)), draft.plot)
-            )
+            state.designs.append(self._another_design(draft, map(suggested, adviser.plot_form(draft).kinds)))
         for index in range(len(state.designs)):
             if action == f"remove{index + 2}":
                 del state.designs[index], state.names[index + 1]
         state.names = [*state.names, ""][: len(state.designs) + 1]
+
+    def _another_design(self, draft: Draft, plots: Iterable[PlotValues | None]) -> PlotValues:
+        """Another kind of plot if one suits, or else the first with another trend."""
+        present = [draft.plot, *self.state.designs]
+        for plot in filter(None, plots):
+            if plot["kind"] not in {each["kind"] for each in present} and self.adviser.works(
+                draft.null, plot
+            ):
+                return plot
+        trends = fields_of(PLOTS[draft.plot["kind"]]).get("trend", {}).get("enum", [])
+        unused = [trend for trend in trends if trend not in {each.get("trend") for each in present}]
+        return draft.plot | ({"trend": unused[0]} if unused else {})
 
     @property
     def adviser(self) -> Adviser:

@@ -14,7 +14,7 @@ from app.web.responses import page, redirect
 from app.web.text import plural
 from lineuplab.errors import InputError
 
-router = APIRouter(prefix="/lineups/bulk")
+router = APIRouter(prefix="/lineups/bulk", form_limits={"max_fields": 20_000})
 
 
 @router.get("")

@@ -213,10 +213,9 @@ class Adviser:
         return bool(possible.get(FAMILIES[option].support, True))
 
     def plot_form(self, draft: Draft, prefix: str = "plot") -> Part:
-        cast, kind = self.cast(draft), draft.null["kind"]
-        offered = [
-            each for each in QUESTIONS[draft.question].plots if self.pair(draft.question, kind, each, cast)
-        ]
+        cast, question, kind = self.cast(draft), draft.question, draft.null["kind"]
+        suits = self.plot_for if question == "other" else self.pair
+        offered = [each for each in QUESTIONS[question].plots if suits(question, kind, each, cast)]
         return part_form(
             prefix, PLOTS, draft.plot, self.columns, offered=offered, has_model=self.has_model(kind)
         )

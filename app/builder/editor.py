@@ -24,7 +24,7 @@ from lineuplab.errors import InputError
 from lineuplab.examples import DATASETS, RECIPES
 from lineuplab.spec import Spec, parse_spec
 
-router = APIRouter(prefix="/lineups/new")
+router = APIRouter(prefix="/lineups/new", form_limits={"max_fields": 20_000})
 
 _PROTOCOL = ("panels", "rorschach", "context")
 

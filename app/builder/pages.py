@@ -112,7 +112,7 @@ def lineup_page(request: Request, user: Researcher, lineup_id: str, pick: str = 
             pick=picked(pick, lineup.panels),
             has_real_panel=has_real_panel,
             has_data=has_data,
-            dataset=session.get(Dataset, lineup.dataset_id) if lineup.dataset_id else None,
+            dataset=session.scalar(select(Dataset).filter_by(id=lineup.dataset_id, owner_id=user.id)),
             can_copy=service.why_no_fresh_copy(session, lineup) is None,
             in_a_study=bool(using),
             studies=[study for study in using if access_of(session, user, study)],

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
-from itertools import cycle, islice, product
+from itertools import combinations, cycle, islice, product
 from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
@@ -127,6 +127,9 @@ def check_order(order: Order) -> None:
         raise InputError("Choose either data sets or data to simulate.", field="dataset_ids")
     if order.dataset_ids and order.spec is None:
         raise InputError("Data sets need a spec.", field="spec")
+    for (name, plot), (other_name, other) in combinations(order.designs.items(), 2):
+        if plot == other:
+            raise InputError(f"The designs “{name}” and “{other_name}” are the same plot.", field="designs")
     if order.count > MAX_LINEUPS:
         raise InputError(f"That makes {order.count:,} lineups, and the limit is {MAX_LINEUPS:,} at a time.")
 
@@ -134,7 +137,7 @@ def check_order(order: Order) -> None:
 def plan(session: Session, user: User, order: Order) -> list[Lineup]:
     """Unsaved lineups, or a refusal if any one of them cannot be made."""
     check_order(order)
-    designs = list(order.designs) or [None]
+    designs: Sequence[str | None] = list(order.designs) or (None,)
     if grid := order.simulation:
         replicates = range(1, grid.replicates + 1)
         sources = [_simulated(*cell) for cell in product(grid.effects, grid.sizes, grid.n, replicates)]
@@ -182,7 +185,7 @@ def _lineup(user: User, order: Order, source: _Source, design: str | None, turn:
         parts.append(f"decoys {turn}")
     for name in factors.keys() & order.factors.keys():
         raise InputError(f"The factor “{name}” is set for you. Choose another name.", field="factors")
-    details = {
+    details: dict[str, Any] = {
         "title": " · ".join(parts)[:200],
         "factors": factors | order.factors,
         "question": order.question,

@@ -38,7 +38,7 @@ def key_text(lineup: Lineup) -> str:
         if lineup.position
         else f"All {lineup.panels} panels are decoys."
     )
-    hypothesis = lineup.hypothesis and f"In the decoys: {lineup.hypothesis}"
+    hypothesis = lineup.hypothesis and f"The decoys’ hypothesis: {lineup.hypothesis}"
     parts = [
         lineup.title,
         lineup.question,

@@ -12,6 +12,7 @@ from starlette.datastructures import FormData
 from lineuplab.errors import InputError
 from lineuplab.nulls import AnyNull
 from lineuplab.nulls.families import FAMILIES
+from lineuplab.nulls.formula.syntax import quote
 from lineuplab.plots import AnyPlot
 
 Values = dict[str, Any]
@@ -48,6 +49,7 @@ NullValues = Annotated[Values, _shaped_as(NULLS)]
 PlotValues = Annotated[Values, _shaped_as(PLOTS)]
 ANY_TYPE = ["number", "date", "category", "text"]
 MOST_GROUPS = 30
+MOST_NAMED = 20
 RESIDUALS = "The model's residuals"
 
 # What the plots say of their own fields, said here for the nulls: by field, or by kind and field.
@@ -201,6 +203,9 @@ def _control(name: str, described: Values, values: Values, columns: Sequence[Col
         attributes["step"] = 1 if described["type"] == "integer" else "any"
     else:
         widget = "checkbox" if described["type"] == "boolean" else "text"
+    if key == "formula":
+        more = ", …" if len(columns) > MOST_NAMED else "."
+        hint += f" The columns are {', '.join(quote(column.name) for column in columns[:MOST_NAMED])}{more}"
     usual = described["required"] or key in _USUAL
     return Control(name, described["title"], hint, widget, value, usual, options, attributes)
 
@@ -258,9 +263,8 @@ def read_json(form: FormData, name: str, shape: Any) -> Any:
 def beside_its_field(error: InputError, parts: Mapping[str, Values]) -> InputError:
     """The engine's refusal, with `field` naming a control. `parts` maps each prefix to its values."""
     message, path = str(error), (error.field or "").split(".")
-    if error.field:
-        message = message.removeprefix(f"{error.field}: ")
-    message = message[:1].upper() + message[1:]
+    if message.startswith(f"{error.field}: "):
+        message = message.removeprefix(f"{error.field}: ").replace("Field required", "This is required.")
     for prefix, values in sorted(parts.items(), key=lambda part: part[0] == "null"):
         is_null = prefix == "null"
         fields = fields_of((NULLS if is_null else PLOTS)[values["kind"]])

@@ -25,7 +25,7 @@ QUESTIONS = {
         "Does my model fit?",
         "rotate bootstrap posterior random_intercept",
         "residuals qq scale_location leverage histogram density box violin jitter series autocorrelation "
-        "spatial scatter",
+        "spatial scatter bars",
     ),
     "distribution": _question(
         "Does this follow a distribution?", "distribution mixture", "histogram qq density"
@@ -77,7 +77,9 @@ class Cast:
         # A table's response tends to be its last measurement.
         self.numbers = names(good[-1:] + [column for column in numbers if column is not good[-1]])
         measured = {column.name for column in good}
-        self.measurements = [name for name in self.numbers if name in place or name in measured]
+        many = [name for name in self.numbers if name in place or name in measured]
+        chosen = [name for name in many if name in place]
+        self.measurements = chosen if len(chosen) > 2 else (many if len(many) > 1 else self.numbers)[:8]
         few = [column for column in varying if column.type != "date" and (column.distinct or 0) <= 12]
         few = [column for column in few if column.type == "category" or column.distinct]
         self.groups = names(
@@ -132,8 +134,7 @@ def suggest_plot(kind: str, cast: Cast, *, question: str = "other", has_model: b
         if key not in wanted and not (is_series and key == "x" and cast.times):
             continue
         if fields[key]["type"] == "array":
-            many = cast.measurements if len(cast.measurements) > 1 else cast.numbers
-            values[key] = [column.name for column in cast.columns if column.name in many[:8]]
+            values[key] = [column.name for column in cast.columns if column.name in cast.measurements]
             taken.update(values[key])
             if len(values[key]) < 2:
                 return None

@@ -29,7 +29,8 @@ async function collect(job, isCurrent) {
 }
 
 async function show(answer, isCurrent) {
-  hypothesis.textContent = answer.hypothesis ?? "…";
+  hypothesis.textContent = answer.hypothesis ?? "";
+  hypothesis.parentElement.hidden = !answer.hypothesis;
   if (answer.error) return explain(answer.error.detail, "warn");
   if (!answer.job) return explain("Your own decoys are not previewed, since you could then rule them out in the lineup.");
   const result = await collect(answer.job, isCurrent);

@@ -11,10 +11,5 @@ const changed = keepChecked(form, "/lineups/bulk/check", {
 });
 
 form.addEventListener("click", ({ target }) => {
-  if (target.name === "design_action") {
-    changed(0, { design_action: target.value });
-  } else if (target.matches("[data-tick-all] button")) {
-    for (const box of target.closest("[data-tick-all]").querySelectorAll("input")) box.checked = true;
-    changed();
-  }
+  if (target.name === "design_action") changed(0, { design_action: target.value });
 });

@@ -1,6 +1,14 @@
 /** For forms whose fields depend on each other, and which the server therefore draws again. */
 import { csrfToken, element, siteUrl } from "./dom.js";
 
+document.addEventListener("click", ({ target }) => {
+  if (!target.matches("[data-tick-all]")) return;
+  const boxes = [...target.closest("fieldset").querySelectorAll("input")];
+  const tick = boxes.some(({ checked }) => !checked);
+  for (const box of boxes) box.checked = tick;
+  boxes[0].dispatchEvent(new Event("input", { bubbles: true }));
+});
+
 /** Posts a form's fields, and any more, without submitting it. */
 export function post(path, form, more = {}) {
   const body = new URLSearchParams([...new FormData(form)].filter(([, value]) => typeof value === "string"));

@@ -109,6 +109,7 @@ def test_one_refusal_stores_none(researcher, held_jobs):
         ({"simulation": GRID | {"effects": ["wobble"]}}, "wobble"),
         ({"simulation": GRID | {"n": [2]}}, "simulation.n"),
         ({"simulation": GRID, "designs": {"boxes": {"kind": "box", "x": "group", "y": "y"}}}, "boxes"),
+        ({"simulation": GRID, "designs": dict.fromkeys("ab", SCATTER["plot"])}, "the same plot"),
         ({"simulation": GRID, "factors": {"n": "7"}}, "“n” is set for you"),
     ]:
         response = researcher.api("POST", "/lineups/bulk", json=body)
