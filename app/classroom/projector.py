@@ -42,7 +42,7 @@ def status(session: Session, study: Study) -> Status:
     def count(query: Any) -> int:
         return session.scalar(query) or 0
 
-    present = select(func.count(), func.count(Witness.nickname)).where(
+    present = select(func.count(), func.sum(Witness.id).filter(Witness.nickname.is_not(None))).where(
         Witness.study_id == study.id, Witness.ending.is_(None), Witness.excluded_by.is_(None)
     )
     joined, named = session.execute(present).one()

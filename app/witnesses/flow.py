@@ -1,6 +1,6 @@
 """What a witness sees next. The server decides every step, so a reload changes nothing."""
 
-from sqlalchemy import func, select
+from sqlalchemy import bindparam, func, select
 from sqlalchemy.orm import Session
 
 from app import db
@@ -13,6 +13,14 @@ from app.witnesses import allocation, endings, joining, plan
 from app.witnesses.models import Answer, Trial, Witness
 from app.witnesses.schemas import Step
 from lineuplab.errors import InputError
+
+_OPEN_VOTE = (
+    select(Trial.id, Lineup.panels, Lineup.columns, Lineup.regions)
+    .join(Lineup)
+    .outerjoin(Answer)
+    .where(Trial.witness_id == bindparam("witness_id"), Trial.sequence == bindparam("sequence"))
+    .where(Lineup.ready, Answer.trial_id.is_(None))
+)
 
 
 def image_url(token: str, trial_id: int) -> str:
@@ -116,14 +124,8 @@ def _class_step(session: Session, study: Study, witness: Witness, token: str) ->
         return _done(study, witness, "completed")
     if not is_voting(study):
         return Step(state="waiting")
-    trial = session.execute(
-        select(Trial.id, Lineup.panels, Lineup.columns, Lineup.regions)
-        .join(Lineup)
-        .outerjoin(Answer)
-        .where(
-            Trial.witness_id == witness.id, Trial.sequence == study.stage_sequence, Answer.trial_id.is_(None)
-        )
-    ).first()
+    here = {"witness_id": witness.id, "sequence": study.stage_sequence}
+    trial = session.connection().execute(_OPEN_VOTE, here).first()
     if trial is None:
         return Step(state="waiting")
     return Step(

@@ -2,13 +2,13 @@
 
 import secrets
 
-from sqlalchemy import select
+from sqlalchemy import Integer, bindparam, insert, select
 from sqlalchemy.orm import Session
 
 from app.errors import Conflict, Forbidden, NotFound
 from app.orm import digest
 from app.studies.access import lock_study
-from app.studies.models import Study
+from app.studies.models import Study, StudyLineup
 from app.studies.recruiters import is_placeholder
 from app.studies.service import require_ready
 from app.witnesses import allocation, endings, plan
@@ -17,6 +17,13 @@ from app.witnesses.schemas import Arrival
 from lineuplab.errors import InputError
 
 UNKNOWN_TOKEN = "This place in the study is no longer valid. Open the study's link again."
+# A class sees every lineup, in order and unshuffled, since it talks about panels by number.
+_GIVE_CLASS_TRIALS = insert(Trial).from_select(
+    ["study_id", "lineup_id", "sequence", "witness_id"],
+    select(StudyLineup.study_id, StudyLineup.lineup_id, StudyLineup.sequence)
+    .add_columns(bindparam("student", type_=Integer))
+    .where(StudyLineup.study_id == bindparam("study")),
+)
 
 
 def new_token(witness: Witness) -> str:
@@ -111,7 +118,7 @@ def join(session: Session, study: Study, arrival: Arrival, *, preview: bool = Fa
     session.add(witness)
     session.flush()
     if study.live:
-        plan.plan_class(session, study, witness)
+        session.connection().execute(_GIVE_CLASS_TRIALS, {"study": study.id, "student": witness.id})
         return token
     allocation.release_lapsed(session, study)
     if not plan.plan_trials(session, study, witness):

@@ -1,0 +1,155 @@
+import csv
+import io
+
+import pytest
+from fastapi.datastructures import State
+from fastapi.testclient import TestClient
+
+from app import db
+from app.classroom import lessons, projector, stages
+from app.jobs import service as jobs
+from app.lineups.models import Lineup
+from app.studies.service import lineups_of
+from app.web import urls
+from lineuplab.examples import RECIPES
+from tests.support.classes import Teacher, on_sqlite_only, study_of
+from tests.support.lab import SimulatedWitness, ok
+
+
+@pytest.fixture
+def idle_worker(client, monkeypatch):
+    monkeypatch.setattr(jobs, "enqueue", lambda *_: None)
+
+
+def lineups_in(study):
+    with db.read() as session:
+        return [entry.lineup for entry in lineups_of(session, study)]
+
+
+def test_each_ready_lesson_has_notes_for_each_of_its_lineups():
+    ready = lessons.ready_lessons().values()
+    assert [lesson.title for lesson in ready] == [
+        "What a p-value is",
+        "Reading residual plots",
+        "Is it normal?",
+    ]
+    for lesson in ready:
+        for slug in lesson.recipes:
+            own, rest = projector.notes_for(lesson.design.teacher_notes, Lineup(title=RECIPES[slug].title))
+            assert own.count("## ") == 1
+            assert "After the reveal" in own
+            assert "Before you start" in rest
+
+
+def test_students_join_a_class_from_the_gallery_while_its_lineup_is_drawn(client, researcher, idle_worker):
+    assert not stages.is_class_under_way()
+    response = researcher.submit("/gallery/weak-slope/class")
+    study = study_of(response)
+    assert response.headers["location"] == f"/studies/{study.id}/projector"
+    assert stages.is_class_under_way()
+    student = SimulatedWitness(client, {"code": study.code})
+    assert student.step() == {"state": "waiting"}
+    lobby = ok(researcher.get(f"/studies/{study.id}/projector/state"))
+    assert (lobby["joined"], lobby["move"]) == (1, None)
+    assert study.code in lobby["html"]
+    for path, body in ("stage", {"stage": "next"}), ("open", None):
+        assert "still being built" in researcher.api("POST", f"/studies/{study.id}/{path}", json=body).text
+
+    jobs.run(lineups_in(study)[0].job_id)
+    assert ok(researcher.get(f"/studies/{study.id}/projector/state"))["move"] == "next"
+    ok(researcher.api("POST", f"/studies/{study.id}/stage", json={"stage": "next"}))
+    assert client.get(student.step()["image_url"]).content.startswith(b"\x89PNG")
+    assert researcher.submit("/gallery/nothing/class").status_code == 404
+
+
+@on_sqlite_only
+def test_a_lesson_can_be_edited_and_run_again_with_fresh_lineups(researcher, idle_worker):
+    assert study_of(researcher.submit("/lessons/normal/class")).design == lessons.get_lesson("normal").design
+    plan = {"title": "Week 3", "recipes": ["tips", "", "rorschach"], "leaderboard": "true", "use": "draft"}
+    assert (
+        researcher.submit("/lessons/p-value", plan | {"timer_seconds": 2}).json()["field"] == "timer_seconds"
+    )
+    assert researcher.submit("/lessons/p-value", plan | {"recipes": [""]}).json()["field"] == "recipes"
+    first = study_of(
+        researcher.submit("/lessons/p-value", plan | {"timer_seconds": 45, "teacher_notes": "Mine"})
+    )
+    design = first.design
+    assert (first.status, design.names, design.timer_seconds, design.teacher_notes) == (
+        "draft",
+        "optional",
+        45,
+        "Mine",
+    )
+    before = lineups_in(first)
+    assert [lineup.title for lineup in before] == [RECIPES["tips"].title, RECIPES["rorschach"].title]
+
+    assert "Mine" in ok(researcher.get(f"/studies/{first.id}/again")).text
+    fields = {"title": "Week 4", "lineup_ids": [lineup.id for lineup in before]}
+    second = study_of(researcher.submit(f"/studies/{first.id}/again", fields))
+    assert (second.live, second.status, second.stage) == (True, "open", "lobby")
+    for old, new in zip(before, lineups_in(second), strict=True):
+        assert (new.spec, new.dataset_id, new.explanation) == (old.spec, old.dataset_id, old.explanation)
+        assert new.seed != old.seed
+    assert "Week 4" in researcher.get("/lessons").text
+
+
+def test_homework_gives_feedback_needs_names_and_lists_who_completed_it(client, researcher):
+    lineup_ids = researcher.lineups(2, data_key="the same", explanation="It bends.")
+    teacher = Teacher(researcher, lineup_ids, timer_seconds=30)
+    assert "stays where it was" in researcher.get(f"{teacher.path}/again").text
+    fields = {"title": "Homework", "lineup_ids": lineup_ids, "use": "homework"}
+    homework = study_of(researcher.submit(f"{teacher.path}/again", fields))
+    path, code = f"/studies/{homework.id}", {"code": homework.code}
+    assert "Open the homework" in researcher.get(f"{path}/roster").text
+    ok(researcher.submit(f"{path}/start"))
+
+    assert client.post(f"/api/v1/join/{homework.code}", json={}).json()["field"] == "nickname"
+    diligent, idle = (SimulatedWitness(client, code, nickname=name) for name in ("Zoë", "=1+1"))
+    assert diligent.answer()["feedback"].items() >= {"found": True, "explanation": "It bends."}.items()
+    assert not diligent.answer(right=False)["feedback"]["found"]
+    idle.answer()
+    assert "1 of 2 students completed it" in researcher.get(f"{path}/roster").text
+    rows = csv.DictReader(io.StringIO(researcher.get(f"{path}/roster.csv").content.decode("utf-8-sig")))
+    assert [(row["name"], row["answered"], row["points"], bool(row["completed_at"])) for row in rows] == [
+        ("'=1+1", "1", "1", False),
+        ("Zoë", "2", "1", True),
+    ]
+
+
+@on_sqlite_only
+def test_the_lobby_gives_an_address_that_phones_can_reach_or_says_why_not(researcher, web_app, monkeypatch):
+    teacher = Teacher(researcher)
+
+    def lobby():
+        return ok(researcher.get(f"http://localhost:8123{teacher.path}/projector/state"))["html"]
+
+    assert "lineuplab serve --host 0.0.0.0 --port 8123" in lobby()
+    monkeypatch.setattr(web_app, "state", State({"listen_host": "0.0.0.0"}))
+    monkeypatch.setattr(urls, "network_address", lambda: None)
+    assert "to a hotspot" in lobby()
+    monkeypatch.setattr(urls, "network_address", lambda: "192.0.2.7")
+    assert "192.0.2.7:8123/join" in lobby()
+    assert "Phones cannot" not in lobby()
+
+
+@on_sqlite_only
+def test_typing_errors_in_the_projectors_hall_lock_nobody_out(client, researcher, web_app):
+    teacher = Teacher(researcher)
+    teacher.screen()
+    elsewhere = TestClient(web_app, client=("192.0.2.9", 1))
+    for phones, status in (client, 200), (elsewhere, 429):
+        refusals = [phones.post("/api/v1/join/WRONG", json={}).status_code for _ in range(22)]
+        assert (refusals[0], refusals[-1]) == (404, 429)
+        assert phones.post(f"/api/v1/join/{teacher.study['code']}", json={}).status_code == status
+
+
+@on_sqlite_only
+def test_students_pages_can_be_framed_and_the_teachers_cannot(client, researcher):
+    teacher = Teacher(researcher)
+    assert (
+        "frame-ancestors"
+        not in client.get(f"/join/{teacher.study['code']}").headers["content-security-policy"]
+    )
+    for path in ("/lessons", "/lessons/normal", *(teacher.path + end for end in ("/projector", "/remote"))):
+        assert "frame-ancestors 'none'" in ok(researcher.get(path)).headers["content-security-policy"]
+    assert "Sign in" in ok(client.get("/lessons/residuals")).text
