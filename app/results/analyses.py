@@ -96,7 +96,8 @@ def predict(progress: jobs.Progress, lineup_ids: list[str]) -> None:
         progress(done / len(lineup_ids))
         with db.read() as session:
             lineup = session.get(Lineup, lineup_id)
-            if lineup is None or session.get(Prediction, lineup_id):
+            earlier = session.get(Prediction, lineup_id)
+            if lineup is None or earlier:
                 continue
             panel_data = lineup.panel_data
         try:

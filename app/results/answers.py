@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import io
-import json
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -26,6 +25,11 @@ if TYPE_CHECKING:
 def answers_of(study: Study, *columns: Any) -> Select[*tuple[Any, ...]]:
     answered = select(*columns).select_from(Trial).join(Answer).join(Witness)
     return answered.where(Trial.study_id == study.id)
+
+
+def listed_panels(stored: str | None) -> list[str]:
+    """The numbers in a JSON list, as text. Decoding it would take most of an export's time."""
+    return stored[1:-1].replace(",", " ").split() if stored else []
 
 
 def in_study_order(answers: Select[*tuple[Any, ...]]) -> Select[*tuple[Any, ...]]:
@@ -84,7 +88,9 @@ def collected(session: Session, study: Study, lineups: Sequence[Lineup], *, deta
     if detailed:
         orders = zip(frame["lineup"].tolist(), frame.pop("panel_order").tolist(), strict=True)
         frame["screen_true_panel"] = [
-            json.loads(order).index(real) + 1 if (real := about["true_panel"][lineup_id]) and order else None
+            listed_panels(order).index(str(real)) + 1
+            if (real := about["true_panel"][lineup_id]) and order
+            else None
             for lineup_id, order in orders
         ]
     described = pd.DataFrame(about, dtype=object).loc[frame["lineup"]].reset_index(drop=True)

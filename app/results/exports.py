@@ -5,9 +5,8 @@ import io
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from itertools import chain, islice
-from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import Text, cast, select
 from sqlalchemy.orm import Session
 
 from app import db
@@ -23,10 +22,10 @@ Rows = Iterator[Sequence[object]]
 
 _BATCH = 2000
 _FROM_THE_DATABASE = (
-    *(Trial.lineup_id, Trial.kind, Trial.sequence, Trial.panel_order, Trial.instructed_panel),
-    *(Witness.label, Witness.preview, Witness.excluded_by),
-    *(Answer.picks, Answer.screen_picks, Answer.reasons, Answer.comment, Answer.confidence, Answer.seconds),
-    *(Answer.hidden_seconds, Answer.viewport_width, Answer.viewport_height, Answer.created_at),
+    *(Trial.lineup_id, Trial.kind, Trial.sequence, Witness.label, Witness.preview, Witness.excluded_by),
+    *(cast(numbers, Text) for numbers in (Answer.picks, Answer.screen_picks, Trial.panel_order)),
+    *(Trial.instructed_panel, Answer.reasons, Answer.created_at, Answer.comment, Answer.confidence),
+    *(Answer.seconds, Answer.hidden_seconds, Answer.viewport_width, Answer.viewport_height),
 )
 
 
@@ -51,20 +50,26 @@ def answer_rows(study: Study, *, everything: bool = False) -> Rows:
         yield [*codebook.ANSWERS, *factors]
         query = answers.in_study_order(answers.answers_of(study, *_FROM_THE_DATABASE))
         query = query if everything else query.where(COUNTS)
+        described = {
+            key: (
+                (lineup.position, lineup.panels, lineup.data_key, lineup.pool_key, study.alpha),
+                [levels[key] for levels in factors.values()],
+            )
+            for key, lineup in lineups.items()
+        }
         for row in session.connection().execute(query.execution_options(yield_per=_BATCH)):
-            lineup = lineups[row.lineup_id]
-            real = lineup.position
+            lineup_id, kind, sequence, witness, preview, excluded_by = row[:6]
+            picks, screen_picks, order = map(answers.listed_panels, row[6:9])
+            instructed_panel, reasons, answered_at, *as_stored = row[9:]
+            about, levels = described[lineup_id]
+            real = about[0]
             yield (
-                *(lineup.id, row.label, _spaced(row.picks), real, lineup.panels),
-                *(lineup.data_key, lineup.pool_key, study.alpha),
-                *(int(row.kind == "practice"), int(row.kind in ("check", "easy"))),
-                *(int(row.preview), int(row.excluded_by is not None)),
-                *(real and int(real in row.picks), row.sequence, _spaced(row.screen_picks)),
-                row.panel_order.index(real) + 1 if real and row.panel_order else real,
-                *(_spaced(row.panel_order), row.instructed_panel, "|".join(row.reasons or ()), row.comment),
-                *(row.confidence, row.seconds, row.hidden_seconds, row.viewport_width, row.viewport_height),
-                _moment(row.created_at),
-                *(levels[lineup.id] for levels in factors.values()),
+                *(lineup_id, witness, " ".join(picks), *about),
+                *map(int, (kind == "practice", kind in ("check", "easy"), preview, excluded_by is not None)),
+                *(real and int(str(real) in picks), sequence, " ".join(screen_picks)),
+                order.index(str(real)) + 1 if real and order else real,
+                *(" ".join(order), instructed_panel, "|".join(reasons or ()), *as_stored),
+                *(_moment(answered_at), *levels),
             )
 
 
@@ -121,9 +126,21 @@ def witness_rows(session: Session, results: Results, *, identified: bool) -> Row
     return iter(rows)
 
 
+def _factors(results: Results) -> dict[str, str]:
+    return dict.fromkeys(results.rows[0].factors if results.rows else (), codebook.FACTOR)
+
+
+def _lineup_columns(results: Results) -> dict[str, str]:
+    columns = dict(codebook.LINEUPS)
+    for name in _factors(results):
+        while name in columns:
+            name = f"factor_{name}"
+        columns[name] = codebook.FACTOR
+    return columns
+
+
 def lineup_rows(results: Results) -> Rows:
-    factors = list(results.rows[0].factors) if results.rows else []
-    yield [*codebook.LINEUPS, *(f"factor_{name}" if name in codebook.LINEUPS else name for name in factors)]
+    yield list(_lineup_columns(results))
     uploaded = results.responses.lineups[["true_panel", "data", "pool"]].to_dict("index")
     for row in results.rows:
         score, lineup = row.score, row.lineup
@@ -141,7 +158,7 @@ def lineup_rows(results: Results) -> Rows:
 
 def codebook_rows(results: Results) -> Rows:
     study = results.study
-    factors = dict.fromkeys(results.rows[0].factors if results.rows else (), codebook.FACTOR)
+    factors = _factors(results)
     answer_columns, witness_columns = codebook.ANSWERS | factors, dict(codebook.WITNESSES)
     if study.uploaded:
         described = {name: meaning for name, meaning in answer_columns.items() if name in KNOWN} | factors
@@ -154,7 +171,7 @@ def codebook_rows(results: Results) -> Rows:
         answer_columns["confidence"] += f" {scale}."
 
     yield ("file", "column", "meaning")
-    files = {"answers": answer_columns, "witnesses": witness_columns, "lineups": codebook.LINEUPS | factors}
+    files = {"answers": answer_columns, "witnesses": witness_columns, "lineups": _lineup_columns(results)}
     for file, columns in files.items():
         yield from ((f"{file}.csv", column, meaning) for column, meaning in columns.items())
     yield ("every file", "every column", codebook.GUARDED)
@@ -164,9 +181,5 @@ def _pseudonyms(results: Results) -> dict[str, str]:
     return {name: f"w{number}" for number, name in enumerate(results.responses.table["witness"].unique(), 1)}
 
 
-def _spaced(numbers: Iterable[Any] | None) -> str:
-    return " ".join(map(str, numbers or ()))
-
-
 def _moment(moment: datetime | None) -> str | None:
-    return moment and moment.isoformat(timespec="seconds")
+    return moment.isoformat(timespec="seconds") if moment else None

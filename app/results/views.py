@@ -19,7 +19,7 @@ from lineuplab.inference.responses import number_or_nan, plain_header
 from lineuplab.simulate import EFFECTS, conventional_power
 
 # For the templates.
-HELPERS = {
+HELPERS: dict[str, Any] = {
     "p_text": formats.p_text,
     "count_text": formats.count_text,
     "ratio_text": formats.ratio_text,

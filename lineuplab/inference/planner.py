@@ -49,7 +49,7 @@ def plan(
 
     sizes = np.arange(1, MOST_WITNESSES + 1)
     needed = np.array(
-        [detections_needed(size, panels=panels, alpha=alpha, level=level) or 0 for size in sizes]
+        [detections_needed(size, panels=panels, alpha=alpha, level=level) or 0 for size in sizes.tolist()]
     )
     curve = np.where(needed > 0, betainc(np.maximum(needed, 1), sizes - needed + 1, rate), 0.0)
     # With endless witnesses the count shows the rate itself, and a decoy draws this rate with chance `level`.

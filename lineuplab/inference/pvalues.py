@@ -37,7 +37,7 @@ def chance_distribution(evaluations: int, panels: int, alpha: float) -> Floats:
     ratios = (later + 1) / (hits + 1) * (hits + alpha) / (later + (panels - 1) * alpha)
     log_weight = np.concatenate([[0.0], np.cumsum(np.log(ratios))])
     weight: Floats = np.exp(log_weight - log_weight.max())
-    return weight / weight.sum()
+    return weight / float(weight.sum())
 
 
 def _upper_tail(evaluations: int, panels: int, alpha: float) -> Floats:

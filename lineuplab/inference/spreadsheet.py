@@ -8,7 +8,9 @@ _RISKY = re.compile(r"'*(\s*[=+\-@＝＋－＠]|[\t\r\n])")
 
 
 def guard(text: str) -> str:
-    return f"'{text}" if _RISKY.match(text) and not _NUMBER.fullmatch(text) else text
+    if text[:1].isalnum() or not _RISKY.match(text) or _NUMBER.fullmatch(text):
+        return text
+    return f"'{text}"
 
 
 def unguard(text: str) -> str:

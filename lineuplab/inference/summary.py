@@ -1,7 +1,6 @@
 """The JSON that `lineuplab score` prints and the API returns."""
 
 from collections.abc import Mapping
-from dataclasses import asdict
 from typing import Self
 
 from pydantic import BaseModel, Field
@@ -23,13 +22,14 @@ class Numbers(BaseModel):
     rate_interval: tuple[float, float] | None
 
 
+# Bases of their own put the names before the numbers in the JSON.
 class _Lineup(BaseModel):
-    lineup: str | int
+    lineup: str
 
 
 class _Pool(BaseModel):
     pool: str
-    lineups: list[str | int]
+    lineups: list[str]
 
 
 class LineupNumbers(Numbers, _Lineup):
@@ -56,8 +56,7 @@ class Summary(BaseModel):
                 for name, score in (lineups or scores.lineups).items()
             ],
             pools=[
-                PoolNumbers(pool=pool.name, lineups=list(pool.lineups), **asdict(pool.score))
-                for pool in scores.pools
+                PoolNumbers(pool=pool.name, lineups=pool.lineups, **vars(pool.score)) for pool in scores.pools
             ],
             alpha_source=scores.alpha.source,
             alpha_estimate=scores.alpha.estimate,

@@ -2,8 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from lineuplab.examples import RECIPES
 from lineuplab.inference import distances
-from lineuplab.inference.distances import overall_difficulty
+from lineuplab.inference.distances import overall_difficulty, plot_distances
 
 
 def shuffled(signal, real=7, seed=0):
@@ -59,3 +60,20 @@ def test_units_do_not_matter_and_gaps_are_allowed():
     plain, scaled = (distances(each, x="x", y="y") for each in (frame, frame.assign(y=frame["y"] * 1e6 + 5)))
     assert [each.rank for each in plain] == [None, None]
     assert np.allclose([each.means for each in plain], [each.means for each in scaled])
+
+
+@pytest.mark.parametrize(
+    ("slug", "expected"),
+    [
+        ("residuals-curved", "easy"),
+        ("residuals-fine", "hard"),
+        ("normal-skewed", "easy"),
+        ("lda-noise", "hard"),
+    ],
+)
+def test_the_measures_follow_what_the_plot_shows(slug, expected):
+    made = RECIPES[slug].lineup(seed=1)
+    assert (
+        overall_difficulty(plot_distances(made.panel_data(), RECIPES[slug].spec.plot, made.reveal()))
+        == expected
+    )

@@ -23,6 +23,8 @@ FILES = (
     "report.html",
     "archive.zip",
 )
+# For what does not depend on the database.
+on_sqlite = pytest.mark.parametrize("installation", ["sqlite"], indirect=True)
 
 
 def test_shuffled_answers_reach_the_api_the_dashboard_and_the_classroom(researcher, client):
@@ -46,6 +48,7 @@ def test_shuffled_answers_reach_the_api_the_dashboard_and_the_classroom(research
     assert "Provisional" not in researcher.get(dashboard).text
 
 
+@on_sqlite
 def test_every_page_works_before_any_answer(researcher):
     lineups = [*researcher.lineups(), *researcher.lineups(position=None)]
     for study in (researcher.study([], open=False), researcher.study(lineups)):
@@ -60,6 +63,7 @@ def test_every_page_works_before_any_answer(researcher):
     assert [(row["detections"], row["p_value"]) for row in rows] == [(0, None), (None, None)]
 
 
+@on_sqlite
 def test_nothing_depends_on_the_position_until_it_is_revealed(researcher, answered):
     """The same answers, turned round the panels with the real one, give the same pages."""
     lineups = researcher.lineups(2)
@@ -94,6 +98,7 @@ def test_nothing_depends_on_the_position_until_it_is_revealed(researcher, answer
     assert researcher.get(f"/studies/{study['id']}/team").text.count("<td>Reveal</td>") == 2
 
 
+@on_sqlite
 def test_queries_do_not_grow_with_the_study(researcher, answered):
     def queries(size):
         lineups = [each for n in range(size) for each in researcher.lineups(factors={"effect_size": str(n)})]
@@ -113,6 +118,7 @@ def test_queries_do_not_grow_with_the_study(researcher, answered):
     assert queries(2) == queries(9)
 
 
+@on_sqlite
 def test_sorting_and_filtering(researcher, answered):
     levels = {"Plot 10": "bars", "Plot 9": "<i>dots", "Plot 11": "bars"}
     lineups = [
@@ -150,6 +156,7 @@ def test_a_comparison_runs_as_a_job_and_knows_when_it_is_stale(researcher, answe
     assert "Odds ratio" not in researcher.api("GET", report).text
 
 
+@on_sqlite
 def test_power_of_a_simulated_design_stands_beside_the_conventional_tests(researcher, answered):
     factors = [{"effect": "slope", "effect_size": size, "n": "50"} for size in ("0", "0.3")]
     lineups = [researcher.lineups(factors=each)[0] for each in factors]
@@ -160,6 +167,7 @@ def test_power_of_a_simulated_design_stands_beside_the_conventional_tests(resear
     assert f">{conventional_power('slope', 0.3, 50):.0%}<" in html
 
 
+@on_sqlite
 def test_the_planner(researcher):
     assert "10 witnesses for each lineup" in researcher.get("/planner").text
     assert "No number of witnesses is enough" in researcher.get("/planner?rate=20%25").text
@@ -182,6 +190,7 @@ def test_difficulty_is_predicted_without_unblinding(researcher):
     assert f'<td class="nowrap">{position}, ' in researcher.get(address).text
 
 
+@on_sqlite
 def test_viewers_cannot_set_alpha_or_see_recruiter_ids_and_strangers_see_nothing(
     researcher, client, answered
 ):
