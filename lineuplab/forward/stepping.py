@@ -71,8 +71,8 @@ class Searches:
         # Members' leverages are stored negated. Read as unsigned integers, the least is then the nearest
         # unit outside and the greatest is the farthest member, so neither needs a mask or a sort.
         ranks = scores.argsort(axis=1, kind="stable").argsort(axis=1)
-        self._sign = np.where(ranks < self.m, -1.0, 1.0)
-        self._signed: Floats = (ranks + 1) * self._sign
+        self._sign: Floats = np.where(ranks < self.m, -1.0, 1.0)
+        self._signed: Floats = self._sign * (ranks + 1)
         self._keys = self._signed.view(np.uint64)
 
         self.dmin = np.full((count, self.n + 1), np.nan)

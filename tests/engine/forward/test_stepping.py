@@ -44,7 +44,9 @@ def test_batches_equal_a_plain_refit(seed, n, v, shift):
     scores, sizes = rng.random((3, n)), rng.integers(v + 2, v + 6, 3)
     plain = [plain_search(values[0 if shared else k], scores[k].argsort()[: sizes[k]]) for k in range(3)]
     searches = Searches(values[0] if shared else values, scores, sizes)
-    members = dict.fromkeys(searches.steps(), searches.inside)
+    members = np.zeros((n + 1, 3, n), dtype=bool)
+    for m in searches.steps():
+        members[m] = searches.inside
     for k, steps in enumerate(plain):
         assert np.isnan(searches.dmin[k, : sizes[k]]).all()
         for m, (inside, distances, log_det) in steps.items():
