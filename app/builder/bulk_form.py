@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 from starlette.datastructures import FormData
 
 from app.accounts.models import User
-from app.builder.drafts import Adviser, Draft, draft_of, read_draft
+from app.builder.drafts import Adviser, Draft, draft_of, following, read_draft
 from app.builder.editor import choices, spec_of
 from app.datasets.service import datasets_of
 from app.lineups import bulk
@@ -112,7 +112,9 @@ class BulkForm:
             return adviser.plot_for(draft.question, draft.null["kind"], kind, cast)
 
         state.designs = [
-            plot if plot["kind"] == was["kind"] else suggested(plot["kind"]) or plot
+            following(plot, old.plot, draft.plot)
+            if plot["kind"] == was["kind"]
+            else suggested(plot["kind"]) or plot
             for plot, was in zip(state.designs, before.designs, strict=False)
         ]
         if action == "add" and len(state.designs) + 1 < bulk.MAX_DESIGNS:

@@ -149,8 +149,8 @@ class Adviser:
             return self._with_new_null(typed, before, cast)
         if plot_kind != before.plot["kind"]:
             return self._with_new_plot(typed, cast)
-        null = _following(typed.null, before.plot, typed.plot)
-        plot = _following(typed.plot, before.null, typed.null) if null == typed.null else typed.plot
+        null = following(typed.null, before.plot, typed.plot)
+        plot = following(typed.plot, before.null, typed.null) if null == typed.null else typed.plot
         if typed.null.get("family") != before.null.get("family"):
             null = {key: value for key, value in null.items() if key not in ("parameters", "link")}
         return Draft(question=question, null=null, plot=plot)
@@ -204,8 +204,10 @@ class Adviser:
     def _is_possible(self, name: str, option: str, null: Values) -> bool:
         if name == "null.link":
             return option in FAMILY_LINKS.get(null.get("family", "normal"), ())
+        if name != "null.family":
+            return True
         column = next((column for column in self.columns if column.name == null.get("column")), None)
-        if name != "null.family" or column is None or not isinstance(column.minimum, int | float):
+        if column is None or not isinstance(column.minimum, int | float):
             return True
         low, high = column.minimum, column.maximum
         is_whole = low % 1 == high % 1 == 0 and (column.distinct or 0) <= high - low + 1
@@ -221,7 +223,7 @@ class Adviser:
         )
 
 
-def _following(values: Values, old: Values, new: Values) -> Values:
+def following(values: Values, old: Values, new: Values) -> Values:
     """`values`, naming the columns that the other part now names in place of those that it has dropped."""
     if old["kind"] != new["kind"]:
         return values

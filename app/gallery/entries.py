@@ -1,5 +1,7 @@
 """What the gallery offers: the engine's recipes, and Rorschach lineups of several kinds of plot."""
 
+from itertools import pairwise
+
 from app.errors import NotFound
 from lineuplab.examples import RECIPES
 from lineuplab.examples.recipes import Recipe
@@ -12,6 +14,12 @@ TOPICS = {
     "time": "Is there a pattern over time?",
     "outliers": "Are there outliers or hidden groups?",
     "chance": "What can chance do?",
+}
+# Under "chance", a card would tell that its data hold no pattern.
+_FILED_UNDER = {"no-relation": "relations", "lda-noise": "outliers"}
+SECTIONS = {
+    title: [each for each in RECIPES.values() if _FILED_UNDER.get(each.slug, each.topic) == topic]
+    for topic, title in TOPICS.items()
 }
 
 
@@ -51,6 +59,11 @@ RORSCHACH = {
     ),
 }
 ENTRIES = RECIPES | {recipe.slug: recipe for recipe in RORSCHACH.values()}
+
+
+def entry_after(slug: str) -> Recipe:
+    in_order = [recipe for recipes in SECTIONS.values() for recipe in recipes]
+    return next((after for recipe, after in pairwise(in_order) if recipe.slug == slug), in_order[0])
 
 
 def get_entry(slug: str) -> Recipe:

@@ -8,7 +8,7 @@ from app import db
 from app.accounts.auth import Researcher, Visitor
 from app.errors import NotFound
 from app.gallery import rounds
-from app.gallery.entries import RORSCHACH, TOPICS, get_entry
+from app.gallery.entries import RORSCHACH, SECTIONS, entry_after, get_entry
 from app.gallery.models import Round
 from app.lineups.forms import picked
 from app.lineups.recipes import get_recipe, lineup_from_recipe
@@ -21,10 +21,7 @@ router = APIRouter(prefix="/gallery")
 
 @router.get("")
 def gallery_page(request: Request, user: Visitor) -> Response:
-    topics = {
-        title: [each for each in RECIPES.values() if each.topic == key] for key, title in TOPICS.items()
-    }
-    return page(request, "gallery/index.html", topics=topics)
+    return page(request, "gallery/index.html", topics=SECTIONS)
 
 
 @router.get("/rounds/{round_id}/{picture}.png")
@@ -57,7 +54,6 @@ def entry_page(
         rounds.have_drawn(current)
         if reveal:
             rounds.have_drawn(following)
-    slugs = [each.slug for topic in TOPICS for each in RECIPES.values() if each.topic == topic]
     return page(
         request,
         "gallery/entry.html",
@@ -69,7 +65,7 @@ def entry_page(
         pick=picked(pick, recipe.spec.panels),
         tabs=RORSCHACH if recipe.spec.rorschach else {},
         in_gallery=slug in RECIPES,
-        next_entry=RECIPES[slugs[(slugs.index(slug) + 1) % len(slugs)] if slug in slugs else slugs[0]],
+        next_entry=entry_after(slug),
     )
 
 

@@ -97,7 +97,7 @@ def planned_from(dataset: Dataset, spec: Spec, *, title: str = "", **details: An
 def default_title(name: str, spec: Spec, columns: Sequence[str]) -> str:
     shown = spec.plot.columns() or columns
     what = listed(shown).replace("“", "").replace("”", "") if len(shown) <= 3 else f"{len(shown)} columns"
-    return f"{name[:80]}: {plot_title(spec)}, {what}"
+    return f"{name[:80]} · {plot_title(spec)} of {what}"
 
 
 def plot_title(spec: Spec) -> str:

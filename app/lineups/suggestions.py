@@ -1,11 +1,12 @@
 """The researcher's questions, the nulls and plots that suit each, and a first guess at their columns."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from app.lineups.forms import NULLS, PLOTS, RESIDUALS, Column, Part, Values, fields_of, part_form
+from app.lineups.forms import MOST_GROUPS, NULLS, PLOTS, RESIDUALS, Column, Part, Values, fields_of, part_form
 from lineuplab.nulls.formula.syntax import quote
+from lineuplab.plots.colours import GROUPS
 
 
 @dataclass(frozen=True)
@@ -49,12 +50,18 @@ MODELS = ("rotate", "bootstrap", "posterior", "random_intercept", "arima")
 OWN_DECOYS = ("samples", "replicates")
 _NEED_A_MODEL = ("residuals", "scale_location", "leverage")
 _VALUES_ACROSS = ("qq", "histogram", "density")
-_MOST_COLOURS = 8
+_FEW_VALUES = 10
 
 _LABEL = re.compile(r"(.*[_. ])?(id|index|row|no|sample)|y_rep.*|\.replicate.*|", re.IGNORECASE)
 _TIME = re.compile(r"(.*[_. ])?(time|date|year|month|week|day|hour|t)s?", re.IGNORECASE)
 _ACROSS = re.compile(r"x|lon|long|longitude|east|easting", re.IGNORECASE)
 _UPWARD = re.compile(r"y|lat|latitude|north|northing", re.IGNORECASE)
+
+
+def _drawbacks(column: Column) -> tuple[bool, bool]:
+    """Why a column of numbers may be no measurement: its name, or its few values."""
+    named = bool(_LABEL.fullmatch(column.name) or _TIME.fullmatch(column.name))
+    return named, 0 < (column.distinct or 0) <= _FEW_VALUES
 
 
 class Cast:
@@ -64,34 +71,31 @@ class Cast:
         self.columns = columns
         place = {name: index for index, name in enumerate(dict.fromkeys(in_use))}
 
-        def names(found: list[Column]) -> list[str]:
+        def names(found: Iterable[Column]) -> list[str]:
             return sorted((column.name for column in found), key=lambda name: place.get(name, len(place)))
 
-        def is_poor(column: Column) -> tuple[bool, bool]:
-            named = bool(_LABEL.fullmatch(column.name) or _TIME.fullmatch(column.name))
-            return named, (column.distinct or 99) <= 10
-
+        self.distinct = {column.name: column.distinct or 0 for column in columns}
         varying = [column for column in columns if column.distinct is None or column.distinct > 1]
-        numbers = sorted((column for column in varying if column.type == "number"), key=is_poor)
-        good = [column for column in numbers if is_poor(column) == is_poor(numbers[0])]
+        numbers = sorted((column for column in varying if column.type == "number"), key=_drawbacks)
+        best = _drawbacks(numbers[0]) if numbers else None
+        good = [column for column in numbers if _drawbacks(column) == best]
         # A table's response tends to be its last measurement.
-        self.numbers = names(good[-1:] + [column for column in numbers if column is not good[-1]])
-        measured = {column.name for column in good}
-        many = [name for name in self.numbers if name in place or name in measured]
-        chosen = [name for name in many if name in place]
-        self.measurements = chosen if len(chosen) > 2 else (many if len(many) > 1 else self.numbers)[:8]
-        few = [column for column in varying if column.type != "date" and (column.distinct or 0) <= 12]
-        few = [column for column in few if column.type == "category" or column.distinct]
-        self.groups = names(
-            sorted(few, key=lambda c: (c.type == "number", (c.distinct or 0) > _MOST_COLOURS))
-        )
-        self.labels = names([column for column in varying if column.type in ("category", "text")])
-        self.dates = names([column for column in varying if column.type == "date"])
-        self.times = self.dates + [
-            column.name
-            for column in numbers
-            if _TIME.fullmatch(column.name) and column.name not in self.numbers[:1]
+        self.numbers = names(good[-1:] + good[:-1] + numbers[len(good) :])
+        chosen = [name for name in self.numbers if name in place]
+        self.measurements = chosen if chosen[2:] else names(good)[:8] if good[1:] else self.numbers[:8]
+        grouping = [
+            column
+            for column in varying
+            if (column.type == "category" and (column.distinct or 0) <= MOST_GROUPS)
+            or (column.type == "number" and 0 < (column.distinct or 0) <= _FEW_VALUES)
         ]
+        self.groups = names(
+            sorted(grouping, key=lambda column: (column.type == "number", _drawbacks(column)[0]))
+        )
+        self.colours = [name for name in self.groups if self.distinct[name] <= len(GROUPS)]
+        self.categories = names(column for column in varying if column.type == "category")
+        self.dates = names(column for column in varying if column.type == "date")
+        self.times = self.dates + [name for name in self.numbers[1:] if _TIME.fullmatch(name)]
 
     def named(self, pattern: re.Pattern[str]) -> list[str]:
         return [name for name in self.numbers if pattern.fullmatch(name)]
@@ -116,7 +120,7 @@ def columns_in(values: Values) -> list[str]:
 def suggest_plot(kind: str, cast: Cast, *, question: str = "other", has_model: bool = False) -> Values | None:
     """None if the columns do not suit this kind of plot."""
     if kind in _NEED_A_MODEL:
-        return {"kind": kind} if has_model else None
+        return {"kind": kind} if has_model and len(cast.columns) > 1 else None
     fields = fields_of(PLOTS[kind])
     values: Values = {"kind": kind}
     taken: set[str] = set()
@@ -128,19 +132,22 @@ def suggest_plot(kind: str, cast: Cast, *, question: str = "other", has_model: b
         kind == "bars" and not has_model
     ):
         wanted.add("colour")
-    is_series = "subject" in fields
-    order = [value_field(kind), *fields] if kind != "spatial" else list(fields)
+    is_series, has_values = "subject" in fields, kind not in ("bars", "mosaic")
+    # The roles with the fewest candidates choose first.
+    order = ["colour", "group", *([] if kind == "spatial" else [value_field(kind)]), *fields]
     for key in dict.fromkeys(key for key in order if key in fields):
         if key not in wanted and not (is_series and key == "x" and cast.times):
             continue
         if fields[key]["type"] == "array":
-            values[key] = [column.name for column in cast.columns if column.name in cast.measurements]
-            taken.update(values[key])
+            many = set(cast.measurements) - taken
+            values[key] = [column.name for column in cast.columns if column.name in many]
             if len(values[key]) < 2:
                 return None
             continue
         if key in _grouping(fields):
-            candidates = cast.groups
+            candidates = cast.groups if key == "x" else cast.colours
+            # The response keeps its role, unless no other column can make the groups.
+            candidates = sorted(candidates, key=lambda name: has_values and name in cast.numbers[:1])
         elif is_series and key == "x":
             candidates = cast.times
         elif kind == "spatial" and key != "value":
@@ -152,6 +159,8 @@ def suggest_plot(kind: str, cast: Cast, *, question: str = "other", has_model: b
             taken.add(name)
         elif key in wanted:
             return None
+    if kind == "scatter" and any(0 < cast.distinct[values[key]] <= _FEW_VALUES for key in "xy"):
+        values["jitter"] = True
     return values
 
 
@@ -165,7 +174,10 @@ def suggest_null(
     """A null that changes what `plot` shows. None if the columns do not suit this kind."""
     names = [column.name for column in cast.columns]
     shown = columns_in(plot) if plot else []
-    numbers = [name for name in shown if name in cast.numbers and name not in cast.times] or cast.numbers
+    numeric = set(cast.numbers) - {(plot or {}).get(key) for key in ("colour", "group", "subject")}
+    if plot and "subject" in fields_of(PLOTS[plot["kind"]]):
+        numeric.discard(plot.get("x"))
+    numbers = [name for name in shown if name in numeric] or cast.numbers
     found: Values
     if kind == "permute":
         group = next((plot[key] for key in ("group", "colour", "x") if plot and key in plot), None)
@@ -180,8 +192,10 @@ def suggest_null(
     elif kind == "distribution":
         found = {"column": numbers[0]}
     elif kind == "arima":
-        found = {"column": numbers[0], "time": (plot or {}).get("x") if "y" in (plot or {}) else None}
-        found["time"] = found["time"] if found["time"] in cast.times else next(iter(cast.times), None)
+        found = {
+            "column": numbers[0],
+            "time": next((name for name in [*shown, *cast.times] if name in cast.times), None),
+        }
     elif kind in ("multivariate_normal", "mixture"):
         found = {"columns": numbers if shown else numbers[:1]}
     elif "formula" in fields_of(NULLS[kind]):
@@ -191,11 +205,12 @@ def suggest_null(
         if not cast.numbers:
             found["family"] = "binomial"
         if kind == "random_intercept":
-            distinct = {column.name: column.distinct or 0 for column in cast.columns}
-            groups = [name for name in cast.labels or cast.groups if name not in (response, *predictors[:1])]
+            groups = [
+                name for name in cast.categories or cast.groups if name not in (response, *predictors[:1])
+            ]
             if not groups:
                 return None
-            found["group"] = max(groups, key=lambda name: distinct[name] if distinct[name] < 200 else 0)
+            found["group"] = max(groups, key=cast.distinct.__getitem__)
     else:
         found = {}
     return {"kind": kind} | {key: value for key, value in found.items() if value is not None}

@@ -7,6 +7,7 @@ const form = document.querySelector("form.builder");
 const pane = form.querySelector(".preview");
 const [picture, notes, hypothesis, progress] =
   ["[data-preview]", "[data-notes]", "[data-hypothesis]", "progress"].map((part) => pane.querySelector(part));
+const make = pane.querySelector("button");
 let imageUrl;
 
 function present(content, lines = []) {
@@ -36,6 +37,8 @@ async function show(answer, isCurrent) {
   const result = await collect(answer.job, isCurrent);
   if (!isCurrent()) return;
   showProblem(form, result.error);
+  // The lineup would fail for the same cause.
+  make.disabled = Boolean(result.error?.field);
   if (!result.image) return explain(result.error?.detail ?? "Change any choice to see a preview again.", "warn");
   URL.revokeObjectURL(imageUrl);
   const bytes = Uint8Array.from(atob(result.image), (letter) => letter.charCodeAt(0));
@@ -46,6 +49,7 @@ async function show(answer, isCurrent) {
 keepChecked(form, "/lineups/new/preview", {
   onChange() {
     pane.ariaBusy = "true";
+    make.disabled = false;
     progress.removeAttribute("value");
   },
   onAnswer({ job }) { form.elements.replaces.value = job ?? ""; },

@@ -4,10 +4,14 @@ from html.parser import HTMLParser
 
 import numpy as np
 import pandas as pd
+import pytest
 
 from app import db
 from app.datasets.service import dataset_from_frame
 from tests.support.lab import ok
+
+# For tests in which the database plays no part.
+one_database = pytest.mark.parametrize("installation", ["sqlite"], indirect=True)
 
 SCATTER = {
     "null": {"kind": "permute", "columns": ["y"]},

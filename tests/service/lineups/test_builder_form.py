@@ -2,8 +2,8 @@ import base64
 import io
 import json
 
+import numpy as np
 import pandas as pd
-import pytest
 from PIL import Image
 from sqlalchemy import select
 
@@ -18,10 +18,8 @@ from app.lineups.suggestions import OWN_DECOYS, QUESTIONS
 from lineuplab import lineup
 from lineuplab.examples import RECIPES
 from lineuplab.spec import parse_spec
-from tests.support.building import FormIn, OpenBuilder, add_dataset, sample_frame
+from tests.support.building import FormIn, OpenBuilder, add_dataset, one_database, sample_frame
 from tests.support.lab import Researcher, ok
-
-one_database = pytest.mark.parametrize("installation", ["sqlite"], indirect=True)
 
 
 def adviser_for(frame):
@@ -191,3 +189,13 @@ def test_the_plot_picker_gives_the_fields_of_another_kind(researcher):
     fields = {"plot_columns": json.dumps(picker["columns"]), "plot.kind": "box", "plot.x": "x", "plot.y": "y"}
     form = FormIn(ok(researcher.submit("/lineups/plot-picker", fields)).text)
     assert (form.fields["plot.x"], form.fields["plot.y"]) == (["arm"], ["y"])
+
+
+def test_first_guesses_keep_groups_out_of_the_measurements():
+    frame = sample_frame().assign(flag=np.resize([0, 1], 48), zone=np.resize(range(9), 48))
+    adviser = adviser_for(frame.drop(columns=["arm", "site"]))
+    boxes = adviser.opening("groups")
+    assert boxes.plot == {"kind": "box", "x": "flag", "y": "y"}
+    projection = adviser.settle(boxes.model_copy(update={"plot": {"kind": "lda"}}), boxes)
+    assert projection.plot == {"kind": "lda", "group": "flag", "variables": ["x", "depth (m)", "y"]}
+    assert projection.null["columns"] == ["flag"]

@@ -9,12 +9,13 @@ from sqlalchemy import select
 from app import db
 from app.jobs import service as jobs
 from app.jobs.models import Job
+from app.lineups.bulk import Order
 from app.lineups.models import Lineup
 from app.studies.models import StudyLineup
-from tests.support.building import SCATTER, FormIn, add_dataset, ask_for, sample_frame
+from tests.support.building import SCATTER, FormIn, add_dataset, ask_for, one_database, sample_frame
+from tests.support.installation import ROOT
 from tests.support.lab import counted_queries, ok
 
-one_database = pytest.mark.parametrize("installation", ["sqlite"], indirect=True)
 DESIGNS = {"points": SCATTER["plot"], "with a line": SCATTER["plot"] | {"trend": "line"}}
 GRID = {"effects": ["slope"], "sizes": [0.5], "n": [30]}
 
@@ -152,3 +153,8 @@ def test_lists_of_numbers_are_read_as_typed_or_refused(researcher):
         assert answer(sizes, "50")["error"]["field"] == "simulation.sizes"
     for n in "1,000", "1,500", "20.5":
         assert answer("1", n)["error"]["field"] == "simulation.n"
+
+
+def test_the_order_in_the_docs_makes_what_they_say():
+    text = (ROOT / "docs" / "lineups.md").read_text("utf-8")
+    assert Order.model_validate_json(text.partition("```json")[2].partition("```")[0]).count == 1176

@@ -1,35 +1,34 @@
 import io
 import re
 
-import pytest
 from PIL import Image
 from sqlalchemy import select
 
 from app import db
 from app.gallery import rounds
-from app.gallery.entries import TOPICS
+from app.gallery.entries import SECTIONS, TOPICS
 from app.gallery.models import Round
 from app.jobs import service as jobs
 from app.lineups.models import Lineup
 from lineuplab.examples import RECIPES
 from lineuplab.sheet import Sheet
+from tests.support.building import one_database
 from tests.support.lab import ok
-
-one_database = pytest.mark.parametrize("installation", ["sqlite"], indirect=True)
 
 
 @one_database
 def test_every_recipe_has_a_card_with_a_picture(client, researcher, held_jobs):
     public, signed_in = client.get("/gallery").text, researcher.get("/gallery").text
-    for slug, recipe in RECIPES.items():
-        assert recipe.topic in TOPICS
+    for slug in RECIPES:
         assert f'href="/gallery/{slug}"' in public
         assert f'action="/gallery/{slug}/class"' in signed_in
         ok(client.get(f"/static/gallery/{slug}.png"))
     assert "<form" not in public
+    assert [recipe.slug for recipe in SECTIONS[TOPICS["chance"]]] == ["rorschach"]
     assert not held_jobs
 
 
+@one_database
 def test_a_stranger_picks_and_then_sees_the_answer(client, held_jobs):
     assert "Drawing the panels" in client.get("/gallery/weak-slope").text
     jobs.run(held_jobs[0])

@@ -15,10 +15,8 @@ from app.lineups.keys import pool_key
 from app.lineups.models import Lineup
 from lineuplab.sheet import grid_for
 from lineuplab.spec import parse_spec
-from tests.support.building import SCATTER, add_dataset, ask_for, sample_frame
+from tests.support.building import SCATTER, add_dataset, ask_for, one_database, sample_frame
 from tests.support.lab import Researcher, ok
-
-one_database = pytest.mark.parametrize("installation", ["sqlite"], indirect=True)
 
 
 def count(model, *conditions):
