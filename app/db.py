@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 from pydantic_core import to_json
@@ -80,7 +81,11 @@ def engine() -> Engine:
         )
         event.listen(postgres, "connect", _prepare_postgres)
         return postgres
-    settings().data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+    file = Path(location())
+    if not file.exists():
+        # It holds recruiters' ids, and its folder may be one that others can read.
+        file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        file.touch(mode=0o600)
     sqlite = create_engine(
         database_url(),
         pool_size=20,

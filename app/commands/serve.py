@@ -39,7 +39,7 @@ def serve(
     threading.Thread(target=watch, daemon=True).start()
     # Uvicorn stops its server and then repeats the signal, which by default would skip all clean-up.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-    with supervised() if db.is_sqlite() else nullcontext():
+    with supervised(memory_is_wanted=_is_class_under_way) if db.is_sqlite() else nullcontext():
         uvicorn.run(
             f"{__name__}:web_process",
             factory=True,
@@ -51,6 +51,8 @@ def serve(
             server_header=False,
             ws="none",
             timeout_keep_alive=75,
+            # On a busy machine, the usual five seconds would kill a process that is merely slow.
+            timeout_worker_healthcheck=60,
             timeout_graceful_shutdown=2,
         )
 
@@ -61,6 +63,12 @@ def web_process() -> "FastAPI":
 
     leave_with_parent()
     return create_app()
+
+
+def _is_class_under_way() -> bool:
+    from app.classroom.stages import is_class_under_way
+
+    return is_class_under_way()
 
 
 def _check_port(host: str, port: int) -> None:

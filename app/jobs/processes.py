@@ -4,7 +4,7 @@ import multiprocessing
 import os
 import signal
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 _STOP_SECONDS = 3
@@ -21,24 +21,26 @@ def leave_with_parent() -> None:
         threading.Thread(target=wait, args=[parent], daemon=True).start()
 
 
-def _worker_process() -> None:
+def _worker_process(memory_is_wanted: Callable[[], bool] | None) -> None:
     # Ctrl-C reaches the whole group, and would end the slow imports with a traceback.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     leave_with_parent()
 
     from app.jobs.worker import work
 
-    work()
+    work(memory_is_wanted=memory_is_wanted)
 
 
 @contextmanager
-def supervised() -> Iterator[None]:
+def supervised(memory_is_wanted: Callable[[], bool] | None = None) -> Iterator[None]:
     """Keep one worker process alive for as long as the block runs."""
     stopping = threading.Event()
 
     def supervise() -> None:
         while not stopping.is_set():
-            worker = multiprocessing.get_context("spawn").Process(target=_worker_process)
+            worker = multiprocessing.get_context("spawn").Process(
+                target=_worker_process, args=[memory_is_wanted]
+            )
             worker.start()
             while not stopping.wait(1) and worker.is_alive():
                 pass

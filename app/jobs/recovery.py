@@ -28,6 +28,10 @@ def _any(condition: ColumnElement[bool]) -> bool:
         return session.scalar(select(Job.id).where(condition).limit(1)) is not None
 
 
+def is_idle() -> bool:
+    return not _any(Job.status.in_(["queued", "running"]))
+
+
 def _change(condition: ColumnElement[bool], **values: object) -> int:
     # Looking first spares an idle server a write every few seconds.
     return _any(condition) and db.write_one(update(Job).where(condition).values(**values))

@@ -17,7 +17,6 @@ from app import db
 from app.errors import Conflict, TooMany, Unavailable
 from app.jobs.models import Job
 from app.orm import now
-from app.settings import settings
 from lineuplab.errors import InputError
 
 MAX_WAITING_JOBS = 5000
@@ -44,7 +43,7 @@ def task_name(function: Task) -> str:
 @cache
 def queue() -> tuple[Huey, Callable[..., object]]:
     if db.is_sqlite():
-        huey = SqliteHuey("jobs", filename=str(settings().data_dir / "queue.sqlite3"), results=False)
+        huey = SqliteHuey("jobs", filename=f"{db.location()}-queue", results=False)
     else:
         dsn = db.database_url().set(drivername="postgresql").render_as_string(hide_password=False)
         # Huey makes its tables here, which fails if two processes do so at once.

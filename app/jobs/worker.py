@@ -5,6 +5,7 @@ import os
 import sys
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
@@ -18,11 +19,17 @@ from app.jobs.service import hand_back, queue
 from app.settings import settings
 
 
-def work(health_file: Path | None = None) -> NoReturn:
+def work(health_file: Path | None = None, memory_is_wanted: Callable[[], bool] | None = None) -> NoReturn:
+    """While memory is wanted, an idle worker that jobs have made large exits, for a fresh one to follow."""
+    has_worked = threading.Event()
+    queue()[0].post_execute()(lambda *_: has_worked.set())
+
     def sweep() -> None:
         recovery.sweep()
         if health_file:
             health_file.touch()
+        if memory_is_wanted and has_worked.is_set() and recovery.is_idle() and memory_is_wanted():
+            consumer.stop_flag.set()
 
     if hasattr(os, "nice"):
         os.nice(10)  # Witnesses come before builds.

@@ -1,6 +1,7 @@
 import re
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 from alembic import command
@@ -82,6 +83,12 @@ def test_sqlite_commits_are_durable_though_another_process_is_opening_the_file(m
     with db.snapshot() as connection:
         assert connection.scalar(text("PRAGMA journal_mode")) == "wal"
         assert connection.scalar(text("PRAGMA synchronous")) == 2
+
+
+def test_only_its_owner_can_read_a_new_sqlite_database(move_to):
+    move_to("sqlite")
+    schema.migrate()
+    assert {Path(db.location() + end).stat().st_mode & 0o777 for end in ("", "-wal")} == {0o600}
 
 
 def test_postgres_commits_are_durable_though_the_server_is_tuned_for_speed(move_to):

@@ -18,9 +18,15 @@ def find_programs():
     return found[-1] and Path(found[-1]).resolve().parent
 
 
+def _roomy_memory():
+    """Each database is hundreds of files, which a disk is slow to make and delete."""
+    memory = Path("/dev/shm")
+    return memory if memory.is_dir() and shutil.disk_usage(memory).free > 8 * 2**30 else None
+
+
 class Cluster:
     def __init__(self, *, durable=False):
-        self.folder = Path(tempfile.mkdtemp(prefix="lineuplab-pg-"))
+        self.folder = Path(tempfile.mkdtemp(prefix="lineuplab-pg-", dir=None if durable else _roomy_memory()))
         self.port = free_port()
         self._options = f"-p {self.port} -k {self.folder} -c listen_addresses=127.0.0.1"
         self._options += "" if durable else " -c fsync=off"

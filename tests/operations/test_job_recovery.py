@@ -1,0 +1,152 @@
+import os
+import signal
+from datetime import timedelta
+from pathlib import Path
+
+import psutil
+import pytest
+from sqlalchemy import update
+
+from app import db
+from app.errors import TooMany
+from app.jobs import recovery
+from app.jobs import service as jobs
+from app.jobs.models import Job
+from app.orm import now
+from lineuplab.errors import InputError
+from tests.operations.waiting_job import COMMAND, wait_for_release
+from tests.support.installation import Server, Worker, wait_until
+from tests.support.lab import Researcher, SimulatedWitness, ok
+
+
+class HeldJob:
+    def __init__(self, researcher, folder):
+        self.researcher, self.folder = researcher, Path(folder)
+        (self.folder / "runs").touch()
+        with db.write() as session:
+            self.id = jobs.submit(
+                session, wait_for_release, owner_id=researcher.user.id, folder=str(folder)
+            ).id
+
+    def state(self):
+        return ok(self.researcher.api("GET", f"/jobs/{self.id}"))
+
+    def reaches(self, status):
+        return wait_until(lambda: (state := self.state())["status"] == status and state, f"a {status} job")
+
+    def process_of_run(self, number):
+        runs = wait_until(lambda: (self.folder / "runs").read_text().split()[number - 1 :], f"run {number}")
+        return int(runs[0])
+
+    def release(self):
+        (self.folder / "release").touch()
+
+
+def test_a_job_that_kills_its_worker_runs_once_more_and_then_offers_a_retry(tmp_path, connect):
+    with Server(tmp_path, command=COMMAND, job_lease_seconds=2) as server:
+        job = HeldJob(Researcher(connect(server)), tmp_path)
+        for run in (1, 2):
+            os.kill(job.process_of_run(run), signal.SIGKILL)
+        wait_until(lambda: job.state()["error"] == recovery.WORKER_DIED, "the job to fail")
+
+        job.release()
+        ok(job.researcher.api("POST", f"/jobs/{job.id}/retry"))
+        assert job.reaches("done")["error"] is None
+
+
+def test_an_idle_worker_gives_its_memory_back_only_during_a_class(tmp_path, connect):
+    with Server(tmp_path, command=COMMAND, job_lease_seconds=2) as server:
+        researcher = Researcher(connect(server))
+        job = HeldJob(researcher, tmp_path)
+        job.release()
+        worker = psutil.Process(job.process_of_run(1))
+        job.reaches("done")
+        with pytest.raises(psutil.TimeoutExpired):
+            worker.wait(1.5)
+
+        SimulatedWitness(researcher.client, researcher.study(live=True))
+        worker.wait(60)
+        HeldJob(researcher, tmp_path).reaches("done")
+
+
+def test_a_job_says_so_when_no_worker_comes_back_and_runs_when_one_does(tmp_path, postgres, connect):
+    with Server(tmp_path, database_url=postgres.new_database(), job_lease_seconds=1) as server:
+        with Worker(server.variables, COMMAND):
+            job = HeldJob(Researcher(connect(server)), tmp_path)
+            wait_until(lambda: job.state()["progress"] == 0.5, "the job to be under way")
+        assert job.reaches("failed")["error"] == recovery.NO_WORKER
+
+        job.release()
+        with Worker(server.variables, COMMAND):
+            assert job.reaches("done")["error"] is None
+
+
+def test_ctrl_c_stops_everything_quietly_and_hands_the_job_back(tmp_path, connect):
+    with Server(tmp_path, command=COMMAND) as server:
+        job = HeldJob(Researcher(connect(server)), tmp_path)
+        job.process_of_run(1)
+        children = psutil.Process(server.process.pid).children(recursive=True)
+        os.killpg(server.process.pid, signal.SIGINT)
+        assert server.process.wait(30) == 0
+        wait_until(lambda: not any(map(is_alive, children)), "the children to leave")
+
+    with db.read() as session:
+        stored = session.get(Job, job.id)
+    assert (stored.status, stored.attempts) == ("queued", 0)
+    assert "Traceback" not in server.log.read_text()
+
+
+@pytest.mark.parametrize(("stop", "workers", "status"), [(signal.SIGTERM, 1, 0), (signal.SIGKILL, 2, -9)])
+def test_no_process_outlives_the_server(tmp_path, stop, workers, status):
+    with Server(tmp_path, "--workers", str(workers)) as server:
+        children = psutil.Process(server.process.pid).children(recursive=True)
+        assert len(children) > workers
+        server.process.send_signal(stop)
+        assert server.process.wait(30) == status
+        wait_until(lambda: not any(map(is_alive, children)), "the children to leave")
+    assert "Traceback" not in server.log.read_text()
+
+
+def is_alive(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+@jobs.task
+def overtaken(progress):
+    """Falls silent, is given up for dead, and fails after its second run has succeeded."""
+    with db.read() as session:
+        job = session.query(Job).one()
+    if job.attempts == 1:
+        db.write_one(update(Job).values(heartbeat_at=now() - timedelta(hours=1)))
+        recovery.sweep()
+        raise InputError("Too late.")
+    return {"attempt": job.attempts}
+
+
+def test_an_attempt_that_was_given_up_cannot_undo_the_next(researcher):
+    with db.write() as session:
+        job_id = jobs.submit(session, overtaken, owner_id=researcher.user.id).id
+    with db.read() as session:
+        job = session.get(Job, job_id)
+        assert (job.status, job.error, job.result) == ("done", None, {"attempt": 2})
+
+
+def test_a_job_that_the_queue_lost_is_queued_again_once(researcher):
+    queue = jobs.queue()[0]
+    queue.immediate = False
+    with db.write() as session:
+        ids = [jobs.submit(session, overtaken, owner_id=researcher.user.id).id for _ in range(3)]
+    queue.dequeue()
+    recovery.sweep()
+    recovery.sweep()
+    assert sorted(task.args[0] for task in queue.pending()) == sorted(ids)
+
+
+def test_waiting_jobs_have_a_limit(researcher, monkeypatch):
+    monkeypatch.setattr(jobs, "MAX_WAITING_JOBS", 2)
+    with pytest.raises(TooMany, match="2 jobs waiting"), db.write() as session:
+        for _ in range(3):
+            jobs.submit(session, overtaken, owner_id=researcher.user.id)
