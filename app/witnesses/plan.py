@@ -34,9 +34,9 @@ def _store(
     rows: list[dict[str, Any]] = []
     for sequence, (kind, lineup) in enumerate(items, first):
         panels = range(1, lineup.panels + 1)
-        # A class talks about panels by number, and an uncut image cannot be rearranged.
-        is_shuffled = study.design.shuffle_panels and not study.live and not lineup.is_uncut
-        is_once_only = kind in ("main", "easy") and not study.live and not study.design.allow_repeats
+        # An uncut image cannot be rearranged.
+        is_shuffled = study.design.shuffle_panels and not lineup.is_uncut
+        is_once_only = kind in ("main", "easy") and not study.design.allow_repeats
         rows.append(
             {
                 "study_id": study.id,
@@ -51,11 +51,6 @@ def _store(
         )
     if rows:
         session.connection().execute(insert(Trial), rows)
-
-
-def plan_class(session: Session, study: Study, witness: Witness) -> None:
-    lineups = allocation.candidates(session, study, "main")
-    _store(session, study, witness, 1, [("main", lineup) for lineup in lineups])
 
 
 def plan_practice(session: Session, study: Study, witness: Witness, attempt: int) -> None:
