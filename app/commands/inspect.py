@@ -1,4 +1,6 @@
+import io
 import json
+import sys
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -39,6 +41,8 @@ def _show(table: Table) -> None:
     from rich.console import Console
     from rich.table import Table as Listing
 
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal may lack some of the file's letters
+        sys.stdout.reconfigure(errors="replace")
     console = Console(markup=False, highlight=False, emoji=False)
     console.print(f"{counted(table.rows, 'row')}, {counted(len(table.columns), 'column')}")
     for label, value in table.reading.facts():

@@ -84,7 +84,7 @@ def read_options(
 def _row_filter(test: str) -> dict[str, str]:
     if not (parts := FILTER.fullmatch(test.strip())):
         raise InputError(
-            f"--where takes a test such as 'age >= 18', 'site in A;B' or 'age is present', not {quoted(test)}."
+            f"--where takes tests such as 'age >= 18', 'site in A;B' or 'age is present', not {quoted(test)}."
         )
     op = (parts["sign"] or parts["list"] or parts["state"]).replace("==", "=")
     return {"column": parts["column"].strip(), "op": op, "value": parts["value"].strip()}

@@ -88,7 +88,6 @@ def _spec(null: dict[str, Any], plot: Any, panels: int | None, *, usual: int, su
 
 
 def _stored(dataset: Dataset, spec: Spec, **details: Any) -> Lineup:
-    require_settled(dataset, plotted_columns(spec.plot))
     with db.write() as session:
         session.add(dataset)
         session.flush()

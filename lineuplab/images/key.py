@@ -2,37 +2,19 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
-from typing import TypeVar
 
 from lineuplab.errors import InputError
 from lineuplab.images.archive import Archive
-from lineuplab.images.limits import MAX_FACTORS, MAX_LINEUPS
+from lineuplab.images.limits import MAX_LINEUPS
 from lineuplab.images.regions import Margins
+from lineuplab.images.rows import NO_REAL_PANEL, Row, read_rows
 from lineuplab.spec import MAX_PANELS
-from lineuplab.tables import AmbiguityError, ReadOptions, read_table
-from lineuplab.tables.missing import is_missing_spelling
 from lineuplab.tables.questions import counted, quoted
 
-T = TypeVar("T")
-
-SPELLINGS = {
-    "file": "file filename image imagefile path folder",
-    "position": "position realposition pos truepanel realpanel truepos trueposition plotlocation real answer",
-    "grid": "grid layout",
-    "rows": "rows nrow nrows",
-    "columns": "columns cols ncol ncols",
-    "panels": "panels npanels",
-    "data": "data datagroup dataset",
-    "lineup": "lineup lineupid title",
-    "question": "question",
-    "margins": "margins",
-}
 YES = ("true", "t", "yes", "y", "1", "x", "real", "data", "wahr", "ja")
 NO = ("false", "f", "no", "n", "0", "null", "decoy", "falsch", "nein")
-NO_REAL_PANEL = ("none", "rorschach")
 
 
 @dataclass
@@ -53,32 +35,10 @@ class Entry:
     factors: dict[str, str] = field(default_factory=dict)
 
 
-@dataclass
-class _Row:
-    number: int
-    cells: dict[str, str]
-    factors: dict[str, str]
-    problems: list[str]
-
-    def __getitem__(self, role: str) -> str:
-        cell = self.cells.get(role, "")
-        return "" if is_missing_spelling(cell) and cell.lower() not in NO_REAL_PANEL else cell
-
-    def fault(self, problem: object) -> None:
-        self.problems.append(f"Row {self.number:,} of the key: {problem}")
-
-    def attempt(self, step: Callable[[], T]) -> T | None:
-        try:
-            return step()
-        except InputError as error:
-            self.fault(error)
-            return None
-
-
 def read_key(data: bytes, name: str, archive: Archive) -> tuple[list[Entry], list[str]]:
     """The lineups, and every problem with them."""
-    rows = _rows(data, name)
-    groups: dict[object, list[_Row]] = defaultdict(list)
+    rows = read_rows(data, name)
+    groups: dict[object, list[Row]] = defaultdict(list)
     for row in rows:
         groups[row["lineup"] if row["lineup"] and not _grid_cells(row) else row.number].append(row)
     if len(groups) > MAX_LINEUPS:
@@ -94,57 +54,20 @@ def read_key(data: bytes, name: str, archive: Archive) -> tuple[list[Entry], lis
     return entries, rows[0].problems
 
 
-def _rows(data: bytes, name: str) -> list[_Row]:
-    try:
-        table = read_table(data, name=name, options=ReadOptions(), verbatim=True)
-    except AmbiguityError as error:
-        raise InputError(
-            f"The key is unclear. {error.question.text} Save the key alone, under its names."
-        ) from None
-    except InputError as error:
-        raise InputError(f"The key cannot be read. {error}") from None
-    plain = {re.sub(r"[\W_]", "", name.casefold()): name for name in reversed(table.frame.columns)}
-    roles = {
-        role: found
-        for role, spellings in SPELLINGS.items()
-        if (found := next((plain[each] for each in spellings.split() if each in plain), None))
-    }
-    if lacking := [role for role in ("file", "position") if role not in roles]:
-        raise InputError(
-            f"The key needs a column {' and a column '.join(map(quoted, lacking))}. "
-            f"Its columns are {', '.join(map(quoted, table.frame.columns[:30]))}."
-        )
-    factors = [name for name in table.frame.columns if name not in roles.values()]
-    if len(factors) > MAX_FACTORS or table.rows > MAX_LINEUPS * MAX_PANELS:
-        raise InputError(
-            f"The key may have {MAX_LINEUPS:,} lineups and {MAX_FACTORS} design factors at most."
-        )
-    problems: list[str] = []
-    return [
-        _Row(
-            number,
-            {role: cells[name] for role, name in roles.items()},
-            {name[:100]: cells[name][:200] for name in factors if cells[name] not in ("", "NA")},
-            problems,
-        )
-        for number, cells in zip(table.row_numbers, table.frame.to_dict("records"), strict=True)
-    ]
-
-
-def _entry(row: _Row, title: str) -> Entry:
+def _entry(row: Row, title: str) -> Entry:
     return Entry(
         row.number, title[:200], data=row["data"], question=row["question"][:500], factors=row.factors
     )
 
 
-def _files(row: _Row, archive: Archive) -> list[str]:
+def _files(row: Row, archive: Archive) -> list[str]:
     if not row["file"]:
         row.fault("it names no file.")
         return []
     return row.attempt(lambda: archive.find(row["file"])) or []
 
 
-def _one_row(row: _Row, archive: Archive) -> Entry:
+def _one_row(row: Row, archive: Archive) -> Entry:
     """A whole lineup in one image, or a folder with an image for each panel."""
     files = _files(row, archive)
     path = PurePosixPath(files[0] if files else "")
@@ -171,7 +94,7 @@ def _one_row(row: _Row, archive: Archive) -> Entry:
     return entry
 
 
-def _many_rows(rows: list[_Row], archive: Archive) -> Entry:
+def _many_rows(rows: list[Row], archive: Archive) -> Entry:
     """A row for each panel, with the real one marked."""
     first = rows[0]
     entry = _entry(first, first["lineup"])
@@ -207,17 +130,17 @@ def _many_rows(rows: list[_Row], archive: Archive) -> Entry:
     return entry
 
 
-def _grid_cells(row: _Row) -> bool:
+def _grid_cells(row: Row) -> bool:
     return bool(row["grid"] or row["rows"] or row["columns"])
 
 
-def _whole(row: _Row, role: str) -> int:
+def _whole(row: Row, role: str) -> int:
     if not (number := re.fullmatch(r"0*([1-9]\d{0,5})(?:[.,]0+)?", row[role])):
         raise InputError(f"{role} must be a whole number from 1, not {quoted(row[role])}.")
     return int(number[1])
 
 
-def _grid(row: _Row) -> tuple[int, int]:
+def _grid(row: Row) -> tuple[int, int]:
     if row["rows"] and row["columns"]:
         return _whole(row, "rows"), _whole(row, "columns")
     if row["panels"] and (row["rows"] or row["columns"]):
@@ -244,7 +167,7 @@ def _margins(text: str) -> Margins | None:
     return Margins(left, top, right, bottom)
 
 
-def _position(row: _Row, entry: Entry) -> int | None:
+def _position(row: Row, entry: Entry) -> int | None:
     text = row["position"]
     if text.lower() in NO_REAL_PANEL:
         return None

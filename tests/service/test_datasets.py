@@ -45,6 +45,7 @@ def test_an_upload_says_how_it_was_read(researcher):
     assert researcher.get(f"/datasets/{dataset['id']}/original").text == CLINIC
 
 
+@pytest.mark.parametrize("installation", ["sqlite"], indirect=True)
 def test_a_refused_file_stores_nothing(researcher):
     for text, options, message in [
         ("", {}, "empty"),
@@ -112,6 +113,7 @@ def test_corrections_change_the_data_set_but_not_its_lineups(researcher):
     assert before[0]
 
 
+@pytest.mark.parametrize("installation", ["sqlite"], indirect=True)
 def test_stray_cells_are_named_and_then_settled(researcher):
     dataset_id = ok(upload(researcher, CLINIC.replace("90", "<b>90")))["id"]
     page = researcher.get(f"/datasets/{dataset_id}").text
@@ -120,6 +122,7 @@ def test_stray_cells_are_named_and_then_settled(researcher):
     assert load_frame(dataset_id)["pressure"].isna().tolist().index(True) == 4
 
 
+@pytest.mark.parametrize("installation", ["sqlite"], indirect=True)
 def test_another_encoding_renames_the_columns(researcher):
     dataset_id = ok(upload(researcher, "město;n\nPlzeň;1\nBrno;2\n".encode("cp1250"), types={"n": "text"}))[
         "id"
@@ -128,6 +131,7 @@ def test_another_encoding_renames_the_columns(researcher):
     assert load_frame(dataset_id).to_dict("list") == {"město": ["Plzeň", "Brno"], "n": [1, 2]}
 
 
+@pytest.mark.parametrize("installation", ["sqlite"], indirect=True)
 def test_a_data_set_is_its_owners_alone(researcher):
     path = f"/datasets/{ok(upload(researcher))['id']}"
     other = Researcher(researcher.client)

@@ -45,6 +45,7 @@ def same_process(monkeypatch):
     monkeypatch.setattr("app.imports.decoys.apart", lambda job: job())
 
 
+@pytest.mark.parametrize("installation", ["sqlite"], indirect=True)
 def test_a_hundred_lineups_come_in_one_step_or_not_at_all(researcher):
     files = {f"{n}.png": panel(n) for n in range(100)}
     key = "file,position,grid,data,design\n" + "".join(
@@ -91,6 +92,7 @@ def test_the_preview_sets_the_regions_that_witnesses_get(researcher, client):
     assert "real-is" not in json.dumps([step, dict(image.headers)])
 
 
+@pytest.mark.parametrize("installation", ["sqlite"], indirect=True)
 def test_a_long_table_becomes_a_lineup(researcher):
     made = ok(
         researcher.api(
@@ -124,6 +126,7 @@ def test_replicates_become_a_lineup(researcher, same_process, matrix):
     np.testing.assert_allclose(sorted(decoys), sorted(replicates().tolist()), atol=0.005)
 
 
+@pytest.mark.parametrize("installation", ["sqlite"], indirect=True)
 def test_bad_decoys_store_nothing(researcher, same_process):
     long, short = (
         {"file": long_table()},

@@ -29,6 +29,7 @@ ENCODINGS = {
     "cp1252": "Windows Western (cp1252)",
 }
 ACCENTED_WORD = re.compile(r"\w{0,20}[^\0-\x7f]\w{0,20}")
+LONG_WORD = re.compile(r"""[^,;|"'\s]{60,}""")
 GARBLED = 0.5
 SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\n', re.IGNORECASE)
 LONE_NUMBER = re.compile(r"\s*(?:[-+−]?[\d.]+(?:,\d+)*(?:\.\d+)?|NA)\s*")
@@ -83,7 +84,8 @@ def _dialect(text: str, separator: str | None, may_use_spaces: bool) -> tuple[st
     """The separator, the quote, and what escapes a quote."""
     import clevercsv
 
-    lines = [line for line in text[:1_000_000].split("\n", 400)[:400] if line.strip() and line[0] != "#"]
+    start = LONG_WORD.sub("x", text[:1_000_000])
+    lines = [line for line in start.split("\n", 400)[:400] if line.strip() and line[0] != "#"]
     if not separator and _one_column_of_numbers(lines):
         return None, '"', ""
     # Detection is slow, so it gets only the start of the file.

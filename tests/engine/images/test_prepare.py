@@ -65,6 +65,13 @@ def test_the_regions_are_found_on_the_panels(left, right):
     np.testing.assert_allclose(regions, expected, atol=3)
 
 
+def test_a_level_has_one_spelling():
+    key = "file;position;grid;data;design;effect\n1;1;1x2;Tips;dots;0,5\n2;1;1x2;tips;DOTS.;5E-01\n"
+    first, second = prepare(zipped(key, FOLDER))[0]
+    assert (first.data, first.factors) == (second.data, {"design": "dots", "effect": "0.5"})
+    assert first.factors == second.factors
+
+
 def test_margins_in_the_key_are_taken_as_given():
     assert only("file,position,grid,margins\nFig é,1,2x3,10 5 20 0\n", WHOLE).margins == Margins(
         0.1, 0.05, 0.2, 0

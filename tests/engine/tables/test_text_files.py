@@ -119,6 +119,7 @@ def test_spaces_separate_the_cells_of_a_txt_file():
 def test_one_column():
     assert read_table(b"weight\n1,5\n2,25\n3\n").frame["weight"].tolist() == [1.5, 2.25, 3]
     assert read_table(b"# by Ada\n# in May\nweight\n1\n2\n").frame["weight"].tolist() == [1, 2]
+    assert read_table(b"Report\n\nweight\n1\n2\n3\n").frame["weight"].tolist() == [1, 2, 3]
     assert read_table(b"full name\nAda L\nAlan T\n", name="a.csv").frame.shape == (2, 1)
 
 
@@ -157,6 +158,12 @@ def test_details_above_a_table_of_two_columns():
 @pytest.mark.parametrize("first", ["Ada,,", "Ada,NA,NA", "Ada,-,-", ",,3"])
 def test_a_sparse_first_or_last_row_is_data(first):
     assert read_table(f"name,x,y\n{first}\nAlan,1,2\nEmmy,3,4\n{first}\n".encode()).rows == 4
+
+
+@pytest.mark.parametrize("rows", ["\nAda,absent\nAl,1\nBo,2\n", "Al,1\nBo,2\n\nAda,absent\n"])
+def test_a_stray_word_after_an_empty_row_is_no_header(rows):
+    table = read_table(f"name,score\n{rows}Cy,3\nDi,4\nEd,5\n".encode(), strict=False)
+    assert (list(table.frame), table.rows, table.columns[1].stray_count) == (["name", "score"], 6, 1)
 
 
 def test_a_file_without_names_is_asked_about():
