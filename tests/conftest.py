@@ -53,3 +53,9 @@ def postgres():
         pytest.skip("PostgreSQL is not installed")
     with Cluster() as cluster:
         yield cluster
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--api-examples", type=int, default=4, help="requests that Schemathesis makes up for each route"
+    )

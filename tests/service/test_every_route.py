@@ -40,6 +40,7 @@ PASS_OVER = {
     "POST /datasets/uploads/{upload_id}/discard",
     "POST /lineups/new/preview/{job_id}",
     "GET /lineups/bulk",
+    "POST /lineups/bulk",
     "POST /lineups/bulk/check",
 }
 
