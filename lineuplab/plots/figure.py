@@ -67,7 +67,7 @@ def _empty_axes(
     figure.set_layout_engine("constrained", w_pad=pad, h_pad=pad)
     canvas = FigureCanvasAgg(figure)
     axes = figure.add_subplot(facecolor=WHITE, xlim=(0, 1), ylim=(0, 1), box_aspect=panels.square or None)
-    size = 7.5 if small else 10.5
+    size = 7.5 if small else 13
     axes.grid(False)
     axes.minorticks_off()
     for side, spine in axes.spines.items():
