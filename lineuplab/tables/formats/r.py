@@ -93,7 +93,9 @@ def _as_array(column: Any) -> Any:
     if column.dtype.kind in "UO":
         return pa.array(column.tolist(), pa.string())
     values = np.ma.getdata(column)
-    return pa.array(values.astype(values.dtype.newbyteorder("=")), mask=np.ma.getmaskarray(column))
+    # R's NA is a NaN of a kind that makes numpy warn.
+    missing = np.ma.getmaskarray(column) | np.isnan(values)
+    return pa.array(values.astype(values.dtype.newbyteorder("=")), mask=missing)
 
 
 def _factor(codes: Any, attributes: Any) -> Any:
