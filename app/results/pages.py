@@ -1,3 +1,5 @@
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Form, Query, Request, Response
@@ -5,6 +7,7 @@ from sqlalchemy.orm import Session
 
 from app import db
 from app.accounts.auth import Researcher
+from app.accounts.models import User
 from app.lineups.service import reveal
 from app.results import analyses, api, service, table, uploads, views
 from app.results.models import Prediction
@@ -20,21 +23,27 @@ from lineuplab.inference.responses import number_or_nan
 router = APIRouter()
 
 
-def results_page(request: Request, session: Session, results: Results, name: str, **context: Any) -> Response:
-    template = f"results/{name}.html"
-    return study_page(request, session, results.study, template, results=results, **views.HELPERS, **context)
+@contextmanager
+def showing(
+    request: Request, user: User, study_id: str, *, detailed: bool = False
+) -> Iterator[tuple[Session, Results, Callable[..., Response]]]:
+    """A study's results, and a function that renders one of their pages."""
+    with db.read() as session:
+        results = service.study_results(session, get_study(session, user, study_id), detailed=detailed)
+
+        def render(name: str, **context: Any) -> Response:
+            context |= views.HELPERS | {"results": results}
+            return study_page(request, session, results.study, f"results/{name}.html", **context)
+
+        yield session, results, render
 
 
 @router.get("/studies/{study_id}/results")
 def dashboard(
     request: Request, user: Researcher, study_id: str, filters: Annotated[table.Filters, Query()]
 ) -> Response:
-    with db.read() as session:
-        results = service.study_results(session, get_study(session, user, study_id))
-        return results_page(
-            request,
-            session,
-            results,
+    with showing(request, user, study_id) as (session, results, render):
+        return render(
             "dashboard",
             filters=filters,
             shown=table.paged(table.filtered(results, filters), filters.page),
@@ -46,13 +55,9 @@ def dashboard(
 
 @router.get("/studies/{study_id}/results/lineups/{key}")
 def lineup_page(request: Request, user: Researcher, study_id: str, key: str) -> Response:
-    with db.read() as session:
-        results = service.study_results(session, get_study(session, user, study_id), detailed=True)
+    with showing(request, user, study_id, detailed=True) as (session, results, render):
         row = results.row(key)
-        return results_page(
-            request,
-            session,
-            results,
+        return render(
             "lineup",
             row=row,
             number=list(results.by_name).index(row.name) + 1,
@@ -81,15 +86,11 @@ def reveal_all(user: Researcher, study_id: str) -> Response:
 def checks_page(
     request: Request, user: Researcher, study_id: str, page: int = 1, best: bool = False
 ) -> Response:
-    with db.read() as session:
-        results = service.study_results(session, get_study(session, user, study_id), detailed=True)
+    with showing(request, user, study_id, detailed=True) as (session, results, render):
         revealed = service.revealed_to(session, user, results)
         breakdown = views.breakdown(results, revealed)
         witnesses = sorted(breakdown.by_witness.items(), key=lambda each: each[1].value, reverse=best)
-        return results_page(
-            request,
-            session,
-            results,
+        return render(
             "checks",
             revealed=revealed,
             breakdown=breakdown,
@@ -110,12 +111,8 @@ def set_alpha(user: Researcher, study_id: str, alpha: Annotated[Line, Form()] = 
 def designs_page(
     request: Request, user: Researcher, study_id: str, effect: str | None = None, by: str | None = None
 ) -> Response:
-    with db.read() as session:
-        results = service.study_results(session, get_study(session, user, study_id))
-        return results_page(
-            request,
-            session,
-            results,
+    with showing(request, user, study_id) as (session, results, render):
+        return render(
             "designs",
             levels=table.factor_levels(results),
             fits=analyses.fits_of(session, results),
@@ -142,12 +139,8 @@ def compare_designs(
 
 @router.get("/studies/{study_id}/results/export")
 def export_page(request: Request, user: Researcher, study_id: str) -> Response:
-    with db.read() as session:
-        results = service.study_results(session, get_study(session, user, study_id))
-        return results_page(
-            request,
-            session,
-            results,
+    with showing(request, user, study_id) as (session, results, render):
+        return render(
             "export",
             hidden=len(results.by_name.keys() - service.revealed_to(session, user, results)),
             fits=analyses.fits_of(session, results),

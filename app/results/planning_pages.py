@@ -15,7 +15,7 @@ from app.jobs.models import Job
 from app.lineups.service import get_lineup, is_revealed
 from app.results import analyses, service, table, views
 from app.results.models import Prediction
-from app.results.pages import results_page
+from app.results.pages import showing
 from app.studies.access import get_study
 from app.studies.models import StudyLineup
 from app.web.responses import page, redirect
@@ -78,15 +78,11 @@ def planner_page(request: Request, user: Researcher, asked: Annotated[Asked, Que
 def plan_page(
     request: Request, user: Researcher, study_id: str, asked: Annotated[Asked, Query()]
 ) -> Response:
-    with db.read() as session:
-        results = service.study_results(session, get_study(session, user, study_id))
+    with showing(request, user, study_id) as (session, results, render):
         sizes = Counter(row.score.panels for row in results.rows)
         in_study = select(StudyLineup.lineup_id).where(StudyLineup.study_id == study_id)
         predictions = analyses.predictions_of(session, Prediction.lineup_id.in_(in_study))
-        return results_page(
-            request,
-            session,
-            results,
+        return render(
             "plan",
             predictions=predictions,
             shown=table.paged([row for row in results.rows if row.name in predictions], asked.page),

@@ -115,7 +115,7 @@ class Power:
 
 
 def power(results: Results, effect: str | None = None, by: str | None = None) -> Power:
-    """Unless told, against a factor that is named as an effect size, with a curve for each kind of effect."""
+    """Unless told, against a factor that is named as an effect size, and by a simulation's effect or n."""
     effects = [
         factor
         for factor in results.factors
@@ -125,7 +125,7 @@ def power(results: Results, effect: str | None = None, by: str | None = None) ->
     if effect not in effects:
         effect = next((factor for factor in effects if re.search("effect|size", factor, re.I)), "")
     if by is None:
-        by = "effect"
+        by = next((factor for factor in ("effect", "n") if factor in splits), "")
     if by not in splits or by == effect:
         by = ""
     if not effect:

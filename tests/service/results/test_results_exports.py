@@ -118,3 +118,23 @@ def test_a_bad_upload_names_its_row_and_stores_nothing(researcher):
     refusal = upload(researcher, "lineup,witness,picks,true_panel,panels\na,1,3,3,20\na,2,33,3,20\n").json()
     assert refusal == {"detail": "Row 3: picks holds 33, but lineup 'a' has only 20 panels.", "field": "file"}
     assert ok(researcher.api("GET", "/studies")) == []
+
+
+@pytest.mark.parametrize("installation", ["sqlite"], indirect=True)
+@pytest.mark.parametrize(
+    "values",
+    [("0", "1e99", "1e-99"), ("-5", "0", "0.0"), ("1", "1.0", ""), ("<b>", "NA", "inf"), ("0", "0", "7")],
+)
+def test_odd_values_in_optional_columns_break_no_page(researcher, values):
+    optional = "seconds,order,confidence,reasons,comment,screen_true_panel,conventional_power"
+    lines = [f"lineup,witness,picks,true_panel,panels,effect_size,{optional}"]
+    for lineup, effect in enumerate(values):
+        for witness, value in enumerate(values):
+            lines.append(
+                f"{lineup},{witness},{1 + witness % 2},1,2,{effect}" + f",{value}" * 6 + f",{effect}"
+            )
+    here = ok(upload(researcher, "\n".join(lines))).headers["Location"]
+    ok(researcher.submit(f"{here}/designs", {"factor": "effect_size"}))
+    for path in ("", "/checks", "/designs", "/lineups/1"):
+        assert "Lineups" in ok(researcher.get(here + path)).text
+    assert "Methods" in fetched(researcher, {"id": here.split("/")[2]}, "report.html").text

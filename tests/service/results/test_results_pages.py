@@ -80,7 +80,7 @@ def test_nothing_depends_on_the_position_until_it_is_revealed(researcher, answer
         return [ok(response) and response.text for response in (*pages, *files)]
 
     before = everything()
-    assert "Not revealed" in before[1]
+    assert ">Hidden<" in before[1]
     with db.write() as session:
         session.execute(update(Lineup).where(Lineup.id == lineups[0]).values(position=2))
         for answer in session.query(Answer).all()[::2]:
