@@ -64,11 +64,11 @@ def bare_app() -> FastAPI:
             waiting.put_nowait('data: {"trial_id": 1, "image_url": "/image"}\n\n')
 
     @app.get("/image")
-    def sheet():
+    async def sheet():
         return Response(image, media_type="image/png")
 
     @app.post("/api/v1/witness/{token}/answers")
-    def vote(token: str, body: BareVote):
+    async def vote(token: str, body: BareVote):
         return body
 
     return app

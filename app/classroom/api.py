@@ -1,11 +1,15 @@
-from fastapi import APIRouter, Request, Response
+from typing import Annotated
+
+from fastapi import APIRouter, Path, Request, Response
 from fastapi.sse import EventSourceResponse
 from pydantic import BaseModel, Field
+from starlette.concurrency import run_in_threadpool
 
 from app import db
 from app.accounts.auth import Researcher
 from app.classroom import hub, scenes, stages
 from app.studies.access import get_study
+from app.witnesses import images
 
 router = APIRouter(tags=["classes"], lifespan=hub.lifespan)
 
@@ -31,6 +35,16 @@ def events(request: Request, token: str) -> Response:
     """The present stage of a class, then one event at each change of stage, until the class ends."""
     stream = request.state.hub.events(scenes.find_seat(token))
     return EventSourceResponse(stream, headers={"X-Accel-Buffering": "no"})
+
+
+@router.get("/witness/{token}/class/{trial_id}/image", response_class=Response)
+async def class_image(
+    request: Request, token: str, trial_id: Annotated[int, Path(ge=1, lt=2**31)]
+) -> Response:
+    """A trial's image. A whole hall asks at once, so for an open stream it takes no query and no thread."""
+    image = request.state.hub.image_on_screen(token, trial_id)
+    image = image or await run_in_threadpool(images.trial_image, token, trial_id)
+    return Response(image, media_type="image/png")
 
 
 @router.post("/studies/{study_id}/stage")

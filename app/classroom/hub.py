@@ -54,6 +54,7 @@ class Room:
 class Hub:
     def __init__(self) -> None:
         self._rooms: dict[str, Room] = {}
+        self._seats: dict[str, Seat] = {}
         self._woken = asyncio.Event()
         self._tasks: list[asyncio.Task[None]] = []
         self._is_open = True
@@ -76,7 +77,7 @@ class Hub:
     async def events(self, seat: Seat) -> AsyncIterator[bytes]:
         """The present stage, and then one event for each change."""
         sent = seat.version - 1
-        with self._visit(seat.study_id, seat.version) as room:
+        with self._visit(seat.study_id, seat.version) as room, self._seated(seat):
             while room.is_open:
                 if (scene := room.scene) and scene.version > sent:
                     message = scene.seen_from(seat)
@@ -90,11 +91,26 @@ class Hub:
                 if room.version <= sent:
                     yield _HEARTBEAT
 
+    def image_on_screen(self, token: str, trial_id: int) -> bytes | None:
+        """The present lineup, if it is this trial and the student's stream is open in this process."""
+        seat = self._seats.get(token)
+        if seat and (room := self._rooms.get(seat.study_id)) and (scene := room.scene):
+            return scene.image if seat.trial_ids.get(scene.study.stage_sequence) == trial_id else None
+        return None
+
     async def wait_for_change(self, study_id: str, version: int, seconds: float) -> None:
         with self._visit(study_id, version) as room, suppress(TimeoutError):
             async with asyncio.timeout(seconds):
                 while room.is_open and room.version <= version:
                     await room.next_pulse()
+
+    @contextmanager
+    def _seated(self, seat: Seat) -> Iterator[None]:
+        self._seats[seat.token] = seat
+        try:
+            yield
+        finally:
+            self._seats.pop(seat.token, None)
 
     @contextmanager
     def _visit(self, study_id: str, version: int) -> Iterator[Room]:

@@ -14,6 +14,7 @@ from app.lineups.models import Lineup
 from app.orm import digest, now
 from app.results.answers import answers_of
 from app.studies.models import Study, StudyLineup
+from app.web.urls import url
 from app.witnesses import endings, flow, joining
 from app.witnesses.models import COUNTS, Answer, Trial, Witness
 from lineuplab.inference import Tally
@@ -70,6 +71,7 @@ class Scene:
     shared: Message
     picks: dict[int, tuple[int, ...]] = field(default_factory=dict)
     scores: Scores | None = None
+    image: bytes | None = None
 
     @property
     def version(self) -> int:
@@ -85,7 +87,7 @@ class Scene:
             picks = self.picks.get(seat.witness_id, seat.picks.get(study.stage_sequence))
             message |= {
                 "trial_id": trial_id,
-                "image_url": flow.image_url(seat.token, trial_id),
+                "image_url": url(f"/api/v1/witness/{seat.token}/class/{trial_id}/image"),
                 "picks": picks,
             }
         if study.stage == "voting":
@@ -116,6 +118,7 @@ def _scene(session: Session, study: Study) -> Scene:
     shared: Message = {"version": study.stage_version, "stage": study.stage, "number": study.stage_sequence}
     scene = Scene(study, shared)
     if lineup := stages.current_lineup(session, study):
+        scene.image = lineup.image
         shared |= {
             "total": lineup_count(session, study),
             "question": lineup.question,

@@ -93,7 +93,7 @@ def test_before_its_stage_nothing_depends_on_the_real_position_or_the_tallies(cl
             text = repr([receipt, told(students[0]), screens, re.sub(r",\w{12},", ",", roster)])
             for own in (*lineup_ids, teacher.study["id"], teacher.study["code"], students[0].token):
                 text = text.replace(own, "")
-            return re.sub(r"(trial_id': |trials/)\d+", "", text)
+            return re.sub(r"(trial_id': |class/)\d+", "", text)
 
         voting = everything()
         teacher.go("votes")
@@ -211,7 +211,7 @@ def test_a_scene_costs_the_same_few_queries_for_any_hall(client, researcher):
         scene = scenes.changed_scenes({study_id: 1})[study_id]
         assert [scene.seen_from(seat)["points"] for seat in seats] == [0] * 6 + [1, 0]
         assert scenes.changed_scenes({study_id: 3, "gone": 0}) == {"gone": None}
-    assert len(statements) <= 7
+    assert len(statements) <= 8
 
 
 @on_sqlite_only

@@ -41,6 +41,11 @@ def test_another_process_follows_every_stage_through_a_restart(client, researche
         assert next(events) == {"version": 0, "stage": "lobby", "number": 1}
         ok(researcher.api("POST", f"{teacher.path}/open"))
         voting = next(events)
+        image = ok(client.get(student.step()["image_url"])).content
+        # From memory where the stream is open, and from the database anywhere else.
+        for process in (far, client):
+            assert process.get(voting["image_url"]).content == image
+            assert process.get(f"{student.url}/class/{voting['trial_id'] + 1}/image").status_code == 404
         ok(far.post(f"{student.url}/answers", json={"trial_id": voting["trial_id"], "picks": [7]}))
         # Faster than another process can read them, yet each is an event.
         teacher.go("revealed", "next")
@@ -83,7 +88,7 @@ def test_another_process_follows_every_stage_through_a_restart(client, researche
 def test_postgresql_notifies_of_each_change_even_after_losing_its_listener(researcher, client, monkeypatch):
     # With polling out of the way, and this process deaf to itself, only a notification can end the wait.
     monkeypatch.setattr("app.classroom.hub._POSTGRESQL_POLL_SECONDS", 3600)
-    monkeypatch.setattr(announcements, "in_this_process", set())
+    announcements.in_this_process.clear()
     teacher = Teacher(researcher)
     hub, address = client.app_state["hub"], db.database_url().set(drivername="postgresql")
 
