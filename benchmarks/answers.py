@@ -1,8 +1,8 @@
 """Stored answers per second, against a bare FastAPI route with one durable insert, on each database.
 
-Simulated witnesses answer ten lineups each, so every tenth answer also ends a witness's part. The bare
-route uses the driver alone, without SQLAlchemy. Rounds alternate between the two servers, so that
-both meet the same disk and the same neighbours; the CPU ratio counts the web process alone.
+32 simulated witnesses at a time answer ten lineups each, so every tenth answer also ends a witness's
+part. The bare route uses the driver alone, without SQLAlchemy. Rounds alternate between the servers, so
+that both meet the same disk and the same neighbours; the CPU ratio counts the web process alone.
 """
 
 import asyncio
@@ -15,6 +15,7 @@ import sys
 import tempfile
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -187,20 +188,22 @@ def building(researcher):
             build()
 
     build()
-    thread = threading.Thread(target=keep_building)
-    thread.start()
-    try:
-        yield
-    finally:
-        stopping.set()
-        thread.join()
+    with ThreadPoolExecutor() as pool:
+        builds = pool.submit(keep_building)
+        try:
+            yield
+        finally:
+            stopping.set()
+        builds.result()
 
 
-def compare(label, server, bare, study):
+def compare(label, server, bare, study, meanwhile=None):
     ours, theirs = Tally(), Tally()
-    for witnesses in [admit(study, WITNESSES_A_ROUND) for _ in range(ROUNDS)]:
-        load(server, witnesses, ours)
-        load(bare, witnesses, theirs)
+    rounds = [admit(study, WITNESSES_A_ROUND) for _ in range(ROUNDS)]
+    with meanwhile or nullcontext():
+        for witnesses in rounds:
+            load(server, witnesses, ours)
+            load(bare, witnesses, theirs)
     print(
         f"  {label:<24}{ours.rate:>7,.0f}{theirs.rate:>7,.0f}{ours.rate / theirs.rate:>7.2f}"
         f"{ours.cpu_ms:>9.2f}{theirs.cpu_ms / ours.cpu_ms:>11.2f}"
@@ -236,8 +239,7 @@ def measure(name, database_url=""):
         for total in STORED:
             fill(study, lineup_ids, total)
             compare(f"{total:,} stored", server, bare, study)
-        with building(researcher):
-            compare("while a lineup builds", server, bare, study)
+        compare("while a lineup builds", server, bare, study, building(researcher))
         release_installation()
 
 

@@ -18,8 +18,8 @@ class Anonymise(logging.Filter):
         # Successes would bury the start-up message, and slow a lecture hall down.
         if not isinstance(status, int) or status < 400:
             return False
-        # A recruiter's id follows the "?", or the "&" or escaped "?" that was typed in its place.
-        path = re.split(r"\?|%3F|%26", str(target))[0]
+        # A recruiter's id follows the "?", or whatever was typed in its place.
+        path = re.split(r"[^\w/.~-]", str(target))[0]
         record.msg = "%s %s %s"
         record.args = (method, _SECRET_SEGMENT.sub("-", path), status)
         return True

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import ssl
 import subprocess
@@ -71,11 +72,12 @@ class Deployment(ExitStack):
 
         caddyfile = self.folder / "Caddyfile"
         impatient = (ROOT / "Caddyfile").read_text().replace("lb_try_duration 10s", "lb_try_duration 1s")
-        caddyfile.write_text(CONFINED + impatient.removeprefix("{\n"))
-        variables = self.services["caddy"]["environment"] | {
-            "LINEUPLAB_UPSTREAMS": "to " + " ".join(f"127.0.0.1:{port}" for port in self.ports),
-            **dict.fromkeys(["HOME", "XDG_DATA_HOME", "XDG_CONFIG_HOME"], str(self.folder)),
-        }
+        replicas = "to " + " ".join(f"127.0.0.1:{port}" for port in self.ports)
+        without_dns, replaced = re.subn(r"dynamic a web 8000 \{[^}]*\}", replicas, impatient)
+        assert replaced == 1
+        caddyfile.write_text(CONFINED + without_dns.removeprefix("{\n"))
+        home = dict.fromkeys(["HOME", "XDG_DATA_HOME", "XDG_CONFIG_HOME"], str(self.folder))
+        variables = self.services["caddy"]["environment"] | home
         self.enter_context(
             Program(["caddy", "run", "--config", caddyfile], variables, self.folder / "caddy.log")
         )

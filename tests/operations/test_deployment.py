@@ -44,7 +44,7 @@ def test_only_the_proxy_is_exposed_and_trusted():
 def test_without_a_prefix_caddy_sends_every_path_to_the_replicas():
     variables = os.environ | REQUIRED | {"LINEUPLAB_PATH": ""}
     adapted = subprocess.check_output(["caddy", "adapt"], cwd=ROOT, env=variables, text=True)
-    assert '"dynamic_upstreams":{"name":"web","port":"8000","source":"a"}' in adapted
+    assert '"dynamic_upstreams":{"name":"web","port":"8000","refresh":5000000000,"source":"a"}' in adapted
     assert '"path":["/","/*"]' in adapted
 
 
@@ -188,7 +188,7 @@ def test_a_forwarded_address_is_believed_only_from_the_proxy(site):
         return {client.post("/api/v1/join/CCCCCC", json={}, headers=claim).status_code for claim in claims}
 
     # Wrong codes are throttled by address, so a believed lie would never be throttled.
-    assert 429 in statuses(site.client("127.0.0.71"), 90)
+    assert 429 in statuses(site.client("127.0.0.71"), 70)
     assert statuses(site.client("127.0.0.72"), 4) == {404}
     assert 429 in statuses(site.client("127.0.0.73", f"http://127.0.0.1:{site.ports[0]}{PREFIX}"), 45)
 
@@ -205,13 +205,13 @@ def test_a_replica_may_die_and_no_log_holds_a_token_or_an_address(site, research
         assert client.get(path).status_code >= 400
 
     # The last test here, since the replicas stay dead. Caddy would log both the broken stream and the 502.
-    with client.stream("GET", f"{witness.url}/events"), client.stream("GET", f"{witness.url}/events"):
-        site.replicas[0].kill()
     step = witness.step()
-    # Caddy does not repeat a POST that it has begun to send. The witness's page does.
-    assert 200 in [witness.send(step, [1]).status_code for _ in range(3)]
-    site.replicas[1].kill()
-    assert witness.send(step, [1]).status_code == 502
+    with client.stream("GET", f"{witness.url}/events"):
+        site.replicas[0].kill()
+        # Caddy may give up on a POST that met the dead replica. The witness's page sends it again.
+        assert any(witness.send(step, [1]).is_success for _ in range(30))
+        site.replicas[1].kill()
+        assert witness.send(step, [1]).status_code == 502
 
     logs = site.logs()
     assert f"GET {PREFIX}/api/v1/witness/-/typo 404" in logs

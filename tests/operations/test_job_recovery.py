@@ -67,6 +67,7 @@ def test_an_idle_worker_gives_its_memory_back_only_during_a_class(tmp_path, conn
         SimulatedWitness(researcher.client, researcher.study(live=True))
         worker.wait(60)
         HeldJob(researcher, tmp_path).reaches("done")
+        assert stop(server, os.kill, signal.SIGTERM)
 
 
 def test_a_job_says_so_when_no_worker_comes_back_and_runs_when_one_does(tmp_path, postgres, connect):
@@ -85,26 +86,26 @@ def test_ctrl_c_stops_everything_quietly_and_hands_the_job_back(tmp_path, connec
     with Server(tmp_path, command=COMMAND) as server:
         job = HeldJob(Researcher(connect(server)), tmp_path)
         job.process_of_run(1)
-        children = psutil.Process(server.process.pid).children(recursive=True)
-        os.killpg(server.process.pid, signal.SIGINT)
-        assert server.process.wait(30) == 0
-        wait_until(lambda: not any(map(is_alive, children)), "the children to leave")
+        stop(server, os.killpg, signal.SIGINT)
 
     with db.read() as session:
         stored = session.get(Job, job.id)
     assert (stored.status, stored.attempts) == ("queued", 0)
-    assert "Traceback" not in server.log.read_text()
 
 
-@pytest.mark.parametrize(("stop", "workers", "status"), [(signal.SIGTERM, 1, 0), (signal.SIGKILL, 2, -9)])
-def test_no_process_outlives_the_server(tmp_path, stop, workers, status):
-    with Server(tmp_path, "--workers", str(workers)) as server:
-        children = psutil.Process(server.process.pid).children(recursive=True)
-        assert len(children) > workers
-        server.process.send_signal(stop)
-        assert server.process.wait(30) == status
-        wait_until(lambda: not any(map(is_alive, children)), "the children to leave")
+def test_no_process_outlives_a_killed_server(tmp_path):
+    with Server(tmp_path, "--workers", "2") as server:
+        assert len(stop(server, os.kill, signal.SIGKILL)) > 2
+
+
+def stop(server, send, number):
+    """Signal the server, wait until it and its children have left quietly, and give those."""
+    children = psutil.Process(server.process.pid).children(recursive=True)
+    send(server.process.pid, number)
+    assert server.process.wait(30) == (-number if number == signal.SIGKILL else 0)
+    wait_until(lambda: not any(map(is_alive, children)), "the children to leave")
     assert "Traceback" not in server.log.read_text()
+    return children
 
 
 def is_alive(process):

@@ -88,6 +88,7 @@ def test_sqlite_commits_are_durable_though_another_process_is_opening_the_file(m
 def test_only_its_owner_can_read_a_new_sqlite_database(move_to):
     move_to("sqlite")
     schema.migrate()
+    row_counts()
     assert {Path(db.location() + end).stat().st_mode & 0o777 for end in ("", "-wal")} == {0o600}
 
 

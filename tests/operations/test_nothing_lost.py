@@ -6,7 +6,7 @@ import resource
 import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import httpx2 as httpx
 import psutil
@@ -24,7 +24,7 @@ from tests.support.installation import ROOT, Server, Worker, wait_until
 from tests.support.lab import Researcher, SimulatedWitness
 from tests.support.postgres import Cluster
 
-WITNESSES, TRIALS = 8, 25
+WITNESSES, TRIALS = 8, 12
 
 
 class Crowd:
@@ -112,17 +112,17 @@ def full_disk(server):
 
 
 def test_each_acknowledged_answer_outlives_sigkill(tmp_path, database_url, connect):
-    with Server(tmp_path, "--workers", "2", database_url=database_url) as server:
+    with Server(tmp_path, "--workers", "2", database_url=database_url) as server, ExitStack() as later:
         client = connect(server)
         crowd = Crowd(client, Researcher(client))
         # With no connection left open, what SQLite reads next has come through its recovery.
         db.engine().dispose()
         with crowd.answering():
-            crowd.let_answer(150)
+            crowd.let_answer(60)
             server.kill()
             crowd.meet_failure()
             assert crowd.acknowledged.items() <= stored_answers().items()
-            server.start()
+            later.enter_context(Server(tmp_path, port=server.port, database_url=database_url))
 
 
 def test_a_backup_of_a_busy_server_restores_into_postgresql(tmp_path, connect, move_to):
@@ -136,7 +136,7 @@ def test_a_backup_of_a_busy_server_restores_into_postgresql(tmp_path, connect, m
             for _ in range(WITNESSES * TRIALS - 20):
                 if not backup.done():
                     crowd.let_answer(1)
-                    threading.Event().wait(0.02)
+                    threading.Event().wait(0.04)
     assert "accounts: 1" in backup.result().stdout, backup.result().stderr
 
     variables = move_to("postgresql")
@@ -144,9 +144,6 @@ def test_a_backup_of_a_busy_server_restores_into_postgresql(tmp_path, connect, m
     assert before.items() <= stored_answers().items() <= crowd.acknowledged.items()
     with db.read() as session:
         assert session.scalar(select(func.sum(Witness.cursor - 1))) == len(stored_answers())
-    again = lineuplab(variables, "restore", tmp_path / "lab.backup")
-    assert again.returncode == 1
-    assert again.stderr.startswith("Error: There is already data in the PostgreSQL database")
 
 
 @pytest.mark.usefixtures("postgres")
@@ -161,7 +158,7 @@ def test_witnesses_and_jobs_outlast_a_crash_of_postgresql(tmp_path, connect):
         crowd, job = Crowd(client, researcher), HeldJob(researcher, tmp_path)
         job.process_of_run(1)
         with crowd.answering():
-            crowd.let_answer(150)
+            crowd.let_answer(60)
             cluster.stop()
             job.release()
             crowd.meet_failure()

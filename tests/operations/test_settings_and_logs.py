@@ -81,6 +81,7 @@ def test_a_setting_that_could_not_work_is_refused(setting, named):
         (f"/api/v1/witness//{TOKEN}/trial", "/api/v1/witness//-/trial"),
         (f"/welcome/{TOKEN[:20]}", "/welcome/-"),
         ("/join/CDFHJK?PROLIFIC_PID=abc", "/join/CDFHJK"),
+        ("/join/CDFHJK&PROLIFIC_PID=abc", "/join/CDFHJK"),
         ("/join/CDFHJK%26PROLIFIC_PID%3Dabc", "/join/CDFHJK"),
     ],
 )
