@@ -17,9 +17,11 @@ install: .venv/installed
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	@touch $@
 
-# Tests run side by side, so each keeps its linear algebra to one thread.
+# Tests run side by side, so each keeps its linear algebra to one thread. They start many servers, which
+# cached bytecode makes quicker.
 test: install
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= \
+		$(BIN)/pytest --numprocesses 3 --dist worksteal $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .
