@@ -39,7 +39,7 @@ def serve(
     threading.Thread(target=watch, daemon=True).start()
     # Uvicorn stops its server and then repeats the signal, which by default would skip all clean-up.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-    with supervised(memory_is_wanted=_is_class_under_way) if db.is_sqlite() else nullcontext():
+    with supervised(may_rest=_worker_may_rest) if db.is_sqlite() else nullcontext():
         uvicorn.run(
             f"{__name__}:web_process",
             factory=True,
@@ -65,10 +65,17 @@ def web_process() -> "FastAPI":
     return create_app()
 
 
-def _is_class_under_way() -> bool:
-    from app.classroom.stages import is_class_under_way
+def _worker_may_rest() -> bool:
+    """During a class, an idle worker's memory is better left to the hall."""
+    from sqlalchemy.exc import SQLAlchemyError
 
-    return is_class_under_way()
+    from app.classroom.stages import is_class_under_way
+    from app.jobs.recovery import is_idle
+
+    try:
+        return is_idle() and is_class_under_way()
+    except SQLAlchemyError:
+        return False
 
 
 def _check_port(host: str, port: int) -> None:

@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 _STOP_SECONDS = 3
+# Whoever woke a resting worker is likely to have another job for it soon.
+_WOKEN_SECONDS = 60
 
 
 def leave_with_parent() -> None:
@@ -21,25 +23,33 @@ def leave_with_parent() -> None:
         threading.Thread(target=wait, args=[parent], daemon=True).start()
 
 
-def _worker_process(memory_is_wanted: Callable[[], bool] | None) -> None:
+def _worker_process(may_rest: Callable[[], bool], patience: int) -> None:
     # Ctrl-C reaches the whole group, and would end the slow imports with a traceback.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     leave_with_parent()
 
     from app.jobs.worker import work
 
-    work(memory_is_wanted=memory_is_wanted)
+    work(may_rest=may_rest, patience=patience)
 
 
 @contextmanager
-def supervised(memory_is_wanted: Callable[[], bool] | None = None) -> Iterator[None]:
-    """Keep one worker process alive for as long as the block runs."""
+def supervised(may_rest: Callable[[], bool]) -> Iterator[None]:
+    """Keep one worker process alive for as long as the block runs, except while it `may_rest`."""
     stopping = threading.Event()
+    # Arrow's own allocator and glibc's many arenas would keep what a finished job has freed.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+    os.environ.setdefault("MALLOC_ARENA_MAX", "2")
 
     def supervise() -> None:
+        patience = 0
         while not stopping.is_set():
+            if may_rest():
+                patience = _WOKEN_SECONDS
+                stopping.wait(0.25)
+                continue
             worker = multiprocessing.get_context("spawn").Process(
-                target=_worker_process, args=[memory_is_wanted]
+                target=_worker_process, args=[may_rest, patience]
             )
             worker.start()
             while not stopping.wait(1) and worker.is_alive():

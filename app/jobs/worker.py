@@ -19,17 +19,22 @@ from app.jobs.service import hand_back, queue
 from app.settings import settings
 
 
-def work(health_file: Path | None = None, memory_is_wanted: Callable[[], bool] | None = None) -> NoReturn:
-    """While memory is wanted, an idle worker that jobs have made large exits, for a fresh one to follow."""
-    has_worked = threading.Event()
-    queue()[0].post_execute()(lambda *_: has_worked.set())
+def work(
+    health_file: Path | None = None, may_rest: Callable[[], bool] | None = None, patience: int = 0
+) -> NoReturn:
+    """Runs until it is stopped, or until `may_rest` has said so for `patience` seconds."""
 
     def sweep() -> None:
         recovery.sweep()
         if health_file:
             health_file.touch()
-        if memory_is_wanted and has_worked.is_set() and recovery.is_idle() and memory_is_wanted():
-            consumer.stop_flag.set()
+
+    def rest_when_allowed(is_allowed: Callable[[], bool]) -> None:
+        seconds = 0
+        while not consumer.stop_flag.wait(1):
+            seconds = seconds + 1 if is_allowed() else 0
+            if seconds > patience:
+                consumer.stop_flag.set()
 
     if hasattr(os, "nice"):
         os.nice(10)  # Witnesses come before builds.
@@ -47,6 +52,8 @@ def work(health_file: Path | None = None, memory_is_wanted: Callable[[], bool] |
     threading.Thread(target=recovery.repeat, args=[sweep], daemon=True).start()
     # Not `consumer.run()`, which on SIGHUP runs the command line again: under `serve`, a second server.
     consumer.start()
+    if may_rest:
+        threading.Thread(target=rest_when_allowed, args=[may_rest], daemon=True).start()
     checked_at = time.monotonic()
     with suppress(ConsumerStopped):
         while True:

@@ -5,10 +5,8 @@ from typing import Annotated
 from fastapi import APIRouter, Path, Request, Response
 
 from app import db
-from app.errors import NotFound
-from app.studies.access import lock_study
 from app.web.throttle import client_address
-from app.witnesses import answers, codes, flow, images, joining, oversight
+from app.witnesses import answers, door, flow, images, oversight
 from app.witnesses.schemas import Admission, Arrival, Background, NewAnswer, Receipt, Step
 
 router = APIRouter(tags=["witnesses"], max_body_size=64 * 1024)
@@ -31,14 +29,8 @@ def image(token: str, trial_id: Annotated[int, Path(ge=1, lt=2**31)]) -> Respons
 
 
 @router.post("/join/{code}")
-def join(request: Request, code: str, body: Arrival, k: str = "") -> Admission:
-    with db.read() as session:
-        study_id = codes.study_by_code(session, code, client_address(request), k).id
-    with db.write() as session:
-        study = lock_study(session, study_id)
-        if study is None:
-            raise NotFound("This study has been deleted.")
-        return Admission(token=joining.join(session, study, body))
+async def join(request: Request, code: str, body: Arrival, k: str = "") -> Admission:
+    return Admission(token=await door.admit(door.Knock(code, k, client_address(request), body)))
 
 
 @router.post("/witness/{token}/background", status_code=204)

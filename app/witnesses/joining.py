@@ -17,6 +17,7 @@ from app.witnesses.schemas import Arrival
 from lineuplab.errors import InputError
 
 UNKNOWN_TOKEN = "This place in the study is no longer valid. Open the study's link again."
+_FIND = select(Study, Witness).join(Witness).where(Witness.token_hash == bindparam("token_hash"))
 # A class sees every lineup, in order and unshuffled, since it talks about panels by number.
 _GIVE_CLASS_TRIALS = insert(Trial).from_select(
     ["study_id", "lineup_id", "sequence", "witness_id"],
@@ -33,9 +34,7 @@ def new_token(witness: Witness) -> str:
 
 
 def find(session: Session, token: str) -> tuple[Study, Witness]:
-    row = session.execute(
-        select(Study, Witness).join(Witness).where(Witness.token_hash == digest(token))
-    ).first()
+    row = session.execute(_FIND, {"token_hash": digest(token)}).first()
     if row is None:
         raise NotFound(UNKNOWN_TOKEN)
     return row[0], row[1]

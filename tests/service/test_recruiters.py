@@ -178,3 +178,14 @@ def test_live_tallies_reach_no_voter(client, researcher):
     receipt = SimulatedWitness(client, study).answer()
     assert voter.step() == before
     assert set(receipt) == {"trial_id", "picks"}
+
+
+def test_in_a_crowd_one_refusal_costs_nobody_else_their_place(client, researcher):
+    study = researcher.study(live=True, names="required")
+    names = ["A", "", "B", "", "C", "D"] * 4
+    with ThreadPoolExecutor(12) as pool:
+        responses = list(pool.map(lambda name: knock(client, study, nickname=name), names))
+    assert [response.is_success for response in responses] == [bool(name) for name in names]
+    tokens = {response.json()["token"] for response in responses if response.is_success}
+    assert all(SimulatedWitness(client, token=token).step()["state"] == "trial" for token in tokens)
+    assert count(Witness) == len(tokens) == 16
