@@ -189,7 +189,8 @@ def test_nobody_gets_where_they_do_not_belong(world):
     assert everything_stored() == before
 
 
-def test_a_witnesss_routes_need_that_witnesss_token(world):
+@pytest.mark.parametrize("installation", ["sqlite"], indirect=True)
+def test_witness_routes_take_no_researchers_token(world):
     world.names["token"] = world.people["owner"].token
     world.bodies |= {"/answers": {"trial_id": 1, "picks": [1]}, "/background": {"answers": []}}
     statuses = {
@@ -198,6 +199,7 @@ def test_a_witnesss_routes_need_that_witnesss_token(world):
     assert set(statuses.values()) == {404}, statuses
 
 
+@pytest.mark.parametrize("installation", ["sqlite"], indirect=True)
 def test_shared_pages_show_nothing_of_another_researchers(world):
     for route, need in NEEDS.items():
         if route.startswith("GET") and need in ("public", "researcher"):

@@ -3,6 +3,7 @@
 import pytest
 import schemathesis
 from hypothesis import HealthCheck, Phase, given, settings
+from hypothesis.errors import Unsatisfiable
 from schemathesis.generation import GenerationMode
 
 from app.jobs import service as jobs
@@ -12,7 +13,12 @@ from tests.service.test_every_route import World
 ENDLESS = "/api/v1/witness/{token}/events"
 
 
-@pytest.mark.parametrize("mode", [GenerationMode.POSITIVE, GenerationMode.NEGATIVE])
+# Valid requests reach the database, of which PostgreSQL is the stricter; invalid ones stop before it.
+@pytest.mark.parametrize(
+    ("installation", "mode"),
+    [("postgresql", GenerationMode.POSITIVE), ("sqlite", GenerationMode.NEGATIVE)],
+    indirect=["installation"],
+)
 def test_no_request_ends_in_a_server_error(client, researcher, web_app, mode, examples_for_each_route):
     world = World(client, researcher)
     # Random specs would otherwise be drawn, here and now.
@@ -45,6 +51,9 @@ def test_no_request_ends_in_a_server_error(client, researcher, web_app, mode, ex
     for operation in operations:
         try:
             try_out(operation)
+        except Unsatisfiable:
+            # A route that takes any text has no invalid request.
+            assert mode == GenerationMode.NEGATIVE
         except Exception as error:
             failures[operation.label] = repr(error)[:500]
     assert len(operations) > 50
