@@ -120,10 +120,23 @@ class World:
             "/alpha": {"alpha": 0.1},
         }
         self.fields = {
-            "dataset": dataset, "dataset_id": dataset, "dataset_ids": dataset, "lineup_ids": lineup, "title": "T",
-            "name": "N", "reason": "R", "email": self.people["other researcher"].email, "access": "viewer",
-            "choice": 0, "position": 1, "sample": "day", "response": "y", "column": 0, "power": 1, "factor": "f",
-        }  # fmt: skip
+            "dataset": dataset,
+            "dataset_id": dataset,
+            "dataset_ids": dataset,
+            "lineup_ids": lineup,
+            "title": "T",
+            "name": "N",
+            "reason": "R",
+            "email": self.people["other researcher"].email,
+            "access": "viewer",
+            "choice": 0,
+            "position": 1,
+            "sample": "day",
+            "response": "y",
+            "column": 0,
+            "power": 1,
+            "factor": "f",
+        }
 
     def ask(self, route, who, *, with_csrf=True):
         method, path = route.split()
