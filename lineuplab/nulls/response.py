@@ -76,6 +76,13 @@ class Response:
             recorded = np.where(impossible, self._transform(raw), recorded)
         return with_columns(self.table, {self.column: raw}), recorded
 
+    def other_neighbours(self, values: Floats) -> Floats:
+        """The model values that `record` would give if it rounded each of these the other way."""
+        raw = self.solve(values)
+        nearest = self.grid.snap(raw)
+        other = self._transform(self.grid.snap(nearest + np.sign(raw - nearest) * self.grid.steps(raw)))
+        return np.where(np.isfinite(other), other, self.record(values)[1])
+
     def real(self) -> pd.DataFrame:
         """The real table, with its response of the same type as the decoys'."""
         return self.table if self.column is None else with_columns(self.table, {self.column: self.raw})

@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 from pydantic import ConfigDict
 
-from lineuplab.nulls.base import Reference, Rounding, one_by_one
+from lineuplab.nulls.base import Reference, Rounding, one_by_one, plotted_columns
 from lineuplab.nulls.cleaning import Floats
+from lineuplab.nulls.formula.design import Design
 from lineuplab.nulls.regression import Regression, least_squares
+from lineuplab.nulls.response import Response
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -19,6 +21,9 @@ if TYPE_CHECKING:
 
 # Stripes closer than this many standard deviations are about a pixel apart in a panel of residuals.
 VISIBLE_STEP = 1 / 30
+# Under a logarithm, a few small counts make stripes of their own.
+WIDE_STEP, ROWS_IN_A_STRIPE = 1 / 8, 5
+MOVABLE_ROWS = 300
 
 
 class Rotate(Regression):
@@ -36,26 +41,66 @@ class Rotate(Regression):
         problem = self.problem(table, plot)
         response = problem.response(rounding=self.rounding)
         real = least_squares(problem.design, response.values)
-        if response.column not in plot.columns() and np.quantile(response.steps(), 0.9) < (
-            VISIBLE_STEP * real.scale
-        ):
+        if not _rounding_shows(response, float(real.scale), plot):
             response = problem.response(rounding=False)
         shrink = response.unrounded_sd(float(real.scale)) / real.scale
-
-        def rotated(values: Floats) -> Floats:
-            fit = least_squares(problem.design, values)
-            return fit.resid * (real.scale / fit.scale)
+        rss = float(real.resid @ real.resid)
 
         def decoy(rng: np.random.Generator) -> pd.DataFrame:
             noise = rng.standard_normal(len(real.resid))
             resid = noise - problem.design.project(noise)
-            resid *= np.linalg.norm(real.resid) / np.linalg.norm(resid)
-            recorded, values = response.record(real.fitted + shrink * resid)
-            if response.grid.step:
-                # Rounding moves the residuals off their sphere. This puts them back, stripes and all.
-                resid = rotated(values)
-            return replace(real, resid=resid).attach(recorded, plot)
+            resid *= np.sqrt(rss / (resid @ resid))
+            drawn = real.fitted + shrink * resid
+            recorded, values = response.record(drawn)
+            if not response.grid.step:
+                return replace(real, resid=resid).attach(recorded, plot)
+            values = _round_to_rss(problem.design, values, response.other_neighbours(drawn), rss, rng)
+            recorded, values = response.record(values)
+            # Only against its own fitted values are a decoy's stripes as sharp as the real panel's.
+            own = least_squares(problem.design, values)
+            resid = own.resid * (real.scale / own.scale)
+            return replace(real, fitted=own.fitted, resid=resid).attach(recorded, plot)
 
         return Reference(
             real.attach(response.real(), plot), one_by_one(decoy), [*problem.notes, *response.notes()]
         )
+
+
+def _rounding_shows(response: Response, sd: float, plot: Plot) -> bool:
+    """Whether unrounded decoys would look different. Where they would not, the exact null is kept."""
+    shown = plotted_columns(plot)
+    if response.column in shown:
+        return True
+    if not {".resid", ".std_resid"} & set(shown):
+        return False
+    steps = response.steps() / sd
+    return bool(np.quantile(steps, 0.9) >= VISIBLE_STEP or (steps >= WIDE_STEP).sum() >= ROWS_IN_A_STRIPE)
+
+
+def _round_to_rss(
+    design: Design, nearest: Floats, other: Floats, rss: float, rng: np.random.Generator
+) -> Floats:
+    """Round a few values the other way, so that the residual sum of squares comes as near `rss` as it can."""
+    resid = nearest - design.offset - design.project(nearest - design.offset)
+    rows = rng.choice(len(resid), min(len(resid), MOVABLE_ROWS), replace=False)
+    move, basis = (other - nearest)[rows], design.basis[rows]
+    # With z the indicator of the moved rows, the sum of squares changes by 2 z'linear + z'quadratic z.
+    linear = move * resid[rows]
+    quadratic = np.outer(move, move) * (np.eye(len(rows)) - basis @ basis.T)
+    excess = resid @ resid - rss
+    change = 2 * linear + quadratic.diagonal()
+    moved = np.zeros(len(rows), bool)
+    # In random order, because taking the largest changes first would bend the tails.
+    for row in range(len(rows)):
+        if abs(excess + change[row]) < abs(excess) - 1e-12 * rss:
+            excess += change[row]
+            change += 2 * quadratic[row]
+            moved[row] = True
+    free = np.flatnonzero(~moved)
+    after_pair = np.abs(excess + change[free, None] + change[free] + 2 * quadratic[np.ix_(free, free)])
+    np.fill_diagonal(after_pair, np.inf)
+    if after_pair.min(initial=np.inf) < abs(excess) - 1e-12 * rss:
+        moved[free[list(np.unravel_index(after_pair.argmin(), after_pair.shape))]] = True
+    values = nearest.copy()
+    values[rows[moved]] = other[rows[moved]]
+    return values

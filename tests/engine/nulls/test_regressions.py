@@ -23,7 +23,16 @@ def test_rotation_is_orthogonal_to_the_design_with_the_same_rss(formula, decimal
     for decoy in decoys:
         np.testing.assert_allclose(design.T @ decoy[".resid"], 0, atol=1e-9)
         assert (decoy[".resid"] ** 2).sum() == pytest.approx((real[".resid"] ** 2).sum())
-        assert decoy[".fitted"].equals(real[".fitted"])
+        np.testing.assert_allclose(decoy[".fitted"] + decoy[".resid"], decoy["y"], rtol=0, atol=1e-3)
+        assert decoy[".fitted"].equals(real[".fitted"]) if decimals else (decoy["y"] % 1 == 0).all()
+
+
+def test_rotated_decoys_have_the_stripes_that_a_few_small_counts_make_under_a_logarithm(split):
+    rng = np.random.default_rng(1)
+    table = pd.DataFrame({"x": (x := rng.normal(9, 3, 1000)), "y": np.ceil(rng.lognormal(x, 0.8))})
+    for decoy in split(table, Rotate(formula="log(y) ~ x"), Residuals())[1]:
+        counts = np.exp(decoy[".fitted"] + decoy[".resid"])
+        np.testing.assert_allclose(counts[counts < 10], counts[counts < 10].round(), atol=0.05)
 
 
 def test_time_stamps_serve_as_a_predictor(frame, split):
@@ -195,9 +204,10 @@ def test_a_model_too_large_to_refit_is_refused(frame, monkeypatch):
         lineup(frame, Bootstrap(formula="count ~ x + g", family="poisson"), Residuals())
 
 
-def test_fitted_values_alone_cannot_test_a_rotation(frame):
+@pytest.mark.parametrize("decimals", [12, 0])
+def test_fitted_values_alone_cannot_test_a_rotation(decimals, frame):
     with pytest.raises(InputError, match="would look the same"):
-        lineup(frame, Rotate(formula="y ~ x"), Scatter(x="x", y=".fitted"))
+        lineup(frame.round({"y": decimals}), Rotate(formula="y ~ x"), Scatter(x="x", y=".fitted"))
 
 
 @pytest.mark.parametrize(
