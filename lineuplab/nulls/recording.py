@@ -1,6 +1,8 @@
 """How precisely a column was recorded, so that decoys can be recorded in the same way."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
 
@@ -43,15 +45,82 @@ class Grid:
         return [f"Decoys' values of “{name}” are rounded to {how}, as the data were recorded."]
 
 
+@dataclass(frozen=True)
+class Transform:
+    plural: str
+    apply: Callable[[Floats], Floats]
+    undo: Callable[[Floats], Floats]
+    least_count: int
+
+
+TRANSFORMS = (
+    Transform("logarithms", np.log, np.exp, 1),
+    Transform("base-10 logarithms", np.log10, lambda values: 10**values, 1),
+    Transform("base-2 logarithms", np.log2, np.exp2, 1),
+    Transform("square roots", np.sqrt, lambda values: values * np.abs(values), 0),
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class TransformedGrid(Grid):
+    """Whole `unit`s, transformed and then saved on the grid `saved`. `step` is a typical gap."""
+
+    transform: Transform
+    unit: float
+    saved: Grid
+
+    def counts(self, values: Floats) -> Floats:
+        with np.errstate(over="ignore"):
+            return np.clip(
+                np.round(self.transform.undo(values) / self.unit), self.transform.least_count, 1e200
+            )
+
+    def snap(self, values: Floats) -> Floats:
+        return self.saved.snap(self.transform.apply(self.counts(values) * self.unit))
+
+    def steps(self, values: Floats) -> Floats:
+        counts, apply = self.counts(values), self.transform.apply
+        gaps = apply((counts + 0.5) * self.unit) - apply(np.maximum(counts - 0.5, 0) * self.unit)
+        return np.maximum(gaps, self.saved.step)
+
+    def notes(self, name: str) -> list[str]:
+        how = f"{self.transform.plural} of multiples of {self.unit:.6g}"
+        return [f"Decoys' values of “{name}” are {how}, as the data are."]
+
+
 def find_grid(values: Floats) -> Grid:
     """The coarsest grid that holds the values, but for a stray few such as an imputed mean."""
-    distinct = np.unique(values[np.isfinite(values)])
+    values = values[np.isfinite(values)]
+    distinct = np.unique(values)
     if len(distinct) < 2:
         return Grid()
     size = float(np.abs(distinct).max())
     # Stata and some Parquet files hold single precision, in which 0.1 is 0.10000000149.
     single = size < 1e38 and bool((distinct.astype(np.float32) == distinct).all())
-    noise = np.abs(distinct) * (1.2e-7 if single else 2e-15) + size * 4e-16
+    saved = _saved_grid(distinct, np.abs(distinct) * (1.2e-7 if single else 2e-15) + size * 4e-16)
+    # Without ties, a grid behind a transform is too fine to see.
+    return (len(distinct) < len(values) and _transformed_grid(distinct, saved)) or saved
+
+
+def _transformed_grid(distinct: Floats, saved: Grid) -> Grid | None:
+    """The grid of a column that was worked out from a rounded one, such as the logarithm of a count."""
+    lowest = distinct[:200]
+    tolerance = saved.steps(lowest) / 2 + 2e-7 * (1 + np.abs(lowest))
+    for unit, transform in product(10.0 ** np.arange(4, -4, -1), TRANSFORMS):
+        grid = TransformedGrid(transform=transform, unit=unit, saved=Grid())
+        nearest = grid.snap(lowest)
+        if (np.abs(nearest - lowest) > tolerance).any() or not np.diff(nearest).all():
+            continue
+        # The chance that values with no such grid would all lie this close to it must be under 1e-6.
+        if np.log10(np.maximum(grid.steps(lowest) / (2 * tolerance), 1)).sum() >= 6:
+            multiple = int(np.gcd.reduce(np.minimum(grid.counts(lowest), 2**53).astype(np.int64)))
+            grid = replace(grid, unit=unit * multiple, saved=saved)
+            return replace(grid, step=float(np.median(grid.steps(distinct))))
+    return None
+
+
+def _saved_grid(distinct: Floats, noise: Floats) -> Grid:
+    size = float(np.abs(distinct).max())
     strays = max(1, len(distinct) // 20) if len(distinct) >= 6 else 0
     top = int(np.floor(np.log10(size)))
     span_digits = max(0, top - int(np.floor(np.log10(np.ptp(distinct)))))

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from lineuplab.nulls.recording import find_grid
+from lineuplab.nulls.recording import TransformedGrid, find_grid
 
 RAW = np.random.default_rng(2).lognormal(3, 0.5, (2, 300))
 
@@ -19,6 +19,10 @@ RECORDERS = {
     "single precision": lambda x: np.round(x, 1).astype(np.float32).astype(float),
     "tiny": lambda x: np.round(x) * 1e-12,
     "far from zero": lambda x: np.round(x, 1) + 1e9,
+    "logarithms of counts": lambda x: np.log(np.round(x)),
+    "logarithms to four places": lambda x: np.log10(np.round(x) + 1).round(4),
+    "logarithms of prices": lambda x: np.log(np.round(x) * 500).astype(np.float32).astype(float),
+    "square roots of tenths": lambda x: np.sqrt(np.round(x / 10, 1)),
     "two significant digits": lambda x: np.array([float(f"{value**2:.2g}") for value in x]),
 }
 
@@ -47,3 +51,11 @@ def test_a_liking_for_round_numbers_is_data_and_not_a_grid():
     values = np.round(RAW[0], 2)
     values[:200] = np.round(values[:200])
     assert find_grid(values).step == pytest.approx(0.01)
+
+
+@pytest.mark.parametrize("decimals", [0, 1, 2, 3, 12])
+def test_ties_alone_do_not_suggest_a_transform(decimals):
+    rng = np.random.default_rng(decimals)
+    for size in (3, 5, 10, 100) * 10:
+        values = rng.normal(rng.uniform(-3, 9), rng.uniform(0.1, 3), size).round(decimals)
+        assert not isinstance(find_grid(np.tile(values, 2)), TransformedGrid)
