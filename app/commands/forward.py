@@ -47,7 +47,7 @@ def forward(
     from lineuplab import forward as engine
     from lineuplab.forward.analysis import envelopes_json, fan_json, groups_json
 
-    frame, numbers = _read(file, options, columns, rows)
+    frame, numbers, notes = _read(file, options, columns, rows)
     lambdas = dict(_lambda(entry, list(frame)) for entry in box_cox or [])
     found = engine.forward_search(frame, list(frame), rows=numbers, m0=m0, theta=theta, lambdas=lambdas)
     n, v = found.sample.n, found.sample.v
@@ -83,13 +83,15 @@ def forward(
             draw.starts_figure(curves).savefig(figures / "starts.svg")
         if fan:
             draw.fan_figure(tests, fan).savefig(figures / "fan.svg")
+    for note in notes:
+        typer.echo(note, err=True)
     print(json.dumps(report) if as_json else _describe(report))
 
 
 def _read(
     file: Path, options: ReadOptions, columns: str | None, ranges: str
-) -> tuple[pd.DataFrame, list[int]]:
-    """The chosen columns of the whole table, and the chosen rows, which so keep their numbers."""
+) -> tuple[pd.DataFrame, list[int], tuple[str, ...]]:
+    """The chosen columns of the whole table, the chosen rows, which so keep their numbers, and notes."""
     from lineuplab.forward.sample import choose_rows
 
     table = read_table(file, options=options.model_copy(update={"filters": []}), strict=False)
@@ -97,7 +99,7 @@ def _read(
     if options.filters:
         kept = set(read_table(file, options=options, strict=False).row_numbers)
         numbers = [number for number in numbers if table.row_numbers[number - 1] in kept]
-    return table.select(_column_names(table, columns)), numbers
+    return table.select(_column_names(table, columns)), numbers, table.reading.notes
 
 
 def _may_be_numbers(column: Column) -> bool:

@@ -33,6 +33,9 @@ def make(
     draws: Annotated[
         Literal["rows", "columns"] | None, typer.Option(help="Where a square matrix has its draws.")
     ] = None,
+    variable: Annotated[
+        str | None, typer.Option(help="Which of Stan's variables holds the replicates.")
+    ] = None,
     *,
     options: ReadOptions,
 ) -> None:
@@ -41,6 +44,7 @@ def make(
     from lineuplab.nulls.draws import attach_replicates
     from lineuplab.protocol import lineup
     from lineuplab.spec import parse_spec
+    from lineuplab.tables.matrix import read_matrix
 
     if out.suffix.lower() not in (".png", ".pdf"):
         raise InputError(f"--out must end in .png or .pdf, not “{out.name}”.")
@@ -51,8 +55,10 @@ def make(
     if replicates is not None:
         if not isinstance(chosen.null, Replicates):
             raise InputError(f"--replicates needs the null of kind “replicates”, not “{chosen.null.kind}”.")
-        matrix, null = read_table(replicates).frame, chosen.null
-        frame = attach_replicates(frame, null.response, matrix, draws=draws, prefix=null.prefix)
+        matrix, null = read_matrix(replicates), chosen.null
+        frame = attach_replicates(
+            frame, null.response, matrix, draws=draws, variable=variable, prefix=null.prefix
+        )
     # Only the columns in use have to be unambiguous.
     table.select(name for name in chosen.columns(list(frame.columns)) if name in table.frame)
     result = lineup(frame, **dict(chosen), seed=seed)
@@ -66,7 +72,7 @@ def make(
         writers[answer] = lambda path: path.write_text(json.dumps({"position": result.reveal()}) + "\n")
     _write_all(writers)
     again = f" To make it again, add --seed {result.seed}." if seed is None else ""
-    for line in (f"Null: {result.hypothesis}", *result.notes, f"Wrote {out}.{again}"):
+    for line in (*table.reading.notes, f"Null: {result.hypothesis}", *result.notes, f"Wrote {out}.{again}"):
         typer.echo(line, err=True)
 
 

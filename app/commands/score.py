@@ -55,6 +55,8 @@ def score(
     scores = inference.score(responses, alpha=alpha)
     comparison = None if compare is None else inference.compare(responses, compare, baseline=baseline)
 
+    for note in responses.notes:
+        typer.echo(note, err=True)
     if as_json:
         result = Summary.of(scores).model_dump(mode="json")
         if comparison:

@@ -3,6 +3,7 @@
 import io
 import zipfile
 import zlib
+from dataclasses import replace
 from pathlib import Path
 
 from lineuplab.errors import InputError
@@ -25,7 +26,8 @@ def load_responses(
         source, name = _from_archive(source), ARCHIVED_ANSWERS
     # Verbatim, because the witness 007 is not the witness 7.
     table = read_table(source, name=name, options=options, verbatim=True)
-    return read_responses(table.frame, alpha_column=alpha_column, rows=table.row_numbers)
+    responses = read_responses(table.frame, alpha_column=alpha_column, rows=table.row_numbers)
+    return replace(responses, notes=table.reading.notes)
 
 
 def _from_archive(source: Path | bytes) -> bytes:

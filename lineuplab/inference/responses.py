@@ -39,6 +39,8 @@ class Responses:
 
     table: pd.DataFrame
     set_aside: int = 0
+    notes: tuple[str, ...] = ()
+    """What the reader left out of the file, or doubted."""
 
     @cached_property
     def lineups(self) -> pd.DataFrame:

@@ -96,8 +96,12 @@ def read_measure(
         raise InputError(f"“{name}” has no values to plot: they are all missing.", field=field)
     if max(-low, high) > LARGEST:
         raise InputError(f"“{name}” has values that are infinite or too large to plot.", field=field)
-    if high - low < SMALLEST_RANGE:
+    if high == low:
         raise InputError(f"“{name}” is constant, so there is nothing to see in a plot of it.", field=field)
+    if high - low < SMALLEST_RANGE:
+        raise InputError(
+            f"“{name}” varies by only {high - low:g}, too little to plot. Rescale it.", field=field
+        )
     measure = Measure(values, name, "date" if dated else "linear")
     return measure.logged(field) if log else measure
 

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from lineuplab.tables.dates import NOT_A_DATE, Instants, from_day_counts, parse_dates
 from lineuplab.tables.grid import Cells, Floats, Grid, Mask, as_mask, holds, matches, tidied, trimmed
-from lineuplab.tables.labels import as_labels, as_text
+from lineuplab.tables.labels import as_labels, as_text, lookalike_notes
 from lineuplab.tables.missing import missing_among_values, missing_among_words
 from lineuplab.tables.numbers import parse_numbers
 from lineuplab.tables.options import ColumnType, DateOrder, DecimalMark, ReadOptions
@@ -66,7 +66,10 @@ class ColumnReader:
                 typed = self._try_dates(name, values, wanted, codes)
             if typed is not None:
                 return typed
-        return as_labels(name, _blanked(text, coded | missing_among_words(text, name)), wanted)
+        labels, column = as_labels(name, _blanked(text, coded | missing_among_words(text, name)), wanted)
+        if column.type == "category":
+            self.notes += lookalike_notes(name, labels.categories)
+        return labels, column
 
     def _try_numbers(
         self, name: str, text: Any, exact: Mask | None, wanted: ColumnType | None, codes: Sequence[str]

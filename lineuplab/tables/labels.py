@@ -1,6 +1,7 @@
 """Columns of words: categories and text."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from lineuplab.tables.options import ColumnType
+from lineuplab.tables.questions import quoted
 from lineuplab.tables.table import Column
 
 FEW_LEVELS = 12
@@ -36,6 +38,19 @@ def as_labels(
     codes = pc.fill_null(pc.index_in(text, pa.array(levels, pa.string())), -1).to_numpy()
     values = pd.Categorical.from_codes(codes, pd.Index(levels, dtype="str"))
     return values.remove_unused_categories(), Column(name, "category", 0)
+
+
+def lookalike_notes(name: str, levels: Sequence[str]) -> list[str]:
+    """Levels that may be one word typed in two ways. They stay apart: AA and Aa are two genotypes."""
+    seen: dict[str, str] = {}
+    for level in levels:
+        first = seen.setdefault(unicodedata.normalize("NFKC", level).casefold().rstrip("."), level)
+        if first != level:
+            return [
+                f"In {quoted(name)}, {quoted(first)} and {quoted(level)} count as different categories. "
+                "If they are the same, spell them alike in the file."
+            ]
+    return []
 
 
 def natural_order(label: str) -> tuple[float, list[Any], str]:

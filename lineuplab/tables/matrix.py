@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from lineuplab.errors import InputError
@@ -11,7 +12,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-def read_matrix(source: bytes, *, name: str | None = None) -> pd.DataFrame:
+def read_matrix(source: Path | bytes, *, name: str | None = None) -> pd.DataFrame:
     """Numbers in the first row are data, as numpy saves them. Labels for the rows are left out."""
     try:
         try:

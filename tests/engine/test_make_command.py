@@ -58,12 +58,18 @@ def test_a_spec_saved_on_windows_is_read(encoding, folder):
     assert Image.open("a.png").format == "PNG"
 
 
-def test_replicates_come_from_their_own_file(folder):
+@pytest.mark.parametrize("saved_by", ["stan", "numpy"])
+def test_replicates_come_from_their_own_file(saved_by, folder):
     draws = np.random.default_rng(2).normal(9, 1, (25, 30)).round(3)
-    pd.DataFrame(draws, columns=[f"y_rep.{k}" for k in range(1, 31)]).to_csv("draws.csv", index=False)
+    if saved_by == "stan":
+        names = [f"{variable}.{k}" for variable in ("mu", "sim") for k in range(1, 31)]
+        pd.DataFrame(np.c_[draws + 1, draws], columns=names).to_csv("draws.csv", index=False)
+    else:
+        np.savetxt("draws.csv", draws.T, delimiter=",")
     spec = {"null": {"kind": "replicates", "response": "price"}, "plot": {"kind": "density", "x": "price"}}
     (folder / "spec.json").write_text(json.dumps(spec))
-    make("--out", "a.png", "--replicates", "draws.csv", "--panel-data", "a.csv")
+    variable = ["--variable", "sim"] if saved_by == "stan" else []
+    make("--out", "a.png", "--replicates", "draws.csv", "--panel-data", "a.csv", *variable)
     panels = pd.read_csv("a.csv")["price"].to_numpy().reshape(20, 30)
     assert len(set(map(tuple, panels)) & set(map(tuple, draws))) == 19
 
@@ -94,3 +100,14 @@ def test_a_full_disk_leaves_the_older_files_as_they_were(folder, monkeypatch):
     with pytest.raises(InputError, match="No space left"):
         make("--out", "a.png", "--panel-data", "a.csv")
     assert (folder / "a.png").read_text() == "older" and len(list(folder.iterdir())) == 3
+
+
+@pytest.mark.parametrize("command", ["make --spec spec.json --out a.png", "forward --json", "score --json"])
+def test_a_row_that_was_left_out_is_named_on_standard_error(command, folder):
+    answers = {"lineup": "a", "witness": range(30), "picks": 1, "true_panel": 1, "panels": 20}
+    table = pd.DataFrame(answers).join(FRAME).to_csv(index=False)
+    (folder / "data.csv").write_text(f"{table}Total,,,,,,{FRAME['price'].sum()}\n")
+    columns = ["--columns", "price"] if command.startswith("forward") else []
+    result = CliRunner().invoke(cli, [*command.split(), *columns, "data.csv"], catch_exceptions=False)
+    assert result.exit_code == 0 and '"Total", is left out' in result.stderr
+    assert "Total" not in result.stdout

@@ -205,3 +205,11 @@ def test_filters(name, op, value, expected):
 def test_a_filter_that_cannot_be_meant_is_refused(name, op, value, message):
     with pytest.raises(InputError, match=message):
         read_table(PEOPLE, options=ReadOptions(filters=[{"column": name, "op": op, "value": value}]))
+
+
+@pytest.mark.parametrize("variant", ["MARIS", "Maris.", "\uff2daris"])
+def test_labels_that_look_alike_stay_apart_and_are_named(variant):
+    table = column(["Maris", variant, "Cara"])
+    assert table.frame["v"].nunique() == 3
+    (note,) = table.reading.notes
+    assert '"Maris"' in note and f'"{variant}"' in note
