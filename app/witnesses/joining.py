@@ -10,7 +10,7 @@ from app.orm import digest
 from app.studies.access import lock_study
 from app.studies.models import Study, StudyLineup
 from app.studies.recruiters import is_placeholder
-from app.studies.service import require_ready
+from app.studies.service import lineups_of, open_study, problems, require_ready
 from app.witnesses import allocation, endings, plan
 from app.witnesses.models import Answer, Trial, Witness
 from app.witnesses.schemas import Arrival
@@ -78,7 +78,9 @@ def join(session: Session, study: Study, arrival: Arrival, *, preview: bool = Fa
         ending = endings.describe(study, kind, external_id, preview=preview)
         return refusal(ending.message, ending=ending.model_dump())
 
-    if study.status == "draft" and not preview:
+    # A script has no projector to open the lobby with, so the first student it gave the code to does.
+    opens_lobby = study.live and study.status == "draft" and not problems(study, lineups_of(session, study))
+    if study.status == "draft" and not (preview or opens_lobby):
         raise turn_away("not_open", Conflict)
     if arrival.consent is False:
         raise turn_away("no_consent")
@@ -101,10 +103,12 @@ def join(session: Session, study: Study, arrival: Arrival, *, preview: bool = Fa
         known.resume_hash = resume_hash
         return new_token(known)
 
-    if study.status != "open" and not preview:
+    if study.status != "open" and not (preview or opens_lobby):
         raise turn_away("closed" if study.status == "closed" else "not_open", Conflict)
     if design.names == "required" and not arrival.nickname:
         raise InputError("Give your name, so that your work can be credited.", field="nickname")
+    if opens_lobby:
+        open_study(session, study)
     witness = Witness(
         study_id=study.id,
         preview=preview,

@@ -131,3 +131,12 @@ def test_a_resume_link_replaces_the_lost_token(client, researcher):
     token = html.partition(f"{study['url']}#")[2][:32]
     assert SimulatedWitness(client, token=token).step()["number"] == 2
     assert client.get(f"{lost.url}/trial").status_code == 404
+
+
+def test_students_wait_in_the_lobby_of_a_class_that_a_script_has_yet_to_open(client, researcher):
+    assert knock(client, researcher.study([], live=True, open=False)).status_code == 409
+    study = researcher.study(live=True, open=False)
+    student = SimulatedWitness(client, study)
+    assert student.step() == {"state": "waiting"}
+    ok(researcher.api("POST", f"/studies/{study['id']}/open"))
+    assert student.step()["state"] == "trial"
