@@ -13,14 +13,24 @@ export function show(screen) {
 // address. Storage, where allowed, also survives closing the tab.
 const key = `lineuplab:${config.study}:${config.external_id ?? ""}`;
 const attempt = (action) => { try { return action(); } catch { return null; } };
-const stored = () => (config.preview ? null : attempt(() => JSON.parse(localStorage.getItem(key))));
+
+// Reloading a course site discards its frame's history, and a browser that blocks third-party cookies denies the
+// frame storage too. It still allows a cookie that is partitioned to that site.
+const cookieStorage = {
+  getItem: (name) => new URLSearchParams(document.cookie.replaceAll("; ", "&")).get(name),
+  setItem(name, value) {
+    document.cookie = `${new URLSearchParams({ [name]: value })}; Path=${location.pathname}; Secure; SameSite=None; Partitioned`;
+  },
+};
+const storage = config.preview ? null : attempt(() => localStorage) ?? (self === top ? null : cookieStorage);
+const stored = () => attempt(() => JSON.parse(storage?.getItem(key)));
 
 export const memory = { ...(history.state?.[key] ?? stored()) };
 
 export function remember(changes) {
   Object.assign(memory, changes);
   attempt(() => history.replaceState({ [key]: memory }, "", location.pathname + location.search));
-  if (!config.preview) attempt(() => localStorage.setItem(key, JSON.stringify(memory)));
+  attempt(() => storage?.setItem(key, JSON.stringify(memory)));
 }
 
 export function startAfresh() {
