@@ -124,10 +124,14 @@ def test_a_lesson_keeps_tallies_and_the_real_position_until_their_stage(pages, c
 
 
 def test_a_phone_catches_up_and_is_told_when_its_pick_came_too_late(pages, client, researcher):
-    teacher = Teacher(researcher, researcher.lineups(3))
+    teacher = Teacher(researcher, researcher.lineups(3), reasons=["A curve"])
     teacher.go("next")
     phone = seat(pages, teacher)
-    heading(phone, "most different")
+    phone.get_by_role("button", name="Plot 1", exact=True).click()
+    expect(phone.get_by_label("A curve")).to_be_in_viewport()
+    phone.set_viewport_size({"width": 740, "height": 360})
+    for name in "Plot 1", "Plot 20", "Confirm plot 1":
+        expect(phone.get_by_role("button", name=name, exact=True)).to_be_in_viewport(ratio=0.95)
 
     phone.route("**/answers", lambda route: route.abort())
     pick(phone, 7)

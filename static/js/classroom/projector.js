@@ -118,7 +118,7 @@ if (config.layout === "slide") {
   addEventListener("keydown", (event) => {
     const dialog = document.querySelector("dialog[open]");
     const activates = [" ", "Enter"].includes(event.key) && event.target.closest("a, button:not(.panel)");
-    if (dialog && event.key.startsWith("Page")) dialog.close();
+    if (dialog && /^(Page.*|h|\?)$/i.test(event.key)) dialog.close();
     if (dialog || activates || event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
     if (!press(event.key.length === 1 ? event.key.toLowerCase() : event.key)) return;
     event.preventDefault();

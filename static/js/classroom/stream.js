@@ -3,7 +3,7 @@
  * EventSource would hide the heartbeats, and so wait for ever on a connection that died silently.
  */
 import { sleep } from "../dom.js";
-import { say } from "../witness/context.js";
+import { memory, say } from "../witness/context.js";
 import { Refusal, witnessUrl } from "../witness/network.js";
 
 const SILENCE_MS = 25000;
@@ -39,12 +39,12 @@ export async function followStages(onStage) {
     connection = new AbortController();
     await read(connection, (stage) => {
       failures = 0;
-      banner.textContent = "";
+      if (!memory.unsent) banner.textContent = "";
       isOver = stage.stage === "finished";
       if (!stage.passed) onStage(stage);
     }).catch((error) => { if (error instanceof Refusal) throw error; });
     if (isOver) return;
-    if (++failures > 1) banner.textContent = say("offline");
+    if (++failures > 1) banner.textContent = say(memory.unsent ? "offline_pick" : "offline");
     // A hidden tab holds no connection, and the jitter keeps a hall from returning all at once.
     const pause = failures && Math.min(400 * 2 ** failures, 3000) * (0.25 + Math.random());
     await new Promise((resolve) => { hurry = resolve; sleep(pause).then(resolve); });

@@ -32,7 +32,7 @@ async function persist(url, options, read, offlineText) {
       const response = await fetch(url, { ...options, signal: AbortSignal.timeout?.(15000 + 10000 * Math.min(tries, 6)) });
       if (response.status >= 500) throw new Error(response.statusText);
       const result = await read(response);
-      if (tries) banner.textContent = "";
+      if (tries || options.body) banner.textContent = "";
       return result;
     } catch (error) {
       if (error instanceof Refusal) {

@@ -67,7 +67,7 @@ function heading(step) {
 function showFeedback(form, grid, { found, real_panel: real, explanation }) {
   const verdict = real ? say(found ? "found" : "missed", { panel: real }) : say("all_decoys");
   if (real) grid.setAttribute("real", real);
-  form.querySelector(".extras").replaceChildren(explanation ? element("p", {}, explanation) : "");
+  form.querySelector(".extras").replaceChildren(explanation ? element("p", { dir: "auto", tabindex: 0 }, explanation) : "");
   return new Promise((onclick) => {
     const next = element("button", { type: "button", class: "primary", onclick }, say("continue"));
     form.querySelector(".bar").replaceChildren(
@@ -89,7 +89,8 @@ export async function runTrial(step) {
   const enlarge = element("button", { type: "button", onclick: () => grid.enlarge() }, say("enlarge"));
   const extras = element("div", { class: "extras" }, !step.instructed_panel && extraQuestions());
   const form = element("form", { class: "trial", "data-trial": step.trial_id },
-    heading(step), grid, extras, element("div", { class: "bar" }, error, enlarge, pass, confirm),
+    heading(step), grid,
+    element("div", { class: "answer" }, extras, element("div", { class: "bar" }, error, enlarge, pass, confirm)),
     element("div", { class: "leave" }, withdrawButton()));
 
   function update(passing) {
@@ -97,6 +98,7 @@ export async function runTrial(step) {
     cannotTell = passing;
     if (pass) pass.ariaPressed = String(cannotTell);
     confirm.disabled = !picks.length && !cannotTell;
+    form.classList.toggle("answering", !confirm.disabled);
     confirm.textContent = picks.length ? say("confirm", { panel: picks.join(", ") }) : say(cannotTell ? "confirm_none" : "pick_first");
     remember({ draft: { ...memory.draft, picks } });
   }
