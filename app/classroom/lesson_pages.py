@@ -12,7 +12,8 @@ from app.accounts.auth import Researcher, Visitor
 from app.accounts.models import User
 from app.classroom import lessons
 from app.errors import Conflict
-from app.lineups.recipes import get_recipe, lineup_from_recipe
+from app.gallery.entries import get_entry, menu, recipe_to_copy
+from app.lineups.recipes import lineup_from_recipe
 from app.lineups.service import why_no_fresh_copy
 from app.studies import service as studies
 from app.studies.access import get_study, visible_to
@@ -21,7 +22,6 @@ from app.studies.models import Study
 from app.studies.pages import study_page
 from app.web.responses import page, redirect
 from app.web.text import Prose, Title
-from lineuplab.examples import RECIPES
 
 router = APIRouter()
 _RECENT = 12
@@ -54,7 +54,7 @@ def _go_to(study: Study) -> Response:
 
 def _from_recipes(user: User, title: str, slugs: Sequence[str], design: Design, use: lessons.Use) -> Response:
     lessons.check_size(len(slugs), "recipes")
-    recipes = [get_recipe(slug) for slug in slugs]
+    recipes = [recipe_to_copy(slug) for slug in slugs]
     with db.write() as session:
         chosen = [lineup_from_recipe(session, user, recipe) for recipe in recipes]
         return _go_to(lessons.set_lesson(session, user, title, chosen, design, use))
@@ -62,7 +62,7 @@ def _from_recipes(user: User, title: str, slugs: Sequence[str], design: Design, 
 
 @router.post("/gallery/{slug}/class")
 def class_from_gallery(user: Researcher, slug: str) -> Response:
-    recipe = get_recipe(slug)
+    recipe = get_entry(slug)
     # The point of a Rorschach round is to say what one sees.
     says = Design(reasons=lessons.get_lesson("p-value").reasons, ask_comment=True)
     return _from_recipes(user, recipe.title, [slug], says if recipe.spec.rorschach else Design(), "class")
@@ -81,9 +81,8 @@ def lessons_page(request: Request, user: Visitor) -> Response:
 
 @router.get("/lessons/{slug}")
 def lesson_page(request: Request, user: Visitor, slug: str) -> Response:
-    titles = {recipe.slug: recipe.title for recipe in sorted(RECIPES.values(), key=lambda each: each.title)}
     return page(
-        request, "classroom/lesson.html", lesson=lessons.get_lesson(slug), titles={"": "None"} | titles
+        request, "classroom/lesson.html", lesson=lessons.get_lesson(slug), titles={"": "None"} | menu()
     )
 
 

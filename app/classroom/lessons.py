@@ -20,6 +20,8 @@ from app.studies.models import Study
 from lineuplab.errors import InputError
 
 Use = Literal["class", "draft", "homework"]
+# A nickname would be no use on the list of who completed it.
+_HOMEWORK_TEXTS = {"name": "Your full name"}
 
 
 class Lesson(BaseModel):
@@ -51,13 +53,15 @@ def get_lesson(slug: str) -> Lesson:
 
 
 def _suited(design: Design, use: Use) -> Design:
+    texts = dict(design.texts.items() - _HOMEWORK_TEXTS.items())
     if use != "homework":
         names = "optional" if design.leaderboard and design.names == "off" else design.names
-        return design.model_copy(update={"names": names, "feedback": False})
+        return design.model_copy(update={"names": names, "feedback": False, "texts": texts})
     # Everyone does every lineup, even where two show the same data.
     everything = {"lineups_per_witness": None, "target_evaluations": None, "allow_repeats": True}
     self_paced = {"timer_seconds": None, "leaderboard": False, "shuffle_panels": True}
-    return design.model_copy(update={"feedback": True, "names": "required", **everything, **self_paced})
+    named = {"names": "required", "texts": _HOMEWORK_TEXTS | texts}
+    return design.model_copy(update={"feedback": True, **named, **everything, **self_paced})
 
 
 def check_size(count: int, field: str) -> None:

@@ -3,6 +3,7 @@
 from itertools import pairwise
 
 from app.errors import NotFound
+from app.lineups.recipes import get_recipe
 from lineuplab.examples import RECIPES
 from lineuplab.examples.recipes import Recipe
 
@@ -70,3 +71,20 @@ def get_entry(slug: str) -> Recipe:
     if slug not in ENTRIES:
         raise NotFound("The gallery has no such lineup.")
     return ENTRIES[slug]
+
+
+def recipe_to_copy(slug: str) -> Recipe:
+    """An entry under the slug by which its data are kept. Call it before a write, as `get_recipe`."""
+    entry = get_entry(slug)
+    same_data = (
+        each for each in RECIPES.values() if (each.dataset, each.rows) == (entry.dataset, entry.rows)
+    )
+    source = get_recipe(slug if slug in RECIPES else next(same_data).slug)
+    return entry.model_copy(update={"slug": source.slug})
+
+
+def menu() -> dict[str, str]:
+    """Titles by slug, in alphabetical order. The Rorschach rounds share a title, so they name their plot."""
+    titles = {slug: recipe.title for slug, recipe in RECIPES.items()}
+    titles |= {recipe.slug: f"Rorschach: {kind}" for kind, recipe in RORSCHACH.items()}
+    return dict(sorted(titles.items(), key=lambda item: item[1]))

@@ -8,10 +8,10 @@ from app import db
 from app.accounts.auth import Researcher, Visitor
 from app.errors import NotFound
 from app.gallery import rounds
-from app.gallery.entries import RORSCHACH, SECTIONS, entry_after, get_entry
+from app.gallery.entries import RORSCHACH, SECTIONS, entry_after, get_entry, recipe_to_copy
 from app.gallery.models import Round
 from app.lineups.forms import picked
-from app.lineups.recipes import get_recipe, lineup_from_recipe
+from app.lineups.recipes import lineup_from_recipe
 from app.studies.service import create_study
 from app.web.responses import page, redirect
 from lineuplab.examples import RECIPES
@@ -64,14 +64,14 @@ def entry_page(
         revealed=reveal and number is not None,
         pick=picked(pick, recipe.spec.panels),
         tabs=RORSCHACH if recipe.spec.rorschach else {},
-        in_gallery=slug in RECIPES,
+        in_builder=slug in RECIPES,
         next_entry=entry_after(slug),
     )
 
 
 @router.post("/{slug}/lineup")
 def keep_lineup(user: Researcher, slug: str) -> Response:
-    recipe = get_recipe(slug)
+    recipe = recipe_to_copy(slug)
     with db.write() as session:
         lineup = lineup_from_recipe(session, user, recipe)
     return redirect(f"/lineups/{lineup.id}")
@@ -79,7 +79,7 @@ def keep_lineup(user: Researcher, slug: str) -> Response:
 
 @router.post("/{slug}/study")
 def start_study(user: Researcher, slug: str) -> Response:
-    recipe = get_recipe(slug)
+    recipe = recipe_to_copy(slug)
     with db.write() as session:
         study = create_study(session, user, recipe.title, [lineup_from_recipe(session, user, recipe).id])
     return redirect(f"/studies/{study.id}")

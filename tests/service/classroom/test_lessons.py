@@ -7,6 +7,7 @@ from fastapi.testclient import TestClient
 
 from app import db
 from app.classroom import lessons, projector, stages
+from app.gallery.entries import RORSCHACH
 from app.jobs import service as jobs
 from app.lineups.models import Lineup
 from app.studies.service import lineups_of
@@ -103,6 +104,7 @@ def test_homework_gives_feedback_needs_names_and_lists_who_completed_it(client, 
     assert "Open the homework" in researcher.get(f"{path}/roster").text
     ok(researcher.submit(f"{path}/start"))
 
+    assert "Your full name" in client.get(f"/join/{homework.code}").text
     assert client.post(f"/api/v1/join/{homework.code}", json={}).json()["field"] == "nickname"
     diligent, idle = (SimulatedWitness(client, code, nickname=name) for name in ("Zoë", "=1+1"))
     assert diligent.answer()["feedback"].items() >= {"found": True, "explanation": "It bends."}.items()
@@ -152,4 +154,21 @@ def test_students_pages_can_be_framed_and_the_teachers_cannot(client, researcher
     )
     for path in ("/lessons", "/lessons/normal", *(teacher.path + end for end in ("/projector", "/remote"))):
         assert "frame-ancestors 'none'" in ok(researcher.get(path)).headers["content-security-policy"]
-    assert "Sign in" in ok(client.get("/lessons/residuals")).text
+
+
+@on_sqlite_only
+def test_students_cannot_read_the_notes_which_give_the_answers_away(client, researcher):
+    for slug in lessons.ready_lessons():
+        assert "After the reveal" in ok(researcher.get(f"/lessons/{slug}")).text
+        assert "After the reveal" not in ok(client.get(f"/lessons/{slug}")).text
+
+
+@on_sqlite_only
+def test_each_kind_of_rorschach_round_can_be_taught(researcher, idle_worker):
+    for entry in RORSCHACH.values():
+        assert f"/gallery/{entry.slug}/class" in ok(researcher.get(f"/gallery/{entry.slug}")).text
+        assert f'value="{entry.slug}"' in ok(researcher.get("/lessons/normal")).text
+        study = study_of(researcher.submit(f"/gallery/{entry.slug}/class"))
+        (lineup,) = lineups_in(study)
+        assert (lineup.rorschach, lineup.question) == (True, entry.question)
+        assert study.design.ask_comment
