@@ -1,8 +1,7 @@
 """The bulk page's form, and the order that it stands for."""
 
 import re
-from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -29,6 +28,7 @@ from app.lineups.forms import (
 )
 from app.lineups.service import checked_columns
 from lineuplab.errors import InputError
+from lineuplab.plots import AnyPlot
 from lineuplab.simulate import EFFECTS
 from lineuplab.spec import Spec
 
@@ -204,16 +204,29 @@ class BulkForm:
         return spec
 
     def _names(self, specs: list[Spec]) -> list[str]:
-        """A design that was not named is called after its kind of plot."""
-        kinds = Counter(spec.plot.kind for spec in specs)
+        usual = design_names([spec.plot for spec in specs])
         names: list[str] = []
-        for number, (spec, typed) in enumerate(zip(specs, self.state.names, strict=True), 1):
-            kind = spec.plot.kind
-            name = typed.strip() or (kind if kinds[kind] == 1 else f"{kind} {number}")
+        for number, (own, typed) in enumerate(zip(usual, self.state.names, strict=True), 1):
+            name = typed.strip() or own
             if name in names:
                 raise InputError(f"Two designs are called “{name[:60]}”.", field=f"design{number}")
             names.append(name)
         return names
+
+
+def design_names(plots: Sequence[AnyPlot]) -> list[str]:
+    """Each plot's kind, with the settings that tell it from others of that kind."""
+    names: list[str] = []
+    for number, plot in enumerate(plots, 1):
+        alike = [other for other in plots if other.kind == plot.kind]
+        parts = [plot.kind] + [
+            key.replace("_", " ") + ("" if value is True else f" {value}")
+            for key, value in plot.model_dump(exclude_defaults=True).items()
+            if any(getattr(other, key) != value for other in alike) and not isinstance(value, list | tuple)
+        ]
+        name = ", ".join(parts)[:60]
+        names.append(f"{name} {number}" if name in names else name)
+    return names
 
 
 def _numbers(form: FormData, name: str) -> list[str]:

@@ -125,6 +125,8 @@ class Adviser:
         self, question: str, cast: Cast, nulls: Sequence[str] = (), plots: Sequence[str] = ()
     ) -> Draft | None:
         """The likeliest null and plot for a question, trying `plots` before its usual ones."""
+        if question == "pattern" and cast.is_a_map:
+            plots = [*plots, "spatial"]
         pairs = (
             self.pair(question, null_kind, plot_kind, cast)
             for null_kind in nulls or QUESTIONS[question].nulls

@@ -192,7 +192,10 @@ def _lineup(user: User, order: Order, source: _Source, design: str | None, turn:
     }
     try:
         if source.dataset:
-            return service.planned_from(source.dataset, spec, **details)
+            lineup = service.planned_from(source.dataset, spec, **details)
+            if shared := _shared_columns(order, spec, source.dataset):
+                lineup.data_key = data_key(source.dataset.origin, shared)
+            return lineup
         service.checked_columns(spec, simulated_columns(made_up["effect"]))
     except InputError as error:
         where = source.label if source.dataset else simulate.EFFECTS[made_up["effect"]].title
@@ -208,6 +211,18 @@ def _lineup(user: User, order: Order, source: _Source, design: str | None, turn:
         credit=SIMULATED,
         **details,
     )
+
+
+def _shared_columns(order: Order, spec: Spec, dataset: Dataset) -> set[str]:
+    """What every design shows. One that adds a column to these, such as a colour, is still the same data."""
+    names = [column["name"] for column in dataset.columns]
+    try:
+        used = [set(spec.model_copy(update={"plot": plot}).columns(names)) for plot in order.designs.values()]
+    except InputError:
+        return set()  # The design at fault is refused in its own turn, under its own name.
+    shared = set.intersection(*used) if used else set()
+    # One response against different predictors is different data.
+    return shared if len(shared) > 1 or shared in used else set()
 
 
 def place_order(user: User, order: Order) -> str:

@@ -52,7 +52,7 @@ _NEED_A_MODEL = ("residuals", "scale_location", "leverage")
 _VALUES_ACROSS = ("qq", "histogram", "density")
 _FEW_VALUES = 10
 
-_LABEL = re.compile(r"(.*[_. ])?(id|index|row|no|sample)|y_rep.*|\.replicate.*|", re.IGNORECASE)
+_LABEL = re.compile(r"(.*[_. ])?(id|index|row|no|sample)|column \d+|y_rep.*|\.replicate.*|", re.IGNORECASE)
 _TIME = re.compile(r"(.*[_. ])?(time|date|year|month|week|day|hour|t)s?", re.IGNORECASE)
 _ACROSS = re.compile(r"x|lon|long|longitude|east|easting", re.IGNORECASE)
 _UPWARD = re.compile(r"y|lat|latitude|north|northing", re.IGNORECASE)
@@ -96,6 +96,10 @@ class Cast:
         self.categories = names(column for column in varying if column.type == "category")
         self.dates = names(column for column in varying if column.type == "date")
         self.times = self.dates + [name for name in self.numbers[1:] if _TIME.fullmatch(name)]
+
+    @property
+    def is_a_map(self) -> bool:
+        return bool(self.named(_ACROSS) and self.named(_UPWARD) and not self.times)
 
     def named(self, pattern: re.Pattern[str]) -> list[str]:
         return [name for name in self.numbers if pattern.fullmatch(name)]

@@ -199,3 +199,19 @@ def test_first_guesses_keep_groups_out_of_the_measurements():
     projection = adviser.settle(boxes.model_copy(update={"plot": {"kind": "lda"}}), boxes)
     assert projection.plot == {"kind": "lda", "group": "flag", "variables": ["x", "depth (m)", "y"]}
     assert projection.null["columns"] == ["flag"]
+
+
+def test_a_column_without_a_name_is_not_the_first_choice():
+    indexed = sample_frame().rename(columns={"day": "column 1"})
+    assert adviser_for(indexed).opening("related").plot["x"] == "x"
+
+
+def test_a_table_with_coordinates_and_no_times_opens_as_a_map():
+    field = sample_frame().rename(columns={"x": "easting", "y": "northing"})
+    assert adviser_for(field).opening("pattern").plot["kind"] == "series"
+    assert adviser_for(field.drop(columns="day")).opening("pattern").plot == {
+        "kind": "spatial",
+        "x": "easting",
+        "y": "northing",
+        "value": "depth (m)",
+    }

@@ -7,11 +7,13 @@ from scipy import stats
 from sqlalchemy import select
 
 from app import db
+from app.builder.bulk_form import design_names
 from app.jobs import service as jobs
 from app.jobs.models import Job
 from app.lineups.bulk import Order
 from app.lineups.models import Lineup
 from app.studies.models import StudyLineup
+from lineuplab.spec import parse_spec
 from tests.support.building import SCATTER, FormIn, add_dataset, ask_for, one_database, sample_frame
 from tests.support.installation import ROOT
 from tests.support.lab import counted_queries, ok
@@ -158,3 +160,23 @@ def test_lists_of_numbers_are_read_as_typed_or_refused(researcher):
 def test_the_order_in_the_docs_makes_what_they_say():
     text = (ROOT / "docs" / "lineups.md").read_text("utf-8")
     assert Order.model_validate_json(text.partition("```json")[2].partition("```")[0]).count == 1176
+
+
+@one_database
+def test_a_design_that_adds_a_colour_is_still_the_same_data(researcher, held_jobs):
+    dataset_id, plain = add_dataset(researcher), SCATTER["plot"]
+
+    def keys(*changes):
+        designs = {str(number): plain | change for number, change in enumerate(changes)}
+        _, lineups = order(researcher, dataset_ids=[dataset_id], spec=SCATTER, designs=designs)
+        return {each.data_key for each in lineups}
+
+    alone = {ask_for(researcher, dataset_id)["data_key"]}
+    assert keys({}, {"colour": "arm"}) == keys({"colour": "site"}, {"colour": "arm"}) == alone
+    assert len(keys({}, {"x": "day"})) == 2
+
+
+def test_unnamed_designs_are_called_after_what_sets_them_apart():
+    changes = [{}, {"trend": "line"}, {"colour": "arm", "log_x": True}, {"kind": "box", "x": "arm"}]
+    plots = [parse_spec(SCATTER | {"plot": SCATTER["plot"] | change}).plot for change in changes]
+    assert design_names(plots) == ["scatter", "scatter, trend line", "scatter, colour arm, log x", "box"]
