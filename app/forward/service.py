@@ -156,7 +156,7 @@ def make_lineup(user: User, search_id: str, kind: PlotKind) -> str:
         derived = dataset_from_frame(user.id, name, frame, credit=dataset.credit, simulated=dataset.simulated)
     with db.write() as session:
         dataset = _saved_once(session, derived) if derived else get_dataset(session, user, dataset.id)
-        title = f"{search.title}: {spec.plot.model_config['title']}"
+        title = f"{search.title} · {spec.plot.model_config['title']}"
         return create_lineup(session, dataset, spec, title=title).id
 
 

@@ -104,7 +104,7 @@ def rates_along(rates: Mapping[float, Rate], title: str) -> Chart | None:
     return chart
 
 
-def power(curves: Mapping[str, Sequence[PowerPoint]], effect: str) -> Chart:
+def power(curves: Mapping[str, Sequence[PowerPoint]], effect: str, by: str = "") -> Chart:
     effects = sorted({point.effect for points in curves.values() for point in points})
     chart = Chart(
         _effect_scale(effects, effect),
@@ -112,19 +112,23 @@ def power(curves: Mapping[str, Sequence[PowerPoint]], effect: str) -> Chart:
         f"Power against {effect}. The table below has its values.",
     )
     chart.level(0.05, "5%")
+    conventional: dict[tuple[tuple[float, float], ...], str] = {}
     for index, (name, points) in enumerate(curves.items()):
         tone = f"series-{index + 1}"
-        chart.legend.append((tone, name or "Visual test"))
+        chart.legend.append((tone, f"{by}: {name}" if by else "Visual test"))
         chart.line([(point.effect, point.visual.value) for point in points], tone)
         for point in points:
             tip = f"{name} {effect} {point.effect:g}: {_of(point.visual)}"
             nudge = (index - (len(curves) - 1) / 2) * 0.5
             chart.point(point.effect, point.visual.value, point.visual.interval, tone, tip, nudge=nudge)
-        if known := [
-            (point.effect, point.conventional) for point in points if point.conventional is not None
-        ]:
-            chart.line(known, f"{tone} dashed")
-    if any("dashed" in tone for _, tone in chart.lines):
+        if known := tuple(
+            (each.effect, each.conventional) for each in points if each.conventional is not None
+        ):
+            # Designs that show the same data have one conventional test between them.
+            conventional[known] = "muted" if known in conventional else tone
+    for known, tone in conventional.items():
+        chart.line(known, f"{tone} dashed")
+    if conventional:
         chart.legend.append(("muted dashed" if len(curves) > 1 else "series-1 dashed", "Conventional test"))
     return chart
 

@@ -2,19 +2,23 @@
 
 import base64
 import io
+from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib.metadata import version
 
 from markupsafe import Markup
+from pydantic import BaseModel
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from app.accounts.models import User
 from app.assets import asset_folder
+from app.lineups.forms import NULLS, PLOTS
 from app.lineups.models import Lineup
 from app.orm import now
 from app.results import analyses, service, table, views
-from app.studies.models import Study
+from app.studies.models import Study, StudyLineup
 from app.web.responses import templates
 from app.witnesses.models import Witness
 
@@ -33,17 +37,22 @@ class Picture:
 
 
 def report(session: Session, user: User, study: Study) -> str:
-    """A lineup that `user` has not revealed stays hidden here too."""
+    """A lineup that `user` has not revealed is shown without its picks or its real panel."""
     results = service.study_results(session, study, detailed=True)
     revealed = service.revealed_to(session, user, results)
     answered = [row for row in results.rows if row.score.evaluations]
     # A study of uploaded answers has no images, and its table says as much as a page for each would.
     featured = answered[:MOST_PICTURES] if not study.uploaded or len(answered) <= MOST_PICTURES else []
-    shown = {row.name: row.lineup for row in featured if row.lineup and row.name in revealed}
+    drawn = {row.name: row.lineup for row in featured if row.lineup}
+    # Two pictures of the same data give the real panel away: it is the one that they have in common.
+    copies = Counter(lineup.data_key for lineup in drawn.values())
+    shown = {name: each for name, each in drawn.items() if name in revealed or copies[each.data_key] == 1}
     images = session.execute(select(Lineup.id, Lineup.image).where(Lineup.id.in_(shown)))
-    excluded = select(func.count()).where(
+    excluded = select(Witness.excluded_by, func.count()).where(
         Witness.study_id == study.id, ~Witness.preview, Witness.excluded_by.is_not(None)
     )
+    roles = select(StudyLineup.role, func.count()).where(StudyLineup.study_id == study.id)
+    lineups = [row.lineup for row in answered if row.lineup]
     styles = [
         (asset_folder("static") / "css" / name).read_text("utf-8") for name in ("results.css", "report.css")
     ]
@@ -60,11 +69,21 @@ def report(session: Session, user: User, study: Study) -> str:
         breakdown=views.breakdown(results, revealed),
         power=views.power(results),
         fits=[fit.comparison for fit in analyses.fits_of(session, results) if fit.current],
-        excluded=session.scalar(excluded),
+        excluded=dict(session.execute(excluded.group_by(Witness.excluded_by)).all()),
+        roles=dict(session.execute(roles.group_by(StudyLineup.role)).all()),
+        nulls=_kinds(lineups, "null", NULLS),
+        plots=_kinds(lineups, "plot", PLOTS),
+        uncut=sum(lineup.regions is not None for lineup in lineups),
         styles=Markup("\n".join(styles)),
         made=now(),
         version=version("lineuplab"),
     )
+
+
+def _kinds(lineups: list[Lineup], part: str, known: Mapping[str, type[BaseModel]]) -> list[tuple[str, int]]:
+    """The titles of the nulls or the plots in use, each with its number of lineups."""
+    kinds = Counter(lineup.spec[part]["kind"] for lineup in lineups if lineup.spec)
+    return [(known[kind].model_config.get("title") or kind, count) for kind, count in kinds.most_common()]
 
 
 def _picture(lineup: Lineup, png: bytes) -> Picture:

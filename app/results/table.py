@@ -98,9 +98,11 @@ def filtered(results: Results, filters: Filters) -> list[Line]:
 
 
 def factor_levels(results: Results) -> dict[str, list[str]]:
-    """The factors with few enough levels to choose from or to compare."""
+    """The factors with several levels, and few enough to choose from or to compare."""
     levels = {factor: {row.factors[factor] for row in results.rows} - {""} for factor in results.factors}
-    return {factor: in_natural_order(found) for factor, found in levels.items() if len(found) <= MOST_LEVELS}
+    return {
+        factor: in_natural_order(found) for factor, found in levels.items() if 1 < len(found) <= MOST_LEVELS
+    }
 
 
 def naturally(title: str) -> str:

@@ -113,9 +113,13 @@ class Power:
     def has_conventional(self) -> bool:
         return any(point.conventional is not None for points in self.curves.values() for point in points)
 
+    @property
+    def is_joined(self) -> bool:
+        return any(point.highest > point.lowest for points in self.curves.values() for point in points)
+
 
 def power(results: Results, effect: str | None = None, by: str | None = None) -> Power:
-    """Unless told, against a factor that is named as an effect size, and by a simulation's effect or n."""
+    """Unless told, against a factor that is named as an effect size, and by effect, design or n."""
     effects = [
         factor
         for factor in results.factors
@@ -125,7 +129,7 @@ def power(results: Results, effect: str | None = None, by: str | None = None) ->
     if effect not in effects:
         effect = next((factor for factor in effects if re.search("effect|size", factor, re.I)), "")
     if by is None:
-        by = next((factor for factor in ("effect", "n") if factor in splits), "")
+        by = next((factor for factor in ("effect", "design", "n") if factor in splits), "")
     if by not in splits or by == effect:
         by = ""
     if not effect:

@@ -91,6 +91,7 @@ def overview_page(request: Request, user: Researcher, study_id: str) -> Response
             "studies/overview.html",
             entries=entries,
             problems=service.problems(study, entries) if is_draft else [],
+            endings_without_code=service.endings_without_code(study.design),
             addable=_addable(session, user, study) if is_draft else [],
             most_per_witness=service.most_per_witness(study, entries),
             link=join_url(request, study) + study.design.recruiter.entry_query(),

@@ -14,6 +14,7 @@ from app.lineups.models import Lineup
 from app.orm import now
 from app.studies.design import MAX_TRIALS_PER_WITNESS, Design
 from app.studies.models import Role, Study, StudyLineup, new_code
+from app.studies.recruiters import ENDING_LABELS
 from lineuplab.errors import InputError
 
 MAX_LINEUPS = 5000
@@ -144,6 +145,23 @@ def problems(study: Study, entries: Sequence[StudyLineup]) -> list[str]:
     if design.recruiter.kind == "sona" and not completed.url:
         found.append("Give SONA's completion URL, or witnesses get no credit.")
     return found
+
+
+def endings_without_code(design: Design) -> list[str]:
+    """The early endings that this design can reach, and that would not return a witness to Prolific."""
+    reachable = {
+        "no_consent": design.consent,
+        "unsuitable_device": design.min_width or design.min_height,
+        "failed_comprehension": design.practice_pass_mark,
+        "failed_attention": design.attention_checks >= design.failed_checks_to_end,
+        "screened_out": any(question.screen_out for question in design.questions),
+    }
+    recruiter = design.recruiter
+    return [
+        label
+        for ending, label in ENDING_LABELS.items()
+        if recruiter.kind == "prolific" and reachable.get(ending) and not recruiter.exit_for(ending, "id").url
+    ]
 
 
 def most_per_witness(study: Study, entries: Sequence[StudyLineup]) -> int:

@@ -45,7 +45,7 @@ DEFAULT_TEXTS = {
     "practice_passed": "The practice is over. The study starts now.",
     "waiting": "Waiting for the next step…",
     "thanks": "Thank you",
-    "completed": "Your answers are saved. You can close this page.",
+    "completed": "Your answers are saved.",
     "no_consent": "You chose not to take part. Nothing was stored.",
     "unsuitable_device": "This study needs a window of at least {width} by {height} pixels.",
     "failed_comprehension": "The practice was not passed, so the study ends here.",

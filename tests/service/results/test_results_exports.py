@@ -138,3 +138,38 @@ def test_odd_values_in_optional_columns_break_no_page(researcher, values):
     for path in ("", "/checks", "/designs", "/lineups/1"):
         assert "Lineups" in ok(researcher.get(here + path)).text
     assert "Methods" in fetched(researcher, {"id": here.split("/")[2]}, "report.html").text
+
+
+@pytest.mark.parametrize("installation", ["sqlite"], indirect=True)
+def test_the_methods_say_how_the_study_was_run(researcher, answered):
+    (drawn,) = researcher.lineups(spec={"null": {"kind": "permute"}, "plot": {"kind": "scatter"}})
+    (uncut,) = researcher.lineups(panels=2, position=1, regions=[[0, 0, 0.5, 1], [0.5, 0, 0.5, 1]])
+    recruiter = {"kind": "prolific", "endings": {"completed": {"code": "C"}}}
+    design = {"recruiter": recruiter, "consent": "Agree?", "attention_checks": 2}
+    study = researcher.study([drawn, uncut], open=False, **design)
+    overview = researcher.get(f"/studies/{study['id']}").text
+    assert "not sent back: no consent, failed attention checks." in overview
+
+    for panel in (1, 2, 3):
+        answered(study, {drawn: [panel], uncut: [1]})
+    answered(study, {drawn: [7]}, excluded_by="researcher", excluded_reason="A colleague")
+    report = " ".join(fetched(researcher, study, "report.html").text.split())
+    for sentence in (
+        "Plots: scatter plot, in 1 lineup. Decoys: shuffle (permutation), in 1 lineup.",
+        "recruited through Prolific. Each agreed to a consent form",
+        "shuffled for each witness, except in 1 lineup shown as whole images.",
+        "2 instructed attention checks. Failing 1 excluded a witness.",
+        "We excluded 1 further witness by our own decision.",
+        "estimate of α has no upper limit",
+    ):
+        assert sentence in report
+    assert report.count("data:image/webp") == 2
+    assert 'class="real"' not in report
+    assert 'class="count"' not in report
+
+
+def test_the_report_shows_no_two_hidden_lineups_of_the_same_data(researcher, answered):
+    lineups = researcher.lineups(2, data_key="d")
+    study = researcher.study(lineups)
+    answered(study, {lineup: [7] for lineup in lineups})
+    assert "data:image/webp" not in fetched(researcher, study, "report.html").text
