@@ -86,6 +86,7 @@ def _step(session: Session, study: Study, witness: Witness, token: str) -> Step 
     in_part = (Trial.witness_id == witness.id) & Trial.sequence.between(part.start, part.stop - 1)
     coming = session.execute(
         select(Trial.id, Trial.instructed_panel, Lineup.panels, Lineup.columns, Lineup.regions)
+        .add_columns(Lineup.question)
         .join(Lineup)
         .where(in_part, Trial.sequence >= witness.cursor)
         .order_by(Trial.sequence)
@@ -94,6 +95,9 @@ def _step(session: Session, study: Study, witness: Witness, token: str) -> Step 
     if not coming:
         return None
     trial = coming[0]
+    notice = _notice(session, study, witness) if witness.cursor == part.start else None
+    # Context guides the eye, which homework wants and research does not.
+    question = trial.question if study.design.feedback and not trial.instructed_panel else None
     return Step(
         state="trial",
         preview=witness.preview or None,
@@ -107,7 +111,7 @@ def _step(session: Session, study: Study, witness: Witness, token: str) -> Step 
         instructed_panel=trial.instructed_panel,
         number=witness.cursor - part.start + 1,
         total=session.scalar(select(func.count()).where(in_part)),
-        notice=_notice(session, study, witness) if witness.cursor == part.start else None,
+        notice=notice or question or None,
         next_image_url=image_url(token, coming[1].id) if len(coming) > 1 else None,
     )
 

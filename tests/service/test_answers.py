@@ -95,7 +95,9 @@ def test_a_witness_reaches_only_their_own_trials_in_order(client, researcher):
 
 def test_nothing_but_the_pixels_depends_on_the_real_position(client, researcher):
     def everything_sent(position):
-        lineups = researcher.lineups(position=position, explanation=f"It was {position}")
+        lineups = researcher.lineups(
+            position=position, question=f"{position}?", explanation=f"It was {position}"
+        )
         study = researcher.study(lineups, shuffle_panels=False)
         witness = SimulatedWitness(client, study)
         step = witness.step()
@@ -114,9 +116,11 @@ def test_nothing_but_the_pixels_depends_on_the_real_position(client, researcher)
 
 def test_homework_gives_feedback_as_numbered_on_screen(client, researcher):
     witness = SimulatedWitness(
-        client, researcher.study(researcher.lineups(explanation="A trend."), feedback=True)
+        client,
+        researcher.study(researcher.lineups(question="Related?", explanation="A trend."), feedback=True),
     )
     step = witness.step()
+    assert step["notice"] == "Related?"
     real = witness.shades(step).index(REAL_SHADE) + 1
     feedback = ok(witness.send(step, [real % 20 + 1]))["feedback"]
     assert feedback == {"found": False, "real_panel": real, "explanation": "A trend."}
