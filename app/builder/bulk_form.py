@@ -27,6 +27,7 @@ from app.lineups.forms import (
     texts_in,
 )
 from app.lineups.service import checked_columns
+from app.lineups.suggestions import columns_in
 from lineuplab.errors import InputError
 from lineuplab.plots import AnyPlot
 from lineuplab.simulate import EFFECTS
@@ -125,11 +126,14 @@ class BulkForm:
         state.names = [*state.names, ""][: len(state.designs) + 1]
 
     def _another_design(self, draft: Draft, plots: Iterable[PlotValues | None]) -> PlotValues:
-        """Another kind of plot if one suits, or else the first with another trend."""
+        """Another kind of plot of the same columns if one suits, or else the first with another trend."""
         present = [draft.plot, *self.state.designs]
         for plot in filter(None, plots):
-            if plot["kind"] not in {each["kind"] for each in present} and self.adviser.works(
-                draft.null, plot
+            is_new = plot["kind"] not in {each["kind"] for each in present}
+            if (
+                is_new
+                and set(columns_in(plot)) <= set(columns_in(draft.plot))
+                and self.adviser.works(draft.null, plot)
             ):
                 return plot
         trends = fields_of(PLOTS[draft.plot["kind"]]).get("trend", {}).get("enum", [])
@@ -219,12 +223,12 @@ def design_names(plots: Sequence[AnyPlot]) -> list[str]:
     names: list[str] = []
     for number, plot in enumerate(plots, 1):
         alike = [other for other in plots if other.kind == plot.kind]
-        parts = [plot.kind] + [
+        parts = [
             key.replace("_", " ") + ("" if value is True else f" {value}")
             for key, value in plot.model_dump(exclude_defaults=True).items()
             if any(getattr(other, key) != value for other in alike) and not isinstance(value, list | tuple)
         ]
-        name = ", ".join(parts)[:60]
+        name = f"{plot.kind} ({', '.join(parts)[:60]})" if parts else plot.kind
         names.append(f"{name} {number}" if name in names else name)
     return names
 

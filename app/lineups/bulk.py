@@ -3,6 +3,7 @@
 import secrets
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 from itertools import combinations, cycle, islice, product
@@ -193,8 +194,7 @@ def _lineup(user: User, order: Order, source: _Source, design: str | None, turn:
     try:
         if source.dataset:
             lineup = service.planned_from(source.dataset, spec, **details)
-            if shared := _shared_columns(order, spec, source.dataset):
-                lineup.data_key = data_key(source.dataset.origin, shared)
+            lineup.data_key = data_key(source.dataset.origin, _shared_columns(order, spec, source.dataset))
             return lineup
         service.checked_columns(spec, simulated_columns(made_up["effect"]))
     except InputError as error:
@@ -214,15 +214,21 @@ def _lineup(user: User, order: Order, source: _Source, design: str | None, turn:
 
 
 def _shared_columns(order: Order, spec: Spec, dataset: Dataset) -> set[str]:
-    """What every design shows. One that adds a column to these, such as a colour, is still the same data."""
+    """The columns that stand for this design's data. One that only adds a colour is still the same data."""
     names = [column["name"] for column in dataset.columns]
-    try:
-        used = [set(spec.model_copy(update={"plot": plot}).columns(names)) for plot in order.designs.values()]
-    except InputError:
-        return set()  # The design at fault is refused in its own turn, under its own name.
-    shared = set.intersection(*used) if used else set()
-    # One response against different predictors is different data.
-    return shared if len(shared) > 1 or shared in used else set()
+    used = []
+    for plot in order.designs.values():
+        # A design at fault is refused in its own turn, under its own name.
+        with suppress(InputError):
+            used.append(set(spec.model_copy(update={"plot": plot}).columns(names)))
+    alike = [set(spec.columns(names))]
+    for one in alike:
+        # One response against different predictors is different data.
+        for other in used:
+            if other not in alike and len(one & other) >= min(2, len(one), len(other)):
+                alike.append(other)
+    shared = set.intersection(*alike)
+    return shared if len(shared) > 1 else min(alike, key=lambda columns: (len(columns), sorted(columns)))
 
 
 def place_order(user: User, order: Order) -> str:

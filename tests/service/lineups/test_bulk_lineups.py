@@ -173,10 +173,16 @@ def test_a_design_that_adds_a_colour_is_still_the_same_data(researcher, held_job
 
     alone = {ask_for(researcher, dataset_id)["data_key"]}
     assert keys({}, {"colour": "arm"}) == keys({"colour": "site"}, {"colour": "arm"}) == alone
-    assert len(keys({}, {"x": "day"})) == 2
+    with_another = keys({}, {"colour": "arm"}, {"x": "day"})
+    assert len(with_another) == 2
+    assert alone < with_another
+
+    fields = FormIn(researcher.get("/lineups/bulk", params={"dataset": dataset_id}).text).fields
+    added = FormIn(ok(researcher.submit("/lineups/bulk/check", fields | {"design_action": "add"}))["form"])
+    assert [added.fields[f"plot2.{axis}"] for axis in "xy"] == [fields[f"plot.{axis}"] for axis in "xy"]
 
 
 def test_unnamed_designs_are_called_after_what_sets_them_apart():
     changes = [{}, {"trend": "line"}, {"colour": "arm", "log_x": True}, {"kind": "box", "x": "arm"}]
     plots = [parse_spec(SCATTER | {"plot": SCATTER["plot"] | change}).plot for change in changes]
-    assert design_names(plots) == ["scatter", "scatter, trend line", "scatter, colour arm, log x", "box"]
+    assert design_names(plots) == ["scatter", "scatter (trend line)", "scatter (colour arm, log x)", "box"]
