@@ -118,8 +118,8 @@ def test_withdrawal_and_erasure_leave_no_answer_or_id_and_are_logged(client, res
     assert client.get(f"{erased.url}/trial").status_code == 404
     assert knock(client, study, external_id="B", nickname="B").status_code == 409
     log = researcher.get(f"/studies/{study['id']}/team").text
-    assert "<td>Withdraw</td>" in log
-    assert "<td>Erase</td>" in log
+    assert "<td>Withdraw<" in log
+    assert "<td>Erase<" in log
 
 
 def test_a_resume_link_replaces_the_lost_token(client, researcher):

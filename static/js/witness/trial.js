@@ -72,7 +72,7 @@ function showFeedback(form, grid, { found, real_panel: real, explanation }) {
     const next = element("button", { type: "button", class: "primary", onclick }, say("continue"));
     form.querySelector(".bar").replaceChildren(
       element("p", { class: found ? "verdict note good" : "verdict note", role: "status" }, verdict), next);
-    grid.querySelector(".real")?.scrollIntoView({ block: "nearest" });
+    grid.querySelector(".real")?.scrollIntoView({ block: "center" });
     next.focus({ preventScroll: true });
   });
 }
