@@ -1,8 +1,8 @@
 """Stored answers per second, against a bare FastAPI route with one durable insert, on each database.
 
 32 simulated witnesses at a time answer ten lineups each, so every tenth answer also ends a witness's
-part. The bare route uses the driver alone, without SQLAlchemy. Rounds alternate between the servers, so
-that both meet the same disk and the same neighbours; the CPU ratio counts the web process alone.
+part. The bare route uses the driver alone, without SQLAlchemy. Rounds alternate between servers and sizes, so
+that all meet the same disk and the same neighbours; the CPU ratio counts the web process alone.
 """
 
 import asyncio
@@ -16,7 +16,7 @@ import tempfile
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -197,22 +197,28 @@ def building(researcher):
         builds.result()
 
 
-def compare(label, server, bare, study, meanwhile=None):
-    ours, theirs = Tally(), Tally()
-    rounds = [admit(study, WITNESSES_A_ROUND) for _ in range(ROUNDS)]
-    with meanwhile or nullcontext():
-        for witnesses in rounds:
-            load(server, witnesses, ours)
-            load(bare, witnesses, theirs)
-    print(
-        f"  {label:<24}{ours.rate:>7,.0f}{theirs.rate:>7,.0f}{ours.rate / theirs.rate:>7.2f}"
-        f"{ours.cpu_ms:>9.2f}{theirs.cpu_ms / ours.cpu_ms:>11.2f}"
-        f"{ours.milliseconds(50):>11.0f}{ours.milliseconds(99):>8.0f}{1000 * max(ours.latencies):>8.0f}",
-        flush=True,
-    )
+def rounds_of(study):
+    return [admit(study, WITNESSES_A_ROUND) for _ in range(ROUNDS)]
 
 
-def measure(name, database_url=""):
+def compare(*cases):
+    """Each case is a label, our server, the bare one, and its rounds. Gives our rate in each."""
+    tallies = [(Tally(), Tally()) for _ in cases]
+    for number in range(ROUNDS):
+        for (_, server, bare, rounds), (ours, theirs) in zip(cases, tallies, strict=True):
+            load(server, rounds[number], ours)
+            load(bare, rounds[number], theirs)
+    for (label, *_), (ours, theirs) in zip(cases, tallies, strict=True):
+        print(
+            f"  {label:<24}{ours.rate:>7,.0f}{theirs.rate:>7,.0f}{ours.rate / theirs.rate:>7.2f}"
+            f"{ours.cpu_ms:>9.2f}{theirs.cpu_ms / ours.cpu_ms:>11.2f}"
+            f"{ours.milliseconds(50):>11.0f}{ours.milliseconds(99):>8.0f}{1000 * max(ours.latencies):>8.0f}",
+            flush=True,
+        )
+    return [ours.rate for ours, _ in tallies]
+
+
+def measure(name, new_database=str):
     import httpx2 as httpx
     import pytest
 
@@ -220,26 +226,30 @@ def measure(name, database_url=""):
     from tests.support.installation import Server, Worker, release_installation, use_installation
     from tests.support.lab import Researcher
 
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        Server(folder, database_url=database_url) as server,
-        Server(folder, command=[sys.executable, __file__], database_url=database_url) as bare,
-        Worker(server.variables) if database_url else nullcontext(),
-        httpx.Client(base_url=server.url, trust_env=False, timeout=120) as client,
-        pytest.MonkeyPatch.context() as monkeypatch,
-    ):
-        use_installation(monkeypatch, server.variables)
-        researcher = Researcher(client)
-        lineup_ids = researcher.lineups(5 * TRIALS)
-        study = researcher.study(lineup_ids, lineups_per_witness=TRIALS)
-        warm_up = admit(study, WITNESSES_AT_ONCE)
-        for each in (server, bare):
-            load(each, warm_up, Tally())
-        print(f"{name:<26}{'ours/s':>7}{'bare/s':>7}  ratio   CPU ms  CPU ratio  median ms  99% ms  max ms")
+    with ExitStack() as stack:
+        enter = stack.enter_context
+        monkeypatch = enter(pytest.MonkeyPatch.context())
+        cases = []
         for total in STORED:
+            folder, database_url = enter(tempfile.TemporaryDirectory()), new_database()
+            server = enter(Server(folder, database_url=database_url))
+            bare = enter(Server(folder, command=[sys.executable, __file__], database_url=database_url))
+            use_installation(monkeypatch, server.variables)
+            researcher = Researcher(enter(httpx.Client(base_url=server.url, trust_env=False, timeout=120)))
+            lineup_ids = researcher.lineups(5 * TRIALS)
+            study = researcher.study(lineup_ids, lineups_per_witness=TRIALS)
+            warm_up = admit(study, WITNESSES_AT_ONCE)
+            for each in (server, bare):
+                load(each, warm_up, Tally())
             fill(study, lineup_ids, total)
-            compare(f"{total:,} stored", server, bare, study)
-        compare("while a lineup builds", server, bare, study, building(researcher))
+            cases.append((f"{total:,} stored", server, bare, rounds_of(study)))
+        print(f"{name:<26}{'ours/s':>7}{'bare/s':>7}  ratio   CPU ms  CPU ratio  median ms  99% ms  max ms")
+        small, large = compare(*cases)
+
+        rounds = rounds_of(study)
+        with Worker(server.variables) if database_url else nullcontext(), building(researcher):
+            compare(("while a lineup builds", server, bare, rounds))
+        print(f"  With {STORED[1]:,} stored, the rate is {large / small:.2f} times that with {STORED[0]:,}.")
         release_installation()
 
 
@@ -250,7 +260,7 @@ def main():
     if not find_programs():
         return print("PostgreSQL is not installed.")
     with Cluster(durable=True) as cluster:
-        measure("PostgreSQL", cluster.new_database())
+        measure("PostgreSQL", cluster.new_database)
 
 
 if __name__ == "__main__":

@@ -235,10 +235,13 @@ def main():
         projector = ok(teacher.submit(f"/lessons/{LESSON}/class")).headers["location"]
         study = ok(teacher.api("GET", projector.removesuffix("/projector")))
         ok(teacher.get(projector))
-        wait_until(
-            lambda: time.sleep(0.5) or ok(teacher.get(f"{projector}/state"))["move"], "the lineups", 120
-        )
-        drawn_megabytes = megabytes(server)
+        drawing_megabytes = []
+
+        def is_drawn():
+            drawing_megabytes.append(megabytes(server))
+            return ok(teacher.get(f"{projector}/state"))["move"]
+
+        wait_until(is_drawn, "the lineups", 120)
         time.sleep(GATHERING_SECONDS)
         # Only now, so that the server had to raise its own limit.
         _allow_sockets()
@@ -255,7 +258,7 @@ def main():
 
     report(ours, bare)
     print(f"\nMemory of the server and its worker: at most {ours.megabytes:.0f} MB with the hall present,")
-    print(f"and {drawn_megabytes:.0f} MB before that, just after the worker had drawn the lesson")
+    print(f"and {max(drawing_megabytes):.0f} MB before that, while the worker drew the lesson")
     kept = sum(stored.get(trial_id) == picks for trial_id, picks in ours.acknowledged.items())
     print(f"Votes on disk after the server was killed: {kept:,} of {STUDENTS * ROUNDS:,}")
     is_fast = max(ours.seconds["all next"]) <= TARGET_SECONDS and ours.megabytes < TARGET_MEGABYTES

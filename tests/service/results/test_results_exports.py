@@ -79,7 +79,7 @@ def test_tables_are_inert_described_and_logged(researcher, awkward_study):
             each for each in described if file in each[0]
         }
         assert not [cell for row in rows for cell in row.values() if cell.startswith(("=", "@"))]
-    assert researcher.get(f"/studies/{awkward_study['id']}/team").text.count("<td>Export</td>") == 4
+    assert researcher.get(f"/studies/{awkward_study['id']}/team").text.count("<td>Export<") == 4
 
 
 def test_the_archive_has_images_and_no_recruiter_ids(researcher, awkward_study):

@@ -95,7 +95,7 @@ def test_nothing_depends_on_the_position_until_it_is_revealed(researcher, answer
     assert "real=" not in researcher.get(f"{here}/lineups/{lineups[1]}").text
     ok(researcher.submit(f"{here}/reveal"))
     assert researcher.api("GET", f"/studies/{study['id']}/report.html").text.count('<g class="real"') == 2
-    assert researcher.get(f"/studies/{study['id']}/team").text.count("<td>Reveal</td>") == 2
+    assert researcher.get(f"/studies/{study['id']}/team").text.count("<td>Reveal<") == 2
 
 
 @on_sqlite
