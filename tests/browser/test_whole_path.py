@@ -111,7 +111,9 @@ def steepest_panel(page):
         const misses = Array.from({ length: 20 }, (_, tile) => {
             const { data } = context.getImageData((tile % 5) * side, Math.floor(tile / 5) * side, side, side);
             let miss = 0;
-            for (let i = 0; i < side * side; i++) miss += (255 - data[4 * i]) * (i % side + Math.floor(i / side) - side) ** 2;
+            for (let i = 0; i < side * side; i++) {
+                miss += (255 - data[4 * i]) * (i % side + Math.floor(i / side) - side) ** 2;
+            }
             return miss;
         });
         return misses.indexOf(Math.min(...misses)) + 1;
