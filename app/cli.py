@@ -1,5 +1,6 @@
 """The `lineuplab` command."""
 
+import gc
 import sys
 
 import typer
@@ -28,6 +29,8 @@ cli.command()(forward.forward)
 
 
 def main() -> None:
+    # At the default of 700, a fifth of the start-up goes on collecting among modules that stay loaded.
+    gc.set_threshold(10_000)
     try:
         cli()
     except ValidationError as error:

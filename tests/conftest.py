@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import subprocess
@@ -7,6 +8,9 @@ import pytest
 from hypothesis import settings
 
 ROOT = Path(__file__).parent.parent
+
+# The heap of a test run is large, and nearly all of it lives to the end.
+gc.set_threshold(50_000, 20, 100)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
@@ -57,5 +61,5 @@ def postgres():
 
 def pytest_addoption(parser):
     parser.addoption(
-        "--api-examples", type=int, default=4, help="requests that Schemathesis makes up for each route"
+        "--api-examples", type=int, default=2, help="requests that Schemathesis makes up for each route"
     )

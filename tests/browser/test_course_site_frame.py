@@ -7,8 +7,15 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browsing import pick
+from tests.support.browsing import Pages, launch_options, pick
 from tests.support.lab import ok
+
+
+@pytest.fixture
+def pages(browser, server):
+    """In the full browser, which denies a third party's frame its storage."""
+    with browser.browser_type.launch(**launch_options()) as full, Pages(full, server.url) as pages:
+        yield pages
 
 
 @pytest.fixture

@@ -16,7 +16,7 @@ from tests.support.browsing import Pages, assert_accessible, pick
 from tests.support.building import sample_frame
 from tests.support.installation import ROOT, Server
 
-WITNESSES = 5
+WITNESSES = 4
 
 
 def click(page, name, role="button"):

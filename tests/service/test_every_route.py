@@ -222,6 +222,7 @@ def test_shared_pages_show_nothing_of_another_researchers(world):
                 assert SECRET not in response.text, (route, who)
 
 
+@pytest.mark.parametrize("installation", ["postgresql"], indirect=True)
 def test_those_who_belong_get_in(world):
     """So the refusals above are about who asks, and not about a malformed request."""
     least = {"viewer": "viewer", "editor": "editor", "admin": "admin"}

@@ -1,10 +1,8 @@
 """Schemathesis against our own OpenAPI description, in this process: no request may end in a 500."""
 
 import pytest
-import schemathesis
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis.errors import Unsatisfiable
-from schemathesis.generation import GenerationMode
 
 from app.jobs import service as jobs
 from tests.service.test_every_route import World
@@ -16,10 +14,12 @@ ENDLESS = "/api/v1/witness/{token}/events"
 # Valid requests reach the database, of which PostgreSQL is the stricter; invalid ones stop before it.
 @pytest.mark.parametrize(
     ("installation", "mode"),
-    [("postgresql", GenerationMode.POSITIVE), ("sqlite", GenerationMode.NEGATIVE)],
+    [("postgresql", "positive"), ("sqlite", "negative")],
     indirect=["installation"],
 )
 def test_no_request_ends_in_a_server_error(client, researcher, web_app, mode, examples_for_each_route):
+    import schemathesis
+
     world = World(client, researcher)
     # Random specs would otherwise be drawn, here and now.
     jobs.queue()[0].immediate = False
@@ -34,7 +34,7 @@ def test_no_request_ends_in_a_server_error(client, researcher, web_app, mode, ex
             phases=[Phase.generate],
             suppress_health_check=list(HealthCheck),
         )
-        @given(operation.as_strategy(generation_mode=mode))
+        @given(operation.as_strategy(generation_mode=schemathesis.GenerationMode(mode)))
         def send(case):
             # Once as generated, and once naming things that exist, to get past the 404.
             for real in ({}, world.names):
@@ -53,7 +53,7 @@ def test_no_request_ends_in_a_server_error(client, researcher, web_app, mode, ex
             try_out(operation)
         except Unsatisfiable:
             # A route that takes any text has no invalid request.
-            assert mode == GenerationMode.NEGATIVE
+            assert mode == "negative"
         except Exception as error:
             failures[operation.label] = repr(error)[:500]
     assert len(operations) > 50

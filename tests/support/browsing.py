@@ -19,8 +19,10 @@ PHONE = {
 }
 
 
-def launch_options():
-    program = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
+def launch_options(*, light=False):
+    """The headless shell is `light`: quicker, but without the full browser's rules on cookies."""
+    names = ["chromium-headless-shell"] * light + ["chromium", "chromium-browser"]
+    program = os.environ.get("CHROMIUM") or next(filter(None, map(shutil.which, names)), None)
     if not program:
         pytest.skip("Chromium is not installed; set CHROMIUM to its path")
     return {"executable_path": program, "args": ["--disable-gpu", "--disable-quic"]}
@@ -28,7 +30,7 @@ def launch_options():
 
 @contextmanager
 def chromium():
-    options = launch_options()
+    options = launch_options(light=True)
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(**options)
         yield browser
