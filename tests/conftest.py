@@ -63,3 +63,8 @@ def pytest_addoption(parser):
     parser.addoption(
         "--api-examples", type=int, default=2, help="requests that Schemathesis makes up for each route"
     )
+
+
+def pytest_make_parametrize_id(val, argname):
+    # A compressed file holds the time it was made, and parallel workers must agree on every test's name.
+    return argname if isinstance(val, bytes) else None
