@@ -15,7 +15,7 @@ from app.orm import digest, now
 from app.results.answers import answers_of
 from app.studies.models import Study, StudyLineup
 from app.web.urls import url
-from app.witnesses import endings, flow, joining
+from app.witnesses import endings, joining
 from app.witnesses.models import COUNTS, Answer, Trial, Witness
 from lineuplab.inference import Tally
 
@@ -125,7 +125,7 @@ def _scene(session: Session, study: Study) -> Scene:
             "panels": lineup.panels,
             "columns": lineup.columns,
             "regions": lineup.regions,
-            "max_picks": flow.most_picks(study, lineup.panels),
+            "max_picks": study.design.most_picks(lineup.panels),
         }
         if study.stage != "voting":
             scene.picks, shared["tallies"] = _votes(session, study, lineup)

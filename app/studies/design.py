@@ -89,6 +89,9 @@ class Design(_Part):
         _distinct([question.label for question in self.questions])
         return self
 
+    def most_picks(self, panels: int) -> int:
+        return min(self.max_picks, panels - 1)
+
     @property
     def all_texts(self) -> dict[str, str]:
         return DEFAULT_TEXTS | self.texts

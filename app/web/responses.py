@@ -1,5 +1,6 @@
 """Pages, redirects and downloads."""
 
+import io
 import secrets
 from datetime import datetime
 from functools import cache
@@ -78,8 +79,6 @@ def download(content: bytes, filename: str, media_type: str) -> Response:
 
 
 def qr_code(address: str) -> Response:
-    import io
-
     import segno
 
     image = io.BytesIO()

@@ -208,7 +208,7 @@ def _check_turn(witness: Any, trial: Any, stage: Any) -> None:
 
 def _check_content(design: Design, panels: int, answer: NewAnswer) -> None:
     picks = answer.picks
-    most = min(design.max_picks, panels - 1)
+    most = design.most_picks(panels)
     if outside := [pick for pick in picks if not 1 <= pick <= panels]:
         raise InputError(f"There is no panel {outside[0]}: they are numbered 1 to {panels}.", field="picks")
     if len(set(picks)) < len(picks):

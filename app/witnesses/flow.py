@@ -1,5 +1,7 @@
 """What a witness sees next. The server decides every step, so a reload changes nothing."""
 
+from typing import Any
+
 from sqlalchemy import bindparam, func, select
 from sqlalchemy.orm import Session
 
@@ -42,10 +44,6 @@ def renew(session: Session, study: Study, witness: Witness) -> None:
     witness.last_seen_at = now()
 
 
-def most_picks(study: Study, panels: int) -> int:
-    return min(study.design.max_picks, panels - 1)
-
-
 def is_voting(study: Study) -> bool:
     return study.stage == "voting" and (study.voting_ends_at is None or now() < study.voting_ends_at)
 
@@ -68,6 +66,19 @@ def next_step(token: str) -> Step:
 def _done(study: Study, witness: Witness, kind: str) -> Step:
     ending = endings.describe(study, kind, witness.external_id, preview=witness.preview)
     return Step(state="done", ending=ending, preview=witness.preview or None)
+
+
+def _trial_step(study: Study, token: str, trial: Any, **more: Any) -> Step:
+    return Step(
+        state="trial",
+        trial_id=trial.id,
+        image_url=image_url(token, trial.id),
+        panels=trial.panels,
+        columns=trial.columns,
+        regions=trial.regions,
+        max_picks=study.design.most_picks(trial.panels),
+        **more,
+    )
 
 
 def _step(session: Session, study: Study, witness: Witness, token: str) -> Step | None:
@@ -98,15 +109,11 @@ def _step(session: Session, study: Study, witness: Witness, token: str) -> Step 
     notice = _notice(session, study, witness) if witness.cursor == part.start else None
     # Context guides the eye, which homework wants and research does not.
     question = trial.question if study.design.feedback and not trial.instructed_panel else None
-    return Step(
-        state="trial",
+    return _trial_step(
+        study,
+        token,
+        trial,
         preview=witness.preview or None,
-        trial_id=trial.id,
-        image_url=image_url(token, trial.id),
-        panels=trial.panels,
-        columns=trial.columns,
-        regions=trial.regions,
-        max_picks=most_picks(study, trial.panels),
         practice=is_practice or None,
         instructed_panel=trial.instructed_panel,
         number=witness.cursor - part.start + 1,
@@ -132,16 +139,7 @@ def _class_step(session: Session, study: Study, witness: Witness, token: str) ->
     trial = session.connection().execute(_OPEN_VOTE, here).first()
     if trial is None:
         return Step(state="waiting")
-    return Step(
-        state="trial",
-        trial_id=trial.id,
-        image_url=image_url(token, trial.id),
-        panels=trial.panels,
-        columns=trial.columns,
-        regions=trial.regions,
-        max_picks=most_picks(study, trial.panels),
-        number=study.stage_sequence,
-    )
+    return _trial_step(study, token, trial, number=study.stage_sequence)
 
 
 def store_background(token: str, answers: list[str]) -> None:
