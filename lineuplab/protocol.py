@@ -102,6 +102,7 @@ def lineup(
     *,
     panels: int = 20,
     seed: int | None = None,
+    decoy_seed: int | None = None,
     rorschach: bool = False,
     context: bool = False,
     progress: Progress | None = None,
@@ -109,20 +110,24 @@ def lineup(
     """Hide the plot of `frame` among plots of decoys drawn from `null`.
 
     `null` may be any function from a table to a table. If it has a parameter `rng`, it is given a
-    generator, and the lineup follows from `seed`. `progress` is called with the share done, from 0 to 1.
+    generator, and the lineup follows from `seed`. Lineups with one `decoy_seed` share their decoys,
+    each in an order of its own. `progress` is called with the share done, from 0 to 1.
     """
     if not isinstance(panels, Integral) or not MIN_PANELS <= panels <= MAX_PANELS:
         raise InputError(f"A lineup has {MIN_PANELS} to {MAX_PANELS} panels, not {panels!r}.", field="panels")
     if seed is None:
         seed = secrets.randbits(63)
-    if not isinstance(seed, Integral) or seed < 0:
-        raise InputError(f"The seed must be a whole number from 0 up, not {seed!r}.", field="seed")
+    for name, given in (("seed", seed), ("decoy_seed", decoy_seed)):
+        if given is not None and (not isinstance(given, Integral) or given < 0):
+            raise InputError(f"The seed must be a whole number from 0 up, not {given!r}.", field=name)
     if not isinstance(plot, Plot):
         raise InputError(f"The plot must be one such as Scatter(x=…, y=…), not {type(plot).__name__}.")
     null = _as_null(null)
     report = progress or (lambda share: None)
     # Separate streams, so that nothing in the picture is computed from the position.
     for_position, for_decoys, for_probes = np.random.default_rng(seed).spawn(3)
+    if decoy_seed is not None:
+        for_decoys = np.random.default_rng(decoy_seed)
 
     table = _table_in_use(frame, null, plot)
     _check_size(table, null, plot, panels)
@@ -138,6 +143,9 @@ def lineup(
         (real, *tables), notes = reference.even_out(reference.real, tables)
         reference = replace(reference, real=real, notes=[*reference.notes, *notes])
     _check_picture_changes(reference, tables, plot, for_probes)
+    if decoy_seed is not None:
+        # Otherwise the real panel would be the one that moves between two such lineups.
+        tables = [tables[index] for index in for_position.permutation(len(tables))]
     position = None
     if not rorschach:
         position = int(for_position.integers(panels)) + 1
