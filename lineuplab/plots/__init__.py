@@ -6,9 +6,11 @@ from pydantic import Field
 
 from lineuplab.plots.autocorrelation import Autocorrelation
 from lineuplab.plots.base import Drawing, Plot, Progress
+from lineuplab.plots.binned_residuals import BinnedResiduals
 from lineuplab.plots.by_group import Box, Jitter, Violin
 from lineuplab.plots.categories import Bars, Mosaic
 from lineuplab.plots.density import Density
+from lineuplab.plots.ecdf import ECDF
 from lineuplab.plots.forward_distances import ForwardDistances
 from lineuplab.plots.forward_dmin import ForwardDmin
 from lineuplab.plots.histogram import Histogram
@@ -16,6 +18,7 @@ from lineuplab.plots.leverage import Leverage
 from lineuplab.plots.projections import LDA, PCA
 from lineuplab.plots.qq import QQ
 from lineuplab.plots.residuals import Residuals
+from lineuplab.plots.rootogram import Rootogram
 from lineuplab.plots.scale_location import ScaleLocation
 from lineuplab.plots.scatter import Scatter
 from lineuplab.plots.series import Series
@@ -24,11 +27,14 @@ from lineuplab.plots.spatial import Spatial
 AnyPlot = Annotated[
     Scatter
     | Residuals
+    | BinnedResiduals
     | ScaleLocation
     | Leverage
     | QQ
     | Histogram
     | Density
+    | ECDF
+    | Rootogram
     | Box
     | Violin
     | Jitter
@@ -45,12 +51,14 @@ AnyPlot = Annotated[
 ]
 
 __all__ = [
+    "ECDF",
     "LDA",
     "PCA",
     "QQ",
     "AnyPlot",
     "Autocorrelation",
     "Bars",
+    "BinnedResiduals",
     "Box",
     "Density",
     "Drawing",
@@ -63,6 +71,7 @@ __all__ = [
     "Plot",
     "Progress",
     "Residuals",
+    "Rootogram",
     "ScaleLocation",
     "Scatter",
     "Series",

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,25 +10,80 @@ from lineuplab.plots.axis import MARGIN_HALF_WIDTH, Axis
 from lineuplab.plots.layers import Floats, Integers
 
 MOST_GRID_POINTS = 2000
+# With more possible values than this, a bin holds so many that one more or less does not show.
+MOST_TWICE_ROUNDED = 500
 
 
-def recording_step(panels: Sequence[Floats]) -> float | None:
-    """The step of the grid that all the values lie on, such as 1 for counts, if there is a coarse one."""
+@dataclass(frozen=True)
+class Lattice:
+    """The possible values: `origin` plus whole steps. A second rounding strews them over `blur`."""
+
+    origin: float
+    step: float
+    blur: float = 0
+
+    def places(self, values: Floats) -> Floats:
+        return np.rint((values - self.origin) / self.step)
+
+
+def recording_lattice(panels: Sequence[Floats]) -> Lattice | None:
+    """The grid that all the values lie on, such as whole numbers for counts, if there is a coarse one."""
     distinct = np.empty(0)
+    found = []
     for values in panels:
-        distinct = np.union1d(distinct, values[~np.isnan(values)])
+        found.append(np.unique(values[~np.isnan(values)], return_counts=True))
+        distinct = np.union1d(distinct, found[-1][0])
         if len(distinct) > 2 * MOST_GRID_POINTS:
             return None
     if len(distinct) < 2:
         return None
-    offsets = distinct - distinct[0]
-    gaps = np.diff(offsets)
     # 0.3 as typed and 0.3 as computed may differ in the last bit.
-    smallest = gaps[gaps > 1e-9 * offsets[-1]].min()
-    steps = round(offsets[-1] / smallest)
+    distinct = distinct[np.r_[True, np.diff(distinct) > 1e-9 * np.ptp(distinct)]]
+    ties = np.zeros(len(distinct))
+    for own, counts in found:
+        np.maximum.at(ties, np.searchsorted(distinct, own, "right") - 1, counts - 1)
+    return _twice_rounded(distinct, ties) or _even(distinct)
+
+
+def recording_step(panels: Sequence[Floats]) -> float | None:
+    lattice = recording_lattice(panels)
+    return lattice.step if lattice else None
+
+
+def _even(distinct: Floats) -> Lattice | None:
+    offsets = distinct - distinct[0]
+    steps = round(offsets[-1] / np.diff(offsets).min())
     multiples = offsets / offsets[-1] * steps
     on_grid = steps <= MOST_GRID_POINTS and np.abs(multiples - np.rint(multiples)).max() < 1e-4
-    return float(offsets[-1] / steps) if on_grid else None
+    return Lattice(float(distinct[0]), float(offsets[-1] / steps)) if on_grid else None
+
+
+def _twice_rounded(distinct: Floats, ties: Floats) -> Lattice | None:
+    """The coarsest grid that gives these values when rounded again, as inches give whole centimetres."""
+    gaps, span = np.diff(distinct), np.ptp(distinct)
+    # Neighbours are then 2 or 3 cm apart: their gaps differ by the unit of the second rounding.
+    sizes = np.diff(np.sort(np.r_[0, gaps]))
+    sizes = sizes[sizes > 4e-7 * np.abs(distinct).max()]  # Less is the noise of single precision.
+    if len(distinct) < 4 or not len(sizes):
+        return None
+    unit, least = sizes.min(), gaps.min()
+    # A value that never occurs is taken to be impossible only if both its neighbours are common.
+    skipped = np.where(gaps < least + 1.5 * unit, np.rint(gaps / unit) - 1, 0)
+    unseen = skipped * np.minimum(ties[:-1], ties[1:])
+    if np.count_nonzero(unseen) < 2 or unseen.sum() < 10:
+        return None
+    fewest, most = (span - unit) / (least + unit), (span + unit) / max(least - unit, 1.05 * unit)
+    for count in range(max(len(gaps), int(fewest)), min(math.ceil(most), MOST_TWICE_ROUNDED) + 1):
+        steps = (span + unit * np.linspace(-1, 1, 41)[:, None]) / count
+        # On the right grid, the remainders huddle within one unit and leave the rest of a step empty.
+        remainders = np.sort((distinct - distinct[0]) % steps, axis=1)
+        blurs = steps - np.diff(remainders, append=remainders[:, :1] + steps)
+        best, end = np.unravel_index(blurs.argmin(), blurs.shape)
+        step, blur = float(steps[best, 0]), float(blurs[best, end])
+        if blur < 1.03 * unit < step:
+            shift = (remainders[best, end] - blur / 2 + step / 2) % step - step / 2
+            return Lattice(float(distinct[0] + shift), step, blur)
+    return None
 
 
 def shared_edges(panels: Sequence[Floats], low: float, high: float, bins: int) -> Floats:
@@ -37,12 +92,14 @@ def shared_edges(panels: Sequence[Floats], low: float, high: float, bins: int) -
     Rounded values get bins that each hold the same number of possible values, with the edges between
     them. Otherwise the bars would form a comb, and rounding error would decide a value's bin.
     """
-    step = recording_step(panels)
-    if step is None:
+    lattice = recording_lattice(panels)
+    if lattice is None:
         return np.linspace(low, high, bins + 1)
-    possible = round((high - low) / step) + 1
+    first, last = lattice.places(np.array([low, high]))
+    possible = int(last - first) + 1
     each = max(1, round(possible / bins))
-    return low - step / 2 + step * each * np.arange(math.ceil(possible / each) + 1, dtype=float)
+    places = first - 0.5 + each * np.arange(math.ceil(possible / each) + 1)
+    return np.asarray(lattice.origin + lattice.step * places)
 
 
 def bin_of(values: Floats, edges: Floats) -> Integers:

@@ -68,12 +68,12 @@ class Density(Plot):
             marks: list[Layer] = [Area.between(grid, 0, curve, ink, 0.18) for curve, ink in inked]
             marks += [Line(grid, curve, ink, 0.8 * THICK) for curve, ink in inked]
             if x.margin:
-                marks += _missing_shares(values, codes, groups, x, y)
+                marks += missing_shares(values, codes, groups, x, y)
             layers.append(marks)
         return Panels(x, y, layers, [Rule(y=0)], legend=groups.legend())
 
 
-def _missing_shares(values: Floats, codes: Integers, groups: Groups, x: Axis, y: Axis) -> list[Layer]:
+def missing_shares(values: Floats, codes: Integers, groups: Groups, x: Axis, y: Axis) -> list[Layer]:
     """A bar in the margin for each group, which reaches the top when all its values are missing."""
     sizes = np.bincount(codes, minlength=len(groups))
     shares = np.bincount(codes, np.isnan(values), len(groups)) / np.maximum(sizes, 1)

@@ -34,6 +34,10 @@ CASES = {
     "residuals": (plots.Residuals(trend="smooth"), 60),
     "residuals by order": (plots.Residuals(against="order", standardised=True), 60),
     "residuals by category": (plots.Residuals(x="some", colour="pair"), 60),
+    "binned_residuals": (plots.BinnedResiduals(), 60),
+    "binned_residuals with ties": (plots.BinnedResiduals(x="count", bins=12), 3000),
+    "binned_residuals with gaps": (plots.BinnedResiduals(x="gappy"), 60),
+    "binned_residuals by category": (plots.BinnedResiduals(x="some"), 60),
     "scale_location": (plots.ScaleLocation(), 60),
     "leverage": (plots.Leverage(log_x=True), 60),
     "qq": (plots.QQ(), 60),
@@ -41,6 +45,11 @@ CASES = {
     "histogram": (plots.Histogram(x="positive", log_x=True), 60),
     "histogram coloured": (plots.Histogram(x="gappy", colour="group"), 60),
     "density": (plots.Density(x="gappy", colour="some"), 60),
+    "ecdf": (plots.ECDF(), 60),
+    "ecdf coloured": (plots.ECDF(x="gappy", colour="some"), 60),
+    "ecdf thinned": (plots.ECDF(x="positive", log_x=True), 3000),
+    "rootogram": (plots.Rootogram(x="count"), 60),
+    "rootogram of a long tail": (plots.Rootogram(x="visits", style="suspended"), 3000),
     "box": (plots.Box(x="some", y="gappy"), 60),
     "violin": (plots.Violin(x="group", y="gappy"), 60),
     "jitter": (plots.Jitter(x="group", y="gappy", colour="pair", centre="mean"), 60),
@@ -85,6 +94,7 @@ def table(seed, rows):
             ".resid": residuals,
             ".std_resid": residuals / residuals.std(),
             ".leverage": rng.dirichlet(np.ones(rows)) * 3,
+            "visits": np.where(rng.random(rows) < 0.1 * seed, np.nan, rng.lognormal(seed, 2, rows).round()),
         }
     )
 
@@ -202,7 +212,8 @@ def test_rounding_error_does_not_move_a_value_to_another_bin():
     steps = np.random.default_rng(0).integers(0, 41, 300)
     typed, computed = pd.DataFrame({"x": steps / 10}), pd.DataFrame({"x": steps * 0.1})
     assert not typed.equals(computed)
-    for plot in plots.Bars(x="x"), *(plots.Histogram(x="x", bins=bins) for bins in (None, 10, 20, 40)):
+    histograms = [plots.Histogram(x="x", bins=bins) for bins in (None, 10, 20, 40)]
+    for plot in plots.Bars(x="x"), plots.Rootogram(x="x"), *histograms:
         sheet = plot.draw([typed, computed]).sheet(SIDE)
         assert sheet.tile(1) == sheet.tile(2)
 

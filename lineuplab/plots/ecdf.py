@@ -1,0 +1,65 @@
+"""The empirical distribution function, which needs neither bins nor a bandwidth."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+from pydantic import ConfigDict
+
+from lineuplab.plots.axis import Axis
+from lineuplab.plots.base import Plot
+from lineuplab.plots.colours import PALE
+from lineuplab.plots.density import missing_shares
+from lineuplab.plots.fields import Colour, LogX, NumberOrResiduals
+from lineuplab.plots.groups import read_colours
+from lineuplab.plots.layers import THICK, Floats, Layer, Line
+from lineuplab.plots.measure import read_or_residuals
+from lineuplab.plots.panels import Panels
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+MOST_STEPS = 1000
+
+
+class ECDF(Plot):
+    """The share of values at or below each value, to compare whole distributions without bins."""
+
+    model_config = ConfigDict(title="Cumulative distribution (ECDF)")
+
+    kind: Literal["ecdf"] = "ecdf"
+    x: NumberOrResiduals = None
+    colour: Colour = None
+    log_x: LogX = False
+
+    def draw(self, tables: Sequence[pd.DataFrame]) -> Panels:
+        measure = read_or_residuals(tables, self.x, "x", log=self.log_x)
+        groups = read_colours(tables, self.colour)
+        samples = groups.split(measure)
+        x, y = measure.axis(), Axis(0, 1, "Share at or below")
+        layers: list[list[Layer]] = []
+        for panel, values, codes in zip(samples, measure.values, groups.codes, strict=True):
+            inked = zip(panel, groups.colours, strict=True)
+            marks: list[Layer] = [
+                Line(*_steps([sample], x), ink, THICK) for sample, ink in inked if len(sample)
+            ]
+            layers.append(marks + missing_shares(values, codes, groups, x, y) if x.margin else marks)
+        # Lone curves all look alike, so each gets the panels' average to be compared with.
+        present = [panel[0] for panel in samples if len(panel[0])]
+        average = [] if self.colour else [Line(*_steps(present, x), PALE, 3 * THICK)]
+        return Panels(x, y, layers, average, legend=groups.legend())
+
+
+def _steps(samples: Sequence[Floats], axis: Axis) -> tuple[Floats, Floats]:
+    """The corners of the sorted samples' mean distribution function. Only steps too low to see merge."""
+    at = np.unique(_thinned(np.sort(np.concatenate([_thinned(sample) for sample in samples]))))
+    shares = [np.searchsorted(sample, at, "right") / len(sample) for sample in samples]
+    heights = np.sort(shares, axis=0).mean(axis=0)
+    beyond = 0.03 * axis.span
+    return np.r_[axis.low - beyond, at.repeat(2), axis.high + beyond], np.r_[0, heights].repeat(2)
+
+
+def _thinned(sample: Floats) -> Floats:
+    return sample[np.linspace(0, len(sample) - 1, min(len(sample), MOST_STEPS)).round().astype(np.intp)]
