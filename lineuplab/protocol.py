@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import secrets
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from numbers import Integral
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 from lineuplab.errors import InputError
 from lineuplab.nulls.base import Null, Reference, plotted_columns
-from lineuplab.nulls.cleaning import require_rows
+from lineuplab.nulls.cleaning import require_rows, with_columns
 from lineuplab.nulls.draws import Draws, attach_replicates
-from lineuplab.nulls.own import Function, Replicates, Samples
+from lineuplab.nulls.own import Function, Samples
+from lineuplab.nulls.replicates import Replicates
 from lineuplab.nulls.wording import listed
 from lineuplab.plots.base import Drawing, Plot, Progress
 from lineuplab.spec import MAX_PANELS, MIN_PANELS, columns_in_use
@@ -127,7 +128,7 @@ def lineup(
     # Separate streams, so that nothing in the picture is computed from the position.
     for_position, for_decoys, for_probes = np.random.default_rng(seed).spawn(3)
     if decoy_seed is not None:
-        for_decoys = np.random.default_rng(decoy_seed)
+        for_decoys = np.random.default_rng(decoy_seed).spawn(3)[1]
 
     table = _table_in_use(frame, null, plot)
     _check_size(table, null, plot, panels)
@@ -157,7 +158,7 @@ def lineup(
         tables,
         drawing,
         position,
-        hypothesis=null.hypothesis(),
+        hypothesis=reference.hypothesis or null.hypothesis(),
         notes=reference.notes,
         seed=seed,
         context=context,
@@ -193,6 +194,7 @@ def lineup_from_replicates(
     *,
     draws: Draws | None = None,
     variable: str | None = None,
+    residuals: Literal["response", "quantile"] | None = None,
     rounding: bool = True,
     **options: Any,
 ) -> Lineup:
@@ -200,7 +202,7 @@ def lineup_from_replicates(
 
     See `attach_replicates` for the layouts. `options` are those of `lineup`.
     """
-    null = Replicates(response=response, prefix=".replicate", rounding=rounding)
+    null = Replicates(response=response, prefix=".replicate", residuals=residuals, rounding=rounding)
     joined = attach_replicates(
         frame, response, replicates, draws=draws, variable=variable, prefix=null.prefix
     )
@@ -246,19 +248,31 @@ def _check_size(table: pd.DataFrame, null: Null, plot: Plot, panels: int) -> Non
 def _check_picture_changes(
     reference: Reference, decoys: list[pd.DataFrame], plot: Plot, rng: np.random.Generator
 ) -> None:
-    """Catch what no spec shows, such as a shuffle against a column that happens to be constant."""
+    """Catch what no spec shows, such as a shuffle against a constant column, or a function with one seed."""
     from pandas.util import hash_pandas_object
 
     shown = plotted_columns(plot)
 
-    def fingerprint(table: pd.DataFrame) -> int:
-        rows = hash_pandas_object(table[shown].reset_index(drop=True), index=plot.uses_row_order())
-        return int(rows.to_numpy().sum())
+    numbers = [name for name in shown if reference.real[name].dtype.kind == "f"]
+    units = {name: (reference.real[name].max() - reference.real[name].min()) * 1e-8 or 1 for name in numbers}
 
-    real = fingerprint(reference.real)
-    if any(fingerprint(decoy) != real for decoy in decoys):
+    def fingerprint(table: pd.DataFrame) -> int:
+        # A refit leaves rounding error in values that are really equal.
+        coarse = {
+            name: (table[name].astype(float) / unit + 0.137).round() + 0.0 for name, unit in units.items()
+        }
+        rows = with_columns(table[shown], dict(coarse)).reset_index(drop=True)
+        return int(hash_pandas_object(rows, index=plot.uses_row_order()).to_numpy().sum())
+
+    def are_alike(tables: Iterable[pd.DataFrame]) -> bool:
+        prints = map(fingerprint, tables)
+        first = next(prints)
+        return all(other == first for other in prints)
+
+    probes = (decoy for _ in range(PROBES) for decoy in reference.decoys(1, rng))
+    if not are_alike(decoys) or not are_alike(probes):
         return
-    if all(fingerprint(decoy) == real for _ in range(PROBES) for decoy in reference.decoys(1, rng)):
+    if are_alike([reference.real, decoys[0]]):
         constant = [name for name in shown if reference.real[name].nunique(dropna=False) < 2]
         cause = (
             f"{listed(constant)} is constant"
@@ -266,3 +280,9 @@ def _check_picture_changes(
             else f"the null leaves {listed(shown)} as in the data"
         )
         raise InputError(f"Every panel would look the same, because {cause}.", field="null")
+    if len(decoys) > 1:
+        raise InputError(
+            f"The decoys are identical to each other in {listed(shown)}, so the real panel would be the odd "
+            "one out whatever the data. Each decoy needs random numbers of its own.",
+            field="null",
+        )

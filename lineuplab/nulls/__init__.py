@@ -9,10 +9,11 @@ from lineuplab.nulls.base import Null
 from lineuplab.nulls.bootstrap import Bootstrap
 from lineuplab.nulls.distribution import Distribution
 from lineuplab.nulls.multivariate import Mixture, MultivariateNormal
-from lineuplab.nulls.own import Function, Replicates, Samples
+from lineuplab.nulls.own import Function, Samples
 from lineuplab.nulls.permute import Permute
 from lineuplab.nulls.posterior import Posterior
 from lineuplab.nulls.random_intercept import RandomIntercept
+from lineuplab.nulls.replicates import Replicates
 from lineuplab.nulls.rotate import Rotate
 
 AnyNull = Annotated[

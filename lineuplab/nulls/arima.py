@@ -11,6 +11,7 @@ from pydantic import ConfigDict, Field, model_validator
 
 from lineuplab.errors import InputError
 from lineuplab.nulls.base import FitError, Null, Reference, Rounding, one_by_one, plotted_columns
+from lineuplab.nulls.censored import one_mean
 from lineuplab.nulls.cleaning import Floats, complete_rows, require_rows
 from lineuplab.nulls.formula.syntax import Call, Column
 from lineuplab.nulls.regression import Diagnostics
@@ -90,7 +91,10 @@ class Arima(Null):
         seen -= seen[0]
         self._check_size(len(table))
         node = Call("log", (Column(self.column),)) if self.log else Column(self.column)
-        response = Response(node, table, candidates=[self.column], shown=[], rounding=self.rounding)
+        # A series that wanders has no bounds, however often it returns to its lowest value.
+        response = Response(
+            node, table, candidates=[self.column], shown=[], rounding=self.rounding, bounds=not self._lags()
+        )
         differencing = np.ones(1)
         for lag in self._lags():
             differencing = np.convolve(differencing, np.r_[1, np.zeros(lag - 1), -1])
@@ -111,15 +115,21 @@ class Arima(Null):
         real, model = panel(response.real(), response.values)
         # Differencing spreads each rounding error over several changes.
         shrink = response.unrounded_sd(model.sd, float(differencing @ differencing)) / model.sd
+        shift = 0.0
+        if response.reaches_bounds:
+            level = one_mean(len(seen))
+            mean, sd = response.unrecorded(level, level.project(response.values), model.unit)
+            shift, shrink = mean[0] - model.centre, sd / model.unit
 
         def decoy(rng: np.random.Generator) -> pd.DataFrame:
-            series = model.simulate(shrink, rng)
+            series = shift + model.simulate(shrink, rng)
             if len(start):
                 state = lfiltic([1], differencing, start[::-1])
                 series = np.r_[start, lfilter([1], differencing, series, zi=state)[0]]
             return panel(*response.record(series[seen]))[0]
 
-        return Reference(real, one_by_one(decoy), [*notes, *dropped, *response.notes()])
+        notes = [*notes, *dropped, *response.notes()]
+        return Reference(real, one_by_one(decoy), notes, hypothesis=response.qualified(self.hypothesis()))
 
     def _lags(self) -> list[int]:
         return [1] * self.d + [self.period or 0] * self.seasonal_d

@@ -27,7 +27,7 @@ Rounding = Annotated[
     bool,
     Field(
         title="Round decoys as the data were recorded",
-        description="Without this, whole or rounded numbers give the real panel away.",
+        description="Without this, rounded numbers or the ends of a scale give the real panel away.",
     ),
 ]
 
@@ -57,6 +57,8 @@ class Reference:
     notes: Sequence[str] = ()
     even_out: Callable[[pd.DataFrame, list[pd.DataFrame]], tuple[list[pd.DataFrame], list[str]]] | None = None
     """For decoys made elsewhere, whose rows and rounding are known only once they are drawn."""
+    hypothesis: str | None = None
+    """In place of the null's own, where the table or the plot has added to it."""
 
 
 def one_by_one(decoy: Callable[[Generator], pd.DataFrame]) -> Decoys:
@@ -70,7 +72,8 @@ def one_by_one(decoy: Callable[[Generator], pd.DataFrame]) -> Decoys:
                 cause = error
         raise InputError(f"The model fits the data, but not {REDRAWS} decoys in a row. {cause}")
 
-    return lambda count, rng: (fitted(rng) for _ in range(count))
+    # A stream each, so that plots which use more or fewer random numbers still get the same decoys.
+    return lambda count, rng: map(fitted, rng.spawn(count))
 
 
 class Null(BaseModel, ABC):

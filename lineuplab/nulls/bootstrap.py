@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Literal, Self
 import numpy as np
 from pydantic import ConfigDict, Field, model_validator
 
-from lineuplab.nulls.base import Reference
+from lineuplab.errors import InputError
+from lineuplab.nulls.base import Reference, plotted_columns
 from lineuplab.nulls.cleaning import Floats
 from lineuplab.nulls.generalised import FittedGlm, Generalised
 from lineuplab.nulls.regression import Problem, least_squares
@@ -48,20 +49,43 @@ class Bootstrap(Generalised):
         problem = self.problem(table, plot)
         if self.family == "normal":
             return self._linear(problem)
+        if self.family == "ordinal":
+            from lineuplab.nulls.ordinal import ordinal_reference
+
+            return ordinal_reference(problem, self.link or "logit", posterior=False)
         model = FittedGlm(self, problem)
         return model.reference(partial(model.glm.simulate, model.fit.mean, model.fit.shape))
 
     def _linear(self, problem: Problem) -> Reference:
-        response = problem.response(rounding=self.rounding)
-        real = least_squares(problem.design, response.values)
-        sd = response.unrounded_sd(float(real.scale))
+        design, response = problem.design, problem.response(rounding=self.rounding)
+        real = least_squares(design, response.values)
+        if self.errors != "normal":
+            _require_more_than_a_distribution(problem)
+        mean, sd = response.unrecorded(design, real.fitted, float(real.scale))
+        keeps_fit = problem.must_keep_fit(striped=response.makes_stripes(float(real.scale)))
         # Residuals are smaller than errors, and refitting would shrink them again, so they are scaled up.
         centred = real.resid - real.resid.mean()
         pool = centred * (sd / (centred.std() or 1))
 
         def simulate(rng: np.random.Generator) -> Floats:
             if self.errors == "normal":
-                return real.fitted + rng.normal(0, sd, len(pool))
-            return np.asarray(real.fitted + rng.choice(pool, len(pool), replace=self.errors == "resample"))
+                errors = rng.normal(0, sd, len(pool))
+            else:
+                errors = rng.choice(pool, len(pool), replace=self.errors == "resample")
+            return mean + (errors - design.project(errors) if keeps_fit else errors)
 
-        return problem.refitted(response, partial(least_squares, problem.design), simulate)
+        return problem.refitted(self, response, partial(least_squares, design), simulate, own_fit=keeps_fit)
+
+
+def _require_more_than_a_distribution(problem: Problem) -> None:
+    """Reused residuals keep their ties where few coefficients move them, and turn normal where many do."""
+    plot, design = problem.plot, problem.design
+    if plot.uses_row_order() or set(plotted_columns(plot)) - {".resid", ".std_resid"}:
+        return
+    rows = len(design.basis)
+    if len(np.unique(design.leverage.round(12))) <= design.rank or design.rank - 1 > rows / 20:
+        raise InputError(
+            "Decoys that reuse the real residuals would be identical to each other here, or unlike the real "
+            "panel whatever the data. To test the errors' distribution, draw normal errors.",
+            field="null.errors",
+        )

@@ -19,7 +19,8 @@ from lineuplab.nulls.cleaning import (
     with_columns,
 )
 from lineuplab.nulls.families import FAMILIES
-from lineuplab.nulls.recording import Grid, find_grid
+from lineuplab.nulls.grids import Grid
+from lineuplab.nulls.recording import find_grid
 from lineuplab.nulls.wording import listed
 
 if TYPE_CHECKING:
@@ -102,7 +103,7 @@ class Distribution(Null):
             purpose=f"the {family.title} distribution",
         )
         values = matrix[:, 0]
-        recorded = Grid() if family.support == "count" else find_grid(values)
+        recorded = Grid() if family.support == "count" else find_grid(values, bounds=self.rounding)
         self._check_support(table, values, recorded)
         grid = recorded if self.rounding else Grid()
         parameters = {name: self.parameters.get(name, np.nan) for name in family.parameters}
@@ -115,7 +116,7 @@ class Distribution(Null):
         # If the data have no value at the edge of the range, rounding must not put a decoy's there.
         low, high = -np.inf, np.inf
         if grid.step and family.support in ("positive", "share"):
-            low = (grid.origin % grid.step or grid.step) if values.min() > 0 else 0
+            low = min(grid.origin % grid.step or grid.step, values.min()) if values.min() > 0 else 0
             if family.support == "share":
                 high = max(values.max(), 1 - grid.step)
 
@@ -129,7 +130,8 @@ class Distribution(Null):
             return with_columns(table, {self.column: grid.snap(np.clip(drawn, low, high))})
 
         real = with_columns(table, {self.column: values})
-        return Reference(real, one_by_one(decoy), [*notes, *grid.notes(self.column)])
+        hypothesis = grid.qualified(self.hypothesis(), self.column, values)
+        return Reference(real, one_by_one(decoy), [*notes, *grid.notes(self.column)], hypothesis=hypothesis)
 
     def _check_support(self, table: pd.DataFrame, values: Floats, grid: Grid) -> None:
         family = FAMILIES[self.family]

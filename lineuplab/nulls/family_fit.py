@@ -8,7 +8,7 @@ from scipy import optimize, special, stats
 from lineuplab.errors import InputError
 from lineuplab.nulls.cleaning import Floats
 from lineuplab.nulls.families import FAMILIES, Family
-from lineuplab.nulls.recording import Grid
+from lineuplab.nulls.grids import Grid
 
 # Rounding to a fifth of a standard deviation adds 0.3% to the variance.
 COARSE_STEP = 0.2
@@ -21,7 +21,9 @@ def estimate(family: Family, values: Floats, given: Mapping[str, float], grid: G
     if family.support in ("positive", "share") and grid.step:
         inside = np.clip(values, grid.step / 4, 1 - grid.step / 4 if family.support == "share" else np.inf)
     guess = dict(zip(family.parameters, map(float, family.guess(inside)), strict=True))
-    coarse = grid.step > COARSE_STEP * values.std() or bool((inside != values).any())
+    coarse = grid.step > COARSE_STEP * values.std() or bool(
+        (inside != values).any() or grid.at_bounds(values)
+    )
     if family is FAMILIES["uniform"]:
         ends = (
             min(guess["min"], values.min() - grid.step / 2),
@@ -65,10 +67,12 @@ def _maximise(
         arguments = family.arguments(*parameters(moves).values())
         logs = density(distinct, *arguments)
         if grid:
-            half = grid.steps(distinct) / 2
-            mass = law.cdf(distinct + half, *arguments) - law.cdf(distinct - half, *arguments)
+            lower, upper = grid.interval(distinct)
+            mass = law.cdf(upper, *arguments) - law.cdf(lower, *arguments)
             # Far out in a tail the difference has no digits left, and the density serves.
-            logs = np.where(mass > 1e-10, np.log(mass), logs + np.log(2 * half))
+            logs = np.where(
+                mass > 1e-10, np.log(mass), logs + np.log(grid.steps(distinct) if grid.step else 1)
+            )
         total = -float(counts @ logs) / len(values)
         return total if np.isfinite(total) else np.inf
 

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-import zlib
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
+from lineuplab.errors import InputError
 from lineuplab.nulls.base import Reference, Rounding, one_by_one, plotted_columns, spelt_as
 from lineuplab.nulls.cleaning import Floats
 from lineuplab.nulls.outcomes import read_outcome
+from lineuplab.nulls.quantile import rng_for_real
 from lineuplab.nulls.regression import Diagnostics, Problem, Regression
 
 if TYPE_CHECKING:
@@ -26,6 +28,7 @@ FAMILY_LINKS = {
     "poisson": ("log",),
     "negative_binomial": ("log",),
     "gamma": ("log", "inverse"),
+    "ordinal": ("logit", "probit"),
 }
 MODEL_NAMES = {
     "normal": "linear model",
@@ -33,29 +36,34 @@ MODEL_NAMES = {
     "poisson": "Poisson regression",
     "negative_binomial": "negative binomial regression",
     "gamma": "gamma regression",
+    "ordinal": "ordinal regression",
 }
+KEEPS_FIT = "Each decoy is drawn so that it gives nearly the real fit, since this plot would show any other."
+APPROXIMATE = "Parameters come from a normal approximation to the posterior, with a flat prior."
+# A standard error this large on a log or logit scale means that a coefficient has run off to infinity.
+LARGEST_STANDARD_ERROR = 30
 
 
 class Generalised(Regression):
     family: Annotated[
-        Literal["normal", "binomial", "poisson", "negative_binomial", "gamma"],
+        Literal["normal", "binomial", "poisson", "negative_binomial", "gamma", "ordinal"],
         spelt_as(gaussian="normal", linear="normal", logistic="binomial", negbin="negative_binomial"),
     ] = Field(
         default="normal",
         title="Kind of response",
         description="Normal for measurements, binomial (logistic) for yes or no, Poisson or negative "
-        "binomial for counts, gamma for positive amounts.",
+        "binomial for counts, gamma for positive amounts, ordinal for ratings.",
     )
     link: Literal["logit", "probit", "cloglog", "log", "inverse"] | None = Field(
         default=None,
         title="Link",
-        description="By default logit for the binomial family, and log for counts and for gamma.",
+        description="By default logit for yes or no and for ratings, and log for counts and for gamma.",
     )
-    residuals: Literal["deviance", "pearson", "response", "quantile"] = Field(
-        default="deviance",
+    residuals: Literal["deviance", "pearson", "response", "quantile"] | None = Field(
+        default=None,
         title="Kind of residuals",
-        description="Quantile residuals are normal when the model is right, even for counts. "
-        "A linear model always has ordinary residuals.",
+        description="Quantile residuals are normal when the model is right, and are the default for a "
+        "response that is not continuous. A linear model always has ordinary residuals.",
     )
     rounding: Rounding = True
 
@@ -67,7 +75,15 @@ class Generalised(Regression):
             raise ValueError(
                 f"the link {self.link} does not suit the {self.family} family, which takes {allowed}"
             )
+        if self.family == "ordinal" and self.residuals not in (None, "quantile"):
+            raise ValueError("an ordinal regression has only quantile residuals")
         return self
+
+    def residual_kind(self) -> str | None:
+        """The kind in effect, or None for a linear model. The others put discrete responses in stripes."""
+        if self.family == "normal":
+            return None
+        return self.residuals or ("deviance" if self.family == "gamma" else "quantile")
 
     def model_name(self) -> str:
         if self.family == "gamma" or self.link in ("probit", "cloglog"):
@@ -78,41 +94,73 @@ class Generalised(Regression):
 class FittedGlm:
     """The fit to the real data, from which a null makes its way to simulate."""
 
-    def __init__(self, null: Generalised, problem: Problem) -> None:
+    def __init__(self, null: Generalised, problem: Problem, *, noise: float = 1) -> None:
         from lineuplab.nulls.glm import Glm
 
         problem.require_refittable()
-        self.problem, self.kind = problem, null.residuals
+        self.problem, self.kind = problem, str(null.residual_kind())
         self.outcome = read_outcome(problem, null.family, rounding=null.rounding)
         link = null.link or FAMILY_LINKS[null.family][0]
         self.glm = Glm(null.family, link, problem.design, self.outcome.trials)
         self.fit = self.glm.fit(self.outcome.values)
+        striped = self.kind != "quantile"
+        if null.family == "gamma":
+            sd = float(np.median(self.fit.mean) / np.sqrt(self.fit.shape))
+            striped = problem.response(rounding=null.rounding).makes_stripes(sd)
+        self.keeps_fit = problem.must_keep_fit(striped=striped, noise=noise)
 
     def reference(
         self, simulate: Callable[[np.random.Generator], Floats], notes: Sequence[str] = ()
     ) -> Reference:
+        outcome, plot = self.outcome, self.problem.plot
+        real = self._diagnostics(outcome.values, self.fit, rng_for_real(outcome.values))
+        if self.keeps_fit:
+            simulate, notes = self._with_the_real_fit(), [KEEPS_FIT]
+
         def decoy(rng: np.random.Generator) -> pd.DataFrame:
-            table, values = self.outcome.record(simulate(rng))
-            return self._panel(table, values, self.glm.fit(values), rng)
+            table, values = outcome.record(simulate(rng))
+            own = self._diagnostics(values, self.glm.fit(values), rng)
+            if not self.keeps_fit:
+                own = replace(own, fitted=real.fitted, shown_leverage=real.leverage)
+            return own.attach(table, plot)
 
-        # The real quantile residuals are the same in every lineup, from a seed that made no user's data.
-        for_real = np.random.default_rng([zlib.crc32(self.outcome.values.tobytes()), 1])
-        return Reference(
-            self._panel(self.outcome.table, self.outcome.values, self.fit, for_real),
-            one_by_one(decoy),
-            [*self.problem.notes, *self.outcome.notes, *notes],
-        )
+        notes = [*self.problem.notes, *outcome.notes, *notes]
+        return Reference(real.attach(outcome.table, plot), one_by_one(decoy), notes)
 
-    def _panel(self, table: pd.DataFrame, values: Floats, fit: Fit, rng: np.random.Generator) -> pd.DataFrame:
-        glm, plot = self.glm, self.problem.plot
+    def _with_the_real_fit(self) -> Callable[[np.random.Generator], Floats]:
+        from lineuplab.nulls.conditioning import CANDIDATES, orthogonal_choice
+
+        glm, fit = self.glm, self.fit
+        basis = glm.weighted_basis(fit)
+        sd = np.sqrt(glm.variance(fit.mean, fit.shape) / (fit.shape if glm.family == "gamma" else 1))
+
+        def simulate(rng: np.random.Generator) -> Floats:
+            drawn = [glm.simulate(fit.mean, fit.shape, rng) for _ in range(CANDIDATES)]
+            values = np.array([self.outcome.record(each)[1] for each in drawn])
+            return values[orthogonal_choice((values - fit.mean) / sd, basis, rng), np.arange(len(sd))]
+
+        return simulate
+
+    def _diagnostics(self, values: Floats, fit: Fit, rng: np.random.Generator) -> Diagnostics:
+        glm = self.glm
         scale: float | Floats = 1.0
         if glm.family == "gamma" and self.kind != "quantile":
             pearson = glm.residuals(values, fit, "pearson", rng)
             scale = float(np.sqrt(pearson @ pearson / glm.design.residual_df))
         if self.kind == "response":
             scale = scale * np.sqrt(glm.variance(fit.mean, fit.shape))
-        wanted = {".std_resid", ".leverage"} & set(plotted_columns(plot))
-        leverage = glm.leverage(fit) if wanted else np.empty(0)
-        return Diagnostics(fit.mean, glm.residuals(values, fit, self.kind, rng), leverage, scale).attach(
-            table, plot
+        wanted = {".std_resid", ".leverage"} & set(plotted_columns(self.problem.plot))
+        leverage = (glm.weighted_basis(fit) ** 2).sum(axis=1) if wanted else np.empty(0)
+        return Diagnostics(fit.mean, glm.residuals(values, fit, self.kind, rng), leverage, scale)
+
+
+def posterior_root(information: Floats, rows: Floats | None) -> Floats:
+    """A square root of the inverse. Refuses if the linear predictors, given by `rows`, are unbounded."""
+    values, vectors = np.linalg.eigh(information)
+    root: Floats = vectors / np.sqrt(np.maximum(values, 1e-200))
+    if rows is not None and np.linalg.norm(rows @ root, axis=1).max() > LARGEST_STANDARD_ERROR:
+        raise InputError(
+            "Some rows are predicted with certainty, as when a group has no events, so a normal "
+            "approximation to the posterior fails. Merge such groups, or use the bootstrap."
         )
+    return root

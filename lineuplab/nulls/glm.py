@@ -12,6 +12,7 @@ from scipy import optimize, special
 from lineuplab.nulls.base import FitError
 from lineuplab.nulls.cleaning import Floats
 from lineuplab.nulls.formula.design import Design
+from lineuplab.nulls.quantile import quantile_residuals
 
 ITERATIONS = 100
 TINY = 1e-12
@@ -109,9 +110,9 @@ class Glm:
     def information(self, weights: Floats) -> Floats:
         return np.asarray(self.design.basis.T @ (self.design.basis * weights[:, None]))
 
-    def leverage(self, fit: Fit) -> Floats:
-        basis = np.linalg.qr(self.design.basis * np.sqrt(fit.weights)[:, None])[0]
-        return np.asarray(np.einsum("ij,ij->i", basis, basis))
+    def weighted_basis(self, fit: Fit) -> Floats:
+        """Orthonormal columns, to which the fit's Pearson residuals are orthogonal."""
+        return np.asarray(np.linalg.qr(self.design.basis * np.sqrt(fit.weights)[:, None])[0])
 
     def residuals(self, y: Floats, fit: Fit, kind: str, rng: np.random.Generator) -> Floats:
         if kind == "response":
@@ -120,10 +121,9 @@ class Glm:
             return np.asarray((y - fit.mean) / np.sqrt(self.variance(fit.mean, fit.shape)))
         if kind == "deviance":
             return np.asarray(np.sign(y - fit.mean) * np.sqrt(self.deviances(y, fit.mean, fit.shape)))
-        # Dunn and Smyth (1996): uniform within each count's step of the distribution function.
-        below, upto = (self._cdf(values, fit) for values in (y * self.trials - 1, y * self.trials))
-        chance = self._cdf(y, fit) if self.family == "gamma" else below + (upto - below) * rng.random(len(y))
-        return np.asarray(special.ndtri(np.clip(chance, 1e-15, 1 - 1e-15)))
+        upto = self._cdf(y * self.trials, fit)
+        below = upto if self.family == "gamma" else self._cdf(y * self.trials - 1, fit)
+        return quantile_residuals(below, upto, rng)
 
     def simulate(self, mean: Floats, shape: float, rng: np.random.Generator) -> Floats:
         if not ((mean > 0) & (mean < (np.inf if self.family == "gamma" else 1e15))).all():

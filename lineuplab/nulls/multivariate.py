@@ -1,8 +1,9 @@
-"""Parametric bootstraps of several columns at once: a multivariate normal, and a mixture of them."""
+"""Several columns at once, with the data's own means and covariances: one normal group, or a mixture."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
@@ -10,8 +11,11 @@ from pydantic import ConfigDict, Field, field_validator
 
 from lineuplab.errors import InputError
 from lineuplab.nulls.base import Null, Reference, Rounding, one_by_one
+from lineuplab.nulls.censored import censored_fit, one_mean
 from lineuplab.nulls.cleaning import Floats, complete_numbers, with_columns
-from lineuplab.nulls.recording import Grid, find_grid
+from lineuplab.nulls.conditioning import Moments, whitened
+from lineuplab.nulls.grids import Grid
+from lineuplab.nulls.recording import find_grid
 from lineuplab.nulls.wording import listed
 
 if TYPE_CHECKING:
@@ -19,8 +23,7 @@ if TYPE_CHECKING:
 
     from lineuplab.plots.base import Plot
 
-Components = tuple[Floats, Floats, Floats]
-"""Weights, means and covariance matrices."""
+Sampler = Callable[[np.random.Generator], Floats]
 
 
 class MultivariateNormalBase(Null):
@@ -45,38 +48,34 @@ class MultivariateNormalBase(Null):
     def _least_rows(self) -> int:
         return len(self.columns) + 2
 
-    def _estimate(self, standard: Floats, grain: Floats) -> Components:
-        """`standard` has columns of mean 0 and variance 1, of which rounding accounts for `grain`."""
-        return np.ones(1), np.zeros((1, len(grain))), (standard.T @ standard / (len(standard) - 1))[None]
+    @abstractmethod
+    def _sampler(self, values: Floats, grids: list[Grid]) -> Sampler:
+        """A way to draw the table's values as they were before they were recorded."""
 
     def fit(self, table: pd.DataFrame, plot: Plot) -> Reference:
         table, values, notes = complete_numbers(
             table, self.columns, least=self._least_rows(), purpose=f"this model of {listed(self.columns)}"
         )
-        centre, spread = values.mean(axis=0), values.std(axis=0, ddof=1)
-        standard = (values - centre) / spread
-        self._refuse_collinear(standard)
+        self._refuse_collinear(_standardised(values))
         grids = [find_grid(column) if self.rounding else Grid() for column in values.T]
-        grain = np.array([g.added_variance(v) for g, v in zip(grids, values.T, strict=True)]) / spread**2
-        weights, means, covariances = self._estimate(standard, grain)
-        roots = [_unrounded_root(covariance, grain) for covariance in covariances]
+        draw, moments = self._sampler(values, grids), Moments(values)
 
-        def recorded(matrix: Floats) -> pd.DataFrame:
-            return with_columns(table, dict(zip(self.columns, matrix, strict=True)))
+        def record(drawn: Floats) -> Floats:
+            return np.array([grid.snap(column) for grid, column in zip(grids, drawn.T, strict=True)]).T
+
+        def as_table(matrix: Floats) -> pd.DataFrame:
+            return with_columns(table, dict(zip(self.columns, matrix.T, strict=True)))
 
         def decoy(rng: np.random.Generator) -> pd.DataFrame:
-            drawn = rng.standard_normal(values.shape)
-            member = rng.choice(len(weights), len(values), p=weights)
-            for index, root in enumerate(roots):
-                drawn[member == index] = means[index] + drawn[member == index] @ root.T
-            columns = (centre + spread * drawn).T
-            return recorded(
-                np.array([grid.snap(column) for grid, column in zip(grids, columns, strict=True)])
-            )
+            return as_table(moments.matched(draw(rng), record))
 
-        if rounded := [name for name, grid in zip(self.columns, grids, strict=True) if grid.step]:
+        columns = list(zip(self.columns, grids, values.T, strict=True))
+        if rounded := [name for name, grid, _ in columns if grid.step]:
             notes.append(f"Decoys' values of {listed(rounded)} are rounded as the data were recorded.")
-        return Reference(recorded(values.T), one_by_one(decoy), notes)
+        hypothesis = self.hypothesis()
+        if bounded := [name for name, grid, column in columns if grid.at_bounds(column)]:
+            hypothesis = f"{hypothesis[:-1]}, except that {listed(bounded)} cannot pass the ends of a scale."
+        return Reference(as_table(values), one_by_one(decoy), notes, hypothesis=hypothesis)
 
     def _refuse_collinear(self, standard: Floats) -> None:
         sizes, directions = np.linalg.eigh(standard.T @ standard / len(standard))
@@ -97,6 +96,17 @@ class MultivariateNormal(MultivariateNormalBase):
     def hypothesis(self) -> str:
         return f"The rows of {listed(self.columns)} come from one normal distribution, with no outliers."
 
+    def _sampler(self, values: Floats, grids: list[Grid]) -> Sampler:
+        centre, spread = values.mean(axis=0), values.std(axis=0, ddof=1)
+        level = one_mean(len(values))
+        for index, (grid, column) in enumerate(zip(grids, values.T, strict=True)):
+            if grid.at_bounds(column):
+                means, spread[index] = censored_fit(level, column, *grid.interval(column))
+                centre[index] = means[0]
+        root = Moments(_standardised(values)).root
+        # Normal noise with its own mean and covariance taken out is a random rotation of any such sample.
+        return lambda rng: centre + spread * (whitened(rng.standard_normal(values.shape)) @ root.T)
+
 
 class Mixture(MultivariateNormalBase):
     """Simulate columns from a few normal groups, fitted to the data."""
@@ -116,10 +126,26 @@ class Mixture(MultivariateNormalBase):
     def _least_rows(self) -> int:
         return self.components * (len(self.columns) + 3)
 
-    def _estimate(self, standard: Floats, grain: Floats) -> Components:
+    def _sampler(self, values: Floats, grids: list[Grid]) -> Sampler:
         from lineuplab.nulls.mixture_fit import fit_mixture
 
-        return fit_mixture(standard, self.components, grain)
+        centre, spread = values.mean(axis=0), values.std(axis=0, ddof=1)
+        grain = np.array([g.added_variance(v) for g, v in zip(grids, values.T, strict=True)]) / spread**2
+        weights, means, covariances = fit_mixture(_standardised(values), self.components, grain)
+        roots = [_unrounded_root(covariance, grain) for covariance in covariances]
+
+        def draw(rng: np.random.Generator) -> Floats:
+            drawn = rng.standard_normal(values.shape)
+            member = rng.choice(len(weights), len(values), p=weights)
+            for index, root in enumerate(roots):
+                drawn[member == index] = means[index] + drawn[member == index] @ root.T
+            return np.asarray(centre + spread * drawn)
+
+        return draw
+
+
+def _standardised(values: Floats) -> Floats:
+    return np.asarray((values - values.mean(axis=0)) / values.std(axis=0, ddof=1))
 
 
 def _unrounded_root(covariance: Floats, grain: Floats) -> Floats:

@@ -1,4 +1,4 @@
-"""Decoys from models that we do not fit: a long table, replicated responses, or a function."""
+"""Decoys from models that we do not fit: a long table, or a function."""
 
 from __future__ import annotations
 
@@ -8,14 +8,13 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import ConfigDict, Field
 
 from lineuplab.errors import InputError
 from lineuplab.nulls.base import Null, Reference, Rounding, plotted_columns
-from lineuplab.nulls.cleaning import Floats, complete_rows, numbers, require_rows, with_columns
-from lineuplab.nulls.evening import even_out, is_coarser
-from lineuplab.nulls.recording import Grid, find_grid
-from lineuplab.nulls.regression import Diagnostics
+from lineuplab.nulls.cleaning import with_columns
+from lineuplab.nulls.evening import even_out
 from lineuplab.nulls.wording import counted, listed
 
 if TYPE_CHECKING:
@@ -25,6 +24,8 @@ if TYPE_CHECKING:
 
 # What broom and nullabor call a model's columns.
 R_NAMES = {".std_resid": (".std.resid", ".stdresid"), ".leverage": (".hat",)}
+# Decoys that differ in fewer rows than this may well be identical by chance, as the real table may be.
+ROWS_THAT_RULE_OUT_CHANCE = 20
 
 
 class Samples(Null):
@@ -82,66 +83,12 @@ class Samples(Null):
                 field="null.position",
             )
         real, others = panels.pop(self.position), list(panels.values())
+        supply = Supply([pd.util.hash_pandas_object(other, index=False).to_numpy() for other in others])
 
         def decoys(count: int, rng: np.random.Generator) -> list[pd.DataFrame]:
-            return [others[index] for index in _choose(len(others), count, rng)]
+            return [others[supply.distinct[index]] for index in supply.choose(count, rng)]
 
         return Reference(real, decoys, even_out=partial(even_out, rounding=self.rounding))
-
-
-class Replicates(Null):
-    """Take each decoy's response from a column of replicated values, such as a posterior predictive draw."""
-
-    model_config = ConfigDict(title="Own decoys: replicated responses")
-
-    kind: Literal["replicates"] = "replicates"
-    response: str = Field(title="Response", description="The column of observed values.")
-    prefix: str = Field(
-        default="y_rep",
-        min_length=1,
-        title="Replicates' names start with",
-        description="Each column whose name starts like this is one draw of the whole response.",
-    )
-    rounding: Rounding = True
-
-    def hypothesis(self) -> str:
-        return f"“{self.response}” comes from the model that made its replicates."
-
-    def used_columns(self, available: Sequence[str]) -> list[str]:
-        draws = [name for name in available if name.startswith(self.prefix) and name != self.response]
-        if available and not draws:
-            raise InputError(
-                f"No column's name starts with “{self.prefix}”. "
-                f"The columns are {listed(available, most=50)}.",
-                field="null.prefix",
-            )
-        return [self.response, *draws]
-
-    def changed_columns(self, available: Sequence[str]) -> list[str]:
-        return [self.response]
-
-    def model_columns(self, available: Sequence[str] = ()) -> list[str]:
-        return [".fitted", ".resid", ".std_resid"]
-
-    def fit(self, table: pd.DataFrame, plot: Plot) -> Reference:
-        names = self.used_columns(list(table.columns))
-        table, notes = complete_rows(table, names)
-        require_rows(len(table), 2, "a lineup")
-        values = np.array([numbers(table, name) for name in names])
-        grid = find_grid(values[0]) if self.rounding and is_coarser(values[0], values[1]) else Grid()
-        values[1:] = grid.snap(values[1:])
-        table = table[[name for name in table.columns if name not in names[1:] or name in plot.columns()]]
-        # The real response counts as one more draw, so that no panel is closer to the mean by construction.
-        mean, sd = values.mean(axis=0), values.std(axis=0, ddof=1)
-
-        def panel(response: Floats) -> pd.DataFrame:
-            fit = Diagnostics(mean, response - mean, np.zeros(len(mean)), np.where(sd > 0, sd, np.nan))
-            return fit.attach(with_columns(table, {self.response: response}), plot)
-
-        def decoys(count: int, rng: np.random.Generator) -> list[pd.DataFrame]:
-            return [panel(values[1 + index]) for index in _choose(len(values) - 1, count, rng)]
-
-        return Reference(panel(values[0]), decoys, [*notes, *grid.notes(self.response)])
 
 
 class Function(Null):
@@ -185,11 +132,32 @@ class Function(Null):
         return Reference(table[shown], decoys, even_out=partial(even_out, rounding=self.rounding))
 
 
-def _choose(supplied: int, count: int, rng: np.random.Generator) -> list[int]:
-    if count > supplied:
+class Supply:
+    """The decoys that came with the data, each as an array with an entry for every row.
+
+    Copies count once, since a panel with a twin cannot be the real one.
+    """
+
+    def __init__(self, decoys: Sequence[NDArray[Any]]) -> None:
+        self.supplied = len(decoys)
+        first = {hash(decoy.tobytes()): index for index, decoy in reversed(list(enumerate(decoys)))}
+        self.distinct = np.array(sorted(first.values()), np.intp)
+        if len(self.distinct) < self.supplied:
+            # If they are all one table, `lineup` says so.
+            one, other = decoys[0], decoys[self.distinct[-1]]
+            if len(one) == len(other) and (one != other).sum() < ROWS_THAT_RULE_OUT_CHANCE:
+                self.distinct = np.arange(self.supplied)
+
+    def choose(self, count: int, rng: np.random.Generator) -> list[int]:
+        """Places in `distinct`."""
+        usable = len(self.distinct)
+        if count <= usable:
+            return list(rng.choice(usable, count, replace=False))
+        cause = f"only {usable:,} came with the data"
+        if usable < self.supplied:
+            cause = f"{self.supplied - usable:,} of the {self.supplied:,} supplied are identical to another"
         raise InputError(
-            f"The lineup needs {counted(count, 'decoy')}, and only {supplied:,} came with the data. "
-            f"Supply more, or ask for {supplied + 1} panels.",
+            f"The lineup needs {counted(count, 'decoy')}, and {cause}. "
+            f"Supply more, or ask for {usable + 1} panels.",
             field="panels",
         )
-    return list(rng.choice(supplied, count, replace=False))

@@ -12,6 +12,7 @@ from pydantic import ConfigDict, Field, model_validator
 from lineuplab.errors import InputError
 from lineuplab.nulls.base import Null, Reference, one_by_one, plotted_columns
 from lineuplab.nulls.cleaning import complete_rows, with_columns
+from lineuplab.nulls.layout import Scheme, codes_of, scheme_for
 from lineuplab.nulls.wording import listed
 
 if TYPE_CHECKING:
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
     from lineuplab.plots.base import Plot
 
 Rows = NDArray[np.intp]
+
+MOST_COLUMNS_IN_A_PATTERN = 3
 
 
 class Permute(Null):
@@ -45,6 +48,11 @@ class Permute(Null):
         default=None,
         title="Shuffle between whole subjects",
         description="The column that names each subject. All of a subject's rows get the same new label.",
+    )
+    missing: Literal["stay", "move"] = Field(
+        default="stay",
+        title="Missing cells",
+        description="Let them move only if your question is whether they are missing by chance.",
     )
 
     @model_validator(mode="after")
@@ -97,50 +105,74 @@ class Permute(Null):
             )
 
     def fit(self, table: pd.DataFrame, plot: Plot) -> Reference:
-        # Missing values in a shuffled column are data, and move with it.
-        table, notes = complete_rows(table, self._fixed())
-        for block in self._blocks():
-            if all(table[name].nunique(dropna=False) < 2 for name in block):
-                raise InputError(f"{listed(block)} is constant, so shuffling it changes nothing.")
-        shuffle = self._shuffler(table)
+        scheme = scheme_for(self._blocks(), Scheme(self.within, self.subject), table, plot.study_layout())
+        whole = self.model_copy(update=scheme._asdict())
+        table, notes = complete_rows(table, whole._fixed())
+        shuffles = [(block, whole._shuffler(block, table, plot)) for block in self._blocks()]
+        if gaps := [name for name in self.changed_columns(()) if table[name].hasnans]:
+            how = "stay where they are" if self.missing == "stay" else "move with the shuffle"
+            notes.append(f"The missing cells of {listed(gaps)} {how}.")
 
         def decoy(rng: np.random.Generator) -> pd.DataFrame:
             moved: dict[str, object] = {}
-            for block in self._blocks():
+            for block, shuffle in shuffles:
                 rows = shuffle(rng)
                 moved |= {name: table[name].array.take(rows) for name in block}
             return with_columns(table, moved)
 
-        return Reference(table, one_by_one(decoy), notes)
+        return Reference(table, one_by_one(decoy), notes, hypothesis=whole.hypothesis())
 
-    def _shuffler(self, table: pd.DataFrame) -> Callable[[np.random.Generator], Rows]:
+    def _shuffler(
+        self, block: list[str], table: pd.DataFrame, plot: Plot
+    ) -> Callable[[np.random.Generator], Rows]:
         """A function that gives, for each row, the row that its new value comes from."""
-        if not self._fixed():
-            return lambda rng: rng.permutation(len(table))
-        unit = np.arange(len(table)) if self.subject is None else _codes(table, [self.subject])
+        stays = self.missing == "stay"
+        if all(table[name].nunique(dropna=stays) < 2 for name in block):
+            hint = " To ask about its missing cells, let them move." if table[block[0]].hasnans else ""
+            raise InputError(f"{listed(block)} is constant, so shuffling it changes nothing.{hint}")
+        rows = np.arange(len(table))
+        if stays:
+            rows = np.flatnonzero(table[block].notna().any(axis=1))
+        moving = table.iloc[rows] if len(rows) < len(table) else table
+        unit = np.arange(len(rows)) if self.subject is None else codes_of(moving, [self.subject])
         first = np.unique(unit, return_index=True)[1]
         if self.subject is not None:
-            for name in [*self.changed_columns(()), *self.within]:
-                label = _codes(table, [name])
+            for name in [*block, *self.within]:
+                label = codes_of(moving, [name])
                 if (mixed := label != label[first][unit]).any():
                     raise InputError(
                         f"“{name}” must have one value for each “{self.subject}” to be shuffled between "
-                        f"subjects, but it varies within “{table[self.subject][mixed].iloc[0]}”."
+                        f"subjects, but it varies within “{moving[self.subject][mixed].iloc[0]}”."
                     )
-        stratum = _codes(table, self.within)[first] if self.within else np.zeros(len(first), np.intp)
+        stratum = codes_of(moving, self.within)[first]
         if np.bincount(stratum).max() < 2:
-            raise InputError(f"No two rows share their {listed(self._fixed())}, so nothing can be shuffled.")
+            alike = f"share their {listed(self._fixed())}" if self._fixed() else f"have {listed(block)}"
+            raise InputError(f"No two rows {alike}, so nothing can be shuffled.")
+        if stays:
+            beside = [] if self.subject else [name for name in plot.columns() if name not in block]
+            pattern = _missing_pattern(moving, block, beside)[first]
+            stratum = stratum * (pattern.max() + 1) + pattern
         places = np.argsort(stratum, kind="stable")
 
         def shuffle(rng: np.random.Generator) -> Rows:
             mixed = rng.permutation(len(first))
             source = np.empty_like(first)
             source[places] = mixed[np.argsort(stratum[mixed], kind="stable")]
-            return first[source][unit]
+            sources = np.arange(len(table))
+            sources[rows] = rows[first[source][unit]]
+            return sources
 
         return shuffle
 
 
-def _codes(table: pd.DataFrame, columns: list[str]) -> Rows:
-    codes: Rows = table.groupby(columns, sort=False, dropna=False, observed=True).ngroup().to_numpy()
-    return codes
+def _missing_pattern(table: pd.DataFrame, block: list[str], beside: list[str]) -> Rows:
+    """Equal for rows that lack the same cells.
+
+    The plot's other columns count too: a value that is drawn in a margin stays there, since the values
+    whose partners are missing may well be unlike the rest. Among many columns, only how many are missing
+    counts, or hardly a row could move.
+    """
+    lacking = table[[*block, *beside]].isna().set_axis(range(len(block) + len(beside)), axis=1)
+    if len(beside) > MOST_COLUMNS_IN_A_PATTERN:
+        lacking = lacking.iloc[:, : len(block)].assign(count=lacking.iloc[:, len(block) :].sum(axis=1))
+    return codes_of(lacking, list(lacking.columns[lacking.any()]))

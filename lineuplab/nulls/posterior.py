@@ -12,16 +12,14 @@ from lineuplab.errors import InputError
 from lineuplab.nulls.base import Reference
 from lineuplab.nulls.cleaning import Floats
 from lineuplab.nulls.formula.syntax import column_names
-from lineuplab.nulls.generalised import FittedGlm, Generalised
+from lineuplab.nulls.generalised import APPROXIMATE, KEEPS_FIT, FittedGlm, Generalised, posterior_root
+from lineuplab.nulls.layout import codes_of
 from lineuplab.nulls.regression import Problem, least_squares
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from lineuplab.plots.base import Plot
-
-# A standard error this large on a log or logit scale means that a coefficient has run off to infinity.
-LARGEST_STANDARD_ERROR = 30
 
 
 class Posterior(Generalised):
@@ -87,7 +85,11 @@ class Posterior(Generalised):
         problem = self.problem(table, plot)
         if self.family == "normal":
             return self._linear(problem)
-        model = FittedGlm(self, problem)
+        if self.family == "ordinal":
+            from lineuplab.nulls.ordinal import ordinal_reference
+
+            return ordinal_reference(problem, self.link or "logit", posterior=True)
+        model = FittedGlm(self, problem, noise=2 if self.prior_mean is None else 0)
         groups = _groups(problem)
         if groups.max() + 1 == problem.design.rank and (
             self.family == "poisson" or (self.family == "binomial" and not problem.formula.offsets)
@@ -105,13 +107,17 @@ class Posterior(Generalised):
         """Normal-inverse-gamma, with Zellner's g-prior on the coefficients, g = rows / prior_weight."""
         design, response = problem.design, problem.response(rounding=self.rounding)
         real = least_squares(design, response.values)
-        rows, centre, share = len(real.resid), real.fitted, 1.0
-        squares, df = float(real.resid @ real.resid), float(design.residual_df)
+        fitted, scale = response.unrecorded(design, real.fitted, float(real.scale))
+        rows, centre, share = len(real.resid), fitted, 1.0
+        squares, df = scale**2 * design.residual_df, float(design.residual_df)
+        keeps_fit = problem.must_keep_fit(
+            striped=response.makes_stripes(float(real.scale)), noise=2 if self.prior_mean is None else 0
+        )
         mean_prior, sd_prior = "flat in the coefficients", "flat in log σ"
         if self.prior_mean is not None:
             share = rows / (rows + self.prior_weight)
-            pull = design.project(self.prior_mean - real.fitted)
-            centre = real.fitted + (1 - share) * pull
+            pull = design.project(self.prior_mean - fitted)
+            centre = fitted + (1 - share) * pull
             squares, df = squares + (1 - share) * float(pull @ pull), rows
             mean_prior = f"centred on a mean of {self.prior_mean:g} with weight {self.prior_weight:g}"
         if self.prior_sd is not None:
@@ -122,11 +128,17 @@ class Posterior(Generalised):
 
         def simulate(rng: np.random.Generator) -> Floats:
             sd = float(np.sqrt(squares / rng.chisquare(df)))
-            mean = centre + design.basis @ rng.normal(0, sd * np.sqrt(share), design.rank)
-            return np.asarray(mean + rng.normal(0, response.unrounded_sd(sd), rows))
+            errors = rng.normal(0, sd, rows)
+            if keeps_fit:
+                return fitted + errors - design.project(errors)
+            return np.asarray(
+                centre + design.basis @ rng.normal(0, sd * np.sqrt(share), design.rank) + errors
+            )
 
         note = f"Parameters come from the exact posterior. The prior is {mean_prior} and {sd_prior}."
-        return problem.refitted(response, partial(least_squares, design), simulate, [note])
+        notes = [note, *[KEEPS_FIT] * keeps_fit]
+        fit = partial(least_squares, design)
+        return problem.refitted(self, response, fit, simulate, notes, own_fit=keeps_fit)
 
     def _conjugate(self, model: FittedGlm, groups: np.typing.NDArray[np.intp]) -> Reference:
         binomial, trials = self.family == "binomial", model.outcome.trials
@@ -151,9 +163,7 @@ class Posterior(Generalised):
 def _groups(problem: Problem) -> np.typing.NDArray[np.intp]:
     """A number for each combination of the predictors' values."""
     names = sorted({name for term in problem.formula.terms for node in term for name in column_names(node)})
-    if not names:
-        return np.zeros(len(problem.table), np.intp)
-    return np.asarray(problem.table.groupby(names, observed=True).ngroup())
+    return codes_of(problem.table, names)
 
 
 def _approximate(model: FittedGlm) -> Reference:
@@ -162,18 +172,10 @@ def _approximate(model: FittedGlm) -> Reference:
     from lineuplab.nulls.glm import size_cost
 
     glm, fit = model.glm, model.fit
-    values, vectors = np.linalg.eigh(
-        glm.information(fit.weights * (fit.shape if glm.family == "gamma" else 1))
+    root = posterior_root(
+        glm.information(fit.weights * (fit.shape if glm.family == "gamma" else 1)),
+        None if glm.link == "inverse" else glm.design.basis,
     )
-    root = vectors / np.sqrt(np.maximum(values, 1e-200))
-    if (
-        glm.link != "inverse"
-        and np.linalg.norm(glm.design.basis @ root, axis=1).max() > LARGEST_STANDARD_ERROR
-    ):
-        raise InputError(
-            "Some rows are predicted with certainty, as when a group has no events, so a normal "
-            "approximation to the posterior fails. Merge such groups, or use the bootstrap."
-        )
     # The shape is orthogonal to the coefficients, and its logarithm is closer to normal than it is.
     information = np.inf
     if glm.family == "gamma":
@@ -186,9 +188,7 @@ def _approximate(model: FittedGlm) -> Reference:
         information = max((low + high - 2 * middle) / 0.01, 1.0)
 
     def simulate(rng: np.random.Generator) -> Floats:
-        mean = glm.mean(fit.coefficients + root @ rng.standard_normal(len(values)))
+        mean = glm.mean(fit.coefficients + root @ rng.standard_normal(len(root)))
         return glm.simulate(mean, fit.shape * np.exp(rng.standard_normal() / np.sqrt(information)), rng)
 
-    return model.reference(
-        simulate, ["Parameters come from a normal approximation to the posterior, with a flat prior."]
-    )
+    return model.reference(simulate, [APPROXIMATE])

@@ -72,17 +72,28 @@ class RandomIntercept(Regression):
         model = _Model(problem.design, groups)
         real, fixed, ratio = model.fit(response.values)
         between, within = float(real.scale * np.sqrt(ratio)), float(real.scale)
-        sd = response.unrounded_sd(within)
+        spreads = between, response.unrounded_sd(within)
+        if response.reaches_bounds:
+            # The bounds have narrowed both spreads, by about as much as they narrow the total.
+            ordinary = least_squares(problem.design, response.values)
+            total = float(ordinary.scale)
+            mean, sd = response.unrecorded(problem.design, ordinary.fitted, total)
+            fixed = fixed + mean - ordinary.fitted
+            widening = sd / response.unrounded_sd(total)
+            spreads = spreads[0] * widening, spreads[1] * widening
 
         def simulate(rng: np.random.Generator) -> Floats:
-            return np.asarray(
-                fixed + rng.normal(0, between, len(labels))[groups] + rng.normal(0, sd, len(groups))
-            )
+            errors = rng.normal(0, spreads[0], len(labels))[groups] + rng.normal(0, spreads[1], len(groups))
+            # This changes no residual, and keeps the noise of a refit out of the fitted values.
+            return fixed + errors - model.fixed_part(errors, ratio)
 
         note = (
             f"The fitted standard deviations are {between:.3g} between groups and {within:.3g} within them."
         )
-        return problem.refitted(response, lambda values: model.fit(values)[0], simulate, [note])
+        # Residuals rise with the predicted intercepts, so each panel needs its own.
+        return problem.refitted(
+            self, response, lambda values: model.fit(values)[0], simulate, [note], own_fit=True
+        )
 
 
 class _Model:
@@ -93,6 +104,12 @@ class _Model:
         self.sizes = np.bincount(groups)
         self.sums = np.zeros((len(self.sizes), design.rank))
         np.add.at(self.sums, groups, design.basis)
+
+    def fixed_part(self, values: Floats, ratio: float) -> Floats:
+        """The generalised least-squares fit at this variance ratio."""
+        basis, weighted = self.design.basis, self.sums.T * (ratio / (1 + ratio * self.sizes))
+        right = basis.T @ values - weighted @ np.bincount(self.groups, values)
+        return np.asarray(basis @ np.linalg.solve(np.eye(self.design.rank) - weighted @ self.sums, right))
 
     def fit(self, values: Floats) -> tuple[Diagnostics, Floats, float]:
         """The fit given each group's predicted intercept, the fixed part alone, and the variance ratio."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -26,6 +26,8 @@ if TYPE_CHECKING:
 
 MAX_REFIT_WORK = 4_000_000_000
 """Rows × coefficients²."""
+VISIBLE_WIDENING = 0.5
+"""Of the decoys' spread, in standard errors of a spread."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,8 @@ class Diagnostics:
     resid: Floats
     leverage: Floats
     scale: float | Floats
+    shown_leverage: Floats | None = None
+    """In place of `leverage`, which still standardises the residuals."""
 
     def attach(self, table: pd.DataFrame, plot: Plot) -> pd.DataFrame:
         columns: dict[str, object] = {".fitted": self.fitted, ".resid": self.resid}
@@ -44,7 +48,7 @@ class Diagnostics:
             free = np.where(self.leverage < 1 - 1e-8, 1 - self.leverage, np.nan)
             columns[".std_resid"] = self.resid / (self.scale * np.sqrt(free))
         if ".leverage" in plotted_columns(plot):
-            columns[".leverage"] = self.leverage
+            columns[".leverage"] = self.leverage if self.shown_leverage is None else self.shown_leverage
         return with_columns(table, columns)
 
 
@@ -85,21 +89,48 @@ class Problem:
                 f"The limit for that many rows is {math.isqrt(MAX_REFIT_WORK // rows):,}."
             )
 
+    def must_keep_fit(self, *, striped: bool, noise: float = 1) -> bool:
+        """Whether decoys must be drawn so that their own fit is the real one.
+
+        A refit adds its noise to that of the fit which was simulated from. Residuals can be plotted against
+        the real fit instead, but not if they lie in stripes, which only their own fit keeps sharp. And where
+        the plot shows the response, the noise of many coefficients widens it. A posterior has `noise` 2.
+        """
+        shown = set(plotted_columns(self.plot))
+        rows, rank = self.design.basis.shape
+        widens = noise * (rank - 1) >= VISIBLE_WIDENING * math.sqrt(2 * rows)
+        return bool(
+            (striped and shown & {".resid", ".std_resid"})
+            or (widens and shown & set(self.formula.response_columns()))
+        )
+
     def refitted(
         self,
+        null: Null,
         response: Response,
         fit: Callable[[Floats], Diagnostics],
         simulate: Callable[[np.random.Generator], Floats],
         notes: Sequence[str] = (),
+        *,
+        own_fit: bool,
     ) -> Reference:
-        """The real response and each simulated one, through the same fit."""
+        """The real response and each simulated one, through the same fit.
+
+        Without `own_fit`, a decoy's own residuals are shown against the real fitted values.
+        """
+        real = fit(response.values)
 
         def decoy(rng: np.random.Generator) -> pd.DataFrame:
             table, values = response.record(simulate(rng))
-            return fit(values).attach(table, self.plot)
+            own = fit(values)
+            return (own if own_fit else replace(own, fitted=real.fitted)).attach(table, self.plot)
 
-        real = fit(response.values).attach(response.real(), self.plot)
-        return Reference(real, one_by_one(decoy), [*self.notes, *response.notes(), *notes])
+        return Reference(
+            real.attach(response.real(), self.plot),
+            one_by_one(decoy),
+            [*self.notes, *response.notes(), *notes],
+            hypothesis=response.qualified(null.hypothesis()),
+        )
 
 
 class Regression(Null):

@@ -6,15 +6,24 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from lineuplab.nulls.censored import censored_fit
 from lineuplab.nulls.cleaning import Floats, numbers, require_variation, with_columns
 from lineuplab.nulls.formula.expressions import compute, evaluate, solver
 from lineuplab.nulls.formula.syntax import Call, Node, refuse, written
-from lineuplab.nulls.recording import Grid, find_grid
+from lineuplab.nulls.grids import Grid
+from lineuplab.nulls.recording import find_grid
 
 if TYPE_CHECKING:
     from collections.abc import Collection
 
     import pandas as pd
+
+    from lineuplab.nulls.formula.design import Design
+
+# Stripes closer than this many standard deviations are about a pixel apart in a panel of residuals.
+VISIBLE_STEP = 1 / 30
+# Under a logarithm, a few small counts make stripes of their own.
+WIDE_STEP, ROWS_IN_A_STRIPE = 1 / 8, 5
 
 
 class Response:
@@ -28,6 +37,7 @@ class Response:
         candidates: list[str],
         shown: Collection[str],
         rounding: bool,
+        bounds: bool = True,
     ) -> None:
         if isinstance(node, Call) and node.name in ("cbind", "factor"):
             refuse(f"{written(node)} can be the response only of a model of the binomial family.")
@@ -41,7 +51,7 @@ class Response:
             solve = solver(node, name, table)
             if solve and np.allclose(solve(self.values), raw[name], 1e-6, 1e-9 * np.abs(raw[name]).max()):
                 self.column, self.solve, self.raw = name, solve, raw[name]
-                self.grid = find_grid(self.raw) if rounding else Grid()
+                self.grid = find_grid(self.raw, bounds=bounds) if rounding else Grid()
                 break
         for name in candidates:
             if name in shown and self.column is None:
@@ -57,6 +67,31 @@ class Response:
         beside = self._transform(self.raw + self.grid.steps(self.raw))
         return np.nan_to_num(np.abs(beside - self.values), nan=0, posinf=0)
 
+    @property
+    def reaches_bounds(self) -> bool:
+        return self.column is not None and self.grid.at_bounds(self.raw) > 0
+
+    def makes_stripes(self, sd: float) -> bool:
+        """Whether rounding or a bound shows among residuals of this spread."""
+        steps = self.steps() / sd
+        is_coarse = np.quantile(steps, 0.9) >= VISIBLE_STEP or (steps >= WIDE_STEP).sum() >= ROWS_IN_A_STRIPE
+        return bool(is_coarse or self.reaches_bounds)
+
+    def unrecorded(self, design: Design, fitted: Floats, sd: float) -> tuple[Floats, float]:
+        """The means and the spread of true values that, once recorded, give this least-squares fit."""
+        if not self.reaches_bounds:
+            return fitted, self.unrounded_sd(sd)
+        edges = self.grid.interval(self.raw)
+        lower, upper = (self._transform(np.where(np.isinf(edge), self.raw, edge)) for edge in edges)
+        # A transform may turn the scale round, or have no value at an edge.
+        outward = np.inf * np.sign(np.cov(self.raw, self.values)[0, 1])
+        lower = np.where(np.isfinite(edges[0] + lower), lower, -outward)
+        upper = np.where(np.isfinite(edges[1] + upper), upper, outward)
+        return censored_fit(design, self.values, np.minimum(lower, upper), np.maximum(lower, upper))
+
+    def qualified(self, hypothesis: str) -> str:
+        return self.grid.qualified(hypothesis, self.column, self.raw) if self.column else hypothesis
+
     def unrounded_sd(self, sd: float, times: float = 1) -> float:
         """The spread that becomes `sd` once the values are rounded (Sheppard's correction)."""
         return float(np.sqrt(max(sd**2 - times * np.mean(self.steps() ** 2) / 12, sd**2 / 4)))
@@ -66,7 +101,7 @@ class Response:
         if self.column is None:
             return self.table, values
         raw = self.grid.snap(self.solve(values))
-        recorded = self._transform(raw) if self.grid.step else values
+        recorded = self._transform(raw) if self.grid.alters_values else values
         # A count that rounds to 0 has no logarithm, so the real data cannot hold one either.
         impossible = ~np.isfinite(raw + recorded) | (positive & (recorded <= 0))
         if impossible.any():

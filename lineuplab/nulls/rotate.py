@@ -19,10 +19,6 @@ if TYPE_CHECKING:
 
     from lineuplab.plots.base import Plot
 
-# Stripes closer than this many standard deviations are about a pixel apart in a panel of residuals.
-VISIBLE_STEP = 1 / 30
-# Under a logarithm, a few small counts make stripes of their own.
-WIDE_STEP, ROWS_IN_A_STRIPE = 1 / 8, 5
 MOVABLE_ROWS = 300
 
 
@@ -43,16 +39,16 @@ class Rotate(Regression):
         real = least_squares(problem.design, response.values)
         if not _rounding_shows(response, float(real.scale), plot):
             response = problem.response(rounding=False)
-        shrink = response.unrounded_sd(float(real.scale)) / real.scale
+        mean, sd = response.unrecorded(problem.design, real.fitted, float(real.scale))
         rss = float(real.resid @ real.resid)
 
         def decoy(rng: np.random.Generator) -> pd.DataFrame:
             noise = rng.standard_normal(len(real.resid))
             resid = noise - problem.design.project(noise)
             resid *= np.sqrt(rss / (resid @ resid))
-            drawn = real.fitted + shrink * resid
+            drawn = mean + sd / real.scale * resid
             recorded, values = response.record(drawn)
-            if not response.grid.step:
+            if not response.grid.alters_values:
                 return replace(real, resid=resid).attach(recorded, plot)
             values = _round_to_rss(problem.design, values, response.other_neighbours(drawn), rss, rng)
             recorded, values = response.record(values)
@@ -62,19 +58,19 @@ class Rotate(Regression):
             return replace(real, fitted=own.fitted, resid=resid).attach(recorded, plot)
 
         return Reference(
-            real.attach(response.real(), plot), one_by_one(decoy), [*problem.notes, *response.notes()]
+            real.attach(response.real(), plot),
+            one_by_one(decoy),
+            [*problem.notes, *response.notes()],
+            hypothesis=response.qualified(self.hypothesis()),
         )
 
 
 def _rounding_shows(response: Response, sd: float, plot: Plot) -> bool:
     """Whether unrounded decoys would look different. Where they would not, the exact null is kept."""
     shown = plotted_columns(plot)
-    if response.column in shown:
-        return True
-    if not {".resid", ".std_resid"} & set(shown):
-        return False
-    steps = response.steps() / sd
-    return bool(np.quantile(steps, 0.9) >= VISIBLE_STEP or (steps >= WIDE_STEP).sum() >= ROWS_IN_A_STRIPE)
+    return response.column in shown or bool(
+        {".resid", ".std_resid"} & set(shown) and response.makes_stripes(sd)
+    )
 
 
 def _round_to_rss(

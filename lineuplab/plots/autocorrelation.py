@@ -10,7 +10,7 @@ from pydantic import ConfigDict
 
 from lineuplab.errors import InputError
 from lineuplab.plots.axis import Axis
-from lineuplab.plots.base import Plot
+from lineuplab.plots.base import Layout, Plot
 from lineuplab.plots.colours import FILL, INK, WASH
 from lineuplab.plots.fields import (
     NumberOrResiduals,
@@ -56,6 +56,9 @@ class Autocorrelation(Plot):
 
     def uses_row_order(self) -> bool:
         return self.x is None
+
+    def study_layout(self) -> Layout:
+        return Layout(self.y, self.subject, time=self.x, joined=True, lagged=True)
 
     def draw(self, tables: Sequence[pd.DataFrame]) -> Panels:
         measure = read_or_residuals(tables, self.y, "y", log=self.log_y)

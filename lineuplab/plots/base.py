@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from pydantic import BaseModel, ConfigDict
 
@@ -26,6 +26,27 @@ class Drawing(Protocol):
 
     def explained_png(self, panel: int) -> bytes:
         """One panel as an ordinary figure, with axes and a legend."""
+
+
+class Layout(NamedTuple):
+    """The columns through which a plot shows how a study was laid out, and which a shuffle must respect."""
+
+    value: str | None = None
+    """What was measured."""
+    subject: str | None = None
+    """Has a line for each of its values."""
+    colour: str | None = None
+    time: str | None = None
+    joined: bool = False
+    """Whether rows are joined in order of time."""
+    lagged: bool = False
+    """Whether it shows how alike neighbours in time are, in place of the values."""
+    position: tuple[str, ...] = ()
+    """The coordinates of places."""
+    axes: tuple[str, ...] = ()
+    """Columns on an axis, with which the colours may be balanced by design."""
+    groups: str | None = None
+    """Has a place along an axis for each of its values."""
 
 
 class Plot(BaseModel, ABC):
@@ -55,6 +76,9 @@ class Plot(BaseModel, ABC):
     def uses_row_order(self) -> bool:
         """Whether moving whole rows changes the picture, as in a series with no time column."""
         return False
+
+    def study_layout(self) -> Layout:
+        return Layout()
 
     @abstractmethod
     def draw(self, tables: Sequence[pd.DataFrame]) -> Drawing:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import numpy as np
 from pydantic import ConfigDict
 
-from lineuplab.plots.base import Plot
+from lineuplab.plots.base import Layout, Plot
 from lineuplab.plots.cloud import cloud, placed
 from lineuplab.plots.colours import ACCENT, FILL, INK, PALE
 from lineuplab.plots.fields import (
@@ -131,6 +131,9 @@ class Jitter(ByGroup):
         choice("Centre", "A bar across each group.", none="None", median="Median", mean="Mean"),
     ] = "median"
     marks: Marks = "auto"
+
+    def study_layout(self) -> Layout:
+        return Layout(self.y, colour=self.colour, axes=(self.x,), groups=self.x)
 
     def draw(self, tables: Sequence[pd.DataFrame]) -> Panels:
         groups, measure = self._read(tables)

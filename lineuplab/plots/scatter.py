@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import ConfigDict
 
-from lineuplab.plots.base import Plot
+from lineuplab.plots.base import Layout, Plot
 from lineuplab.plots.binning import recording_step
 from lineuplab.plots.cloud import cloud
 from lineuplab.plots.fields import (
@@ -47,6 +47,9 @@ class Scatter(Plot):
         bool, option("Jitter", "Moves whole or rounded values a little, so that they do not hide each other.")
     ] = False
     marks: Marks = "auto"
+
+    def study_layout(self) -> Layout:
+        return Layout(colour=self.colour, axes=(self.x, self.y))
 
     def draw(self, tables: Sequence[pd.DataFrame]) -> Panels:
         x = read_measure(tables, self.x, "x", log=self.log_x, dates=True)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from pydantic import ConfigDict
 
 from lineuplab.plots.axis import Axis
-from lineuplab.plots.base import Plot
+from lineuplab.plots.base import Layout, Plot
 from lineuplab.plots.binning import Grid
 from lineuplab.plots.cloud import MOST_POINTS, placed, trend_lines
 from lineuplab.plots.fields import (
@@ -74,6 +74,9 @@ class Series(Plot):
 
     def uses_row_order(self) -> bool:
         return self.x is None
+
+    def study_layout(self) -> Layout:
+        return Layout(self.y, self.subject, self.colour, self.x, joined=True)
 
     def draw(self, tables: Sequence[pd.DataFrame]) -> Panels:
         y = read_or_residuals(tables, self.y, "y", log=self.log_y)

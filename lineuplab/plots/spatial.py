@@ -11,7 +11,7 @@ import numpy as np
 from pydantic import ConfigDict
 
 from lineuplab.plots.axis import Axis
-from lineuplab.plots.base import Plot
+from lineuplab.plots.base import Layout, Plot
 from lineuplab.plots.binning import Grid, bin_of, recording_step
 from lineuplab.plots.cloud import drawing_order, placed
 from lineuplab.plots.colours import MISSING, rgb
@@ -86,6 +86,9 @@ class Spatial(Plot):
             bins="Cells",
         ),
     ] = "auto"
+
+    def study_layout(self) -> Layout:
+        return Layout(self.value, position=(self.x, self.y))
 
     def draw(self, tables: Sequence[pd.DataFrame]) -> Panels:
         x, y = read_measure(tables, self.x, "x"), read_measure(tables, self.y, "y")

@@ -1,0 +1,49 @@
+"""A linear model for values that stop at a floor or a ceiling (the Tobit model), by the EM algorithm.
+
+statsmodels has no such model, and SciPy fits censored samples but no regressions.
+"""
+
+import numpy as np
+
+from lineuplab.nulls.cleaning import Floats
+from lineuplab.nulls.formula.design import Design
+
+ITERATIONS = 200
+
+
+def one_mean(rows: int) -> Design:
+    return Design(np.full((rows, 1), rows**-0.5), np.zeros(rows))
+
+
+def censored_fit(design: Design, values: Floats, lower: Floats, upper: Floats) -> tuple[Floats, float]:
+    """Each row's mean and the errors' spread, where a true value is known to lie from `lower` to `upper`."""
+    expected, variance, sd = values, np.zeros(1), np.inf
+    least = 0.0
+    for _ in range(ITERATIONS):
+        mean = design.offset + design.project(expected - design.offset)
+        before, sd = sd, max(float(np.sqrt(np.mean((expected - mean) ** 2) + variance.mean())), least)
+        # Where the predictors separate the values, the spread would shrink for ever.
+        least = least or sd / 2
+        if abs(sd / before - 1) < 1e-5:
+            break
+        shift, spread = _truncated_moments((lower - mean) / sd, (upper - mean) / sd)
+        is_exact = upper - lower < 1e-3 * sd
+        expected, variance = (
+            np.where(is_exact, values, mean + sd * shift),
+            np.where(is_exact, 0, sd**2 * spread),
+        )
+    return mean, sd * float(np.sqrt(len(values) / design.residual_df))
+
+
+@np.errstate(all="ignore")
+def _truncated_moments(lower: Floats, upper: Floats) -> tuple[Floats, Floats]:
+    """The mean and variance of a standard normal between the limits. SciPy's own take a loop for each."""
+    from scipy.special import log_ndtr
+
+    # Only the lower tail keeps its digits, so intervals above zero are mirrored.
+    sign = np.where(lower + upper > 0, -1, 1)
+    start, end = np.sort([sign * lower, sign * upper], axis=0).clip(-1e4, 1e4)
+    log_mass = log_ndtr(end) + np.log1p(-np.exp(log_ndtr(start) - log_ndtr(end)))
+    at_start, at_end = np.exp(-(np.array([start, end]) ** 2) / 2 - log_mass) / np.sqrt(2 * np.pi)
+    mean = at_start - at_end
+    return sign * mean, np.clip(1 + start * at_start - end * at_end - mean**2, 0, 1)

@@ -1,0 +1,150 @@
+"""Ordinal regression (the cumulative link model), whose decoys take exactly the values of a rating scale.
+
+The fit is Newton's method of our own. statsmodels' `OrderedModel` differentiates numerically, which is too
+slow to repeat for every decoy.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lineuplab.errors import InputError
+from lineuplab.nulls.base import FitError, Reference, one_by_one
+from lineuplab.nulls.cleaning import Floats, is_number, with_columns
+from lineuplab.nulls.formula.syntax import Call, Column, refuse, written
+from lineuplab.nulls.generalised import APPROXIMATE, posterior_root
+from lineuplab.nulls.glm import ITERATIONS, LINKS
+from lineuplab.nulls.quantile import quantile_residuals, rng_for_real
+from lineuplab.nulls.regression import Diagnostics, Problem
+from lineuplab.nulls.wording import listed
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Codes = NDArray[np.intp]
+
+MOST_LEVELS = 101
+
+
+def ordinal_reference(problem: Problem, link: str, *, posterior: bool) -> Reference:
+    problem.require_refittable()
+    table, design = problem.table, problem.design
+    name, codes, scores = _read_ratings(problem)
+    examples = table[name].array.take(np.unique(codes, return_index=True)[1])
+    # The thresholds take the intercept's place.
+    directions, sizes, _ = np.linalg.svd(design.basis - design.basis.mean(axis=0), full_matrices=False)
+    model = _Model(link, directions[:, sizes > 1e-7], design.offset)
+    estimate, information = model.fit(codes)
+    chances = np.diff(model.cumulative(estimate), prepend=0, append=1)
+    resid = model.residuals(codes, estimate, rng_for_real(codes.astype(float)))
+    real = Diagnostics(chances @ scores, resid, design.leverage, 1.0)
+    root = np.zeros_like(information)
+    if posterior:
+        root = posterior_root(information, model.rows_for(codes.clip(max=len(scores) - 2), len(scores) - 1))
+
+    def decoy(rng: np.random.Generator) -> pd.DataFrame:
+        cumulative = model.cumulative(estimate + root @ rng.standard_normal(len(root)))
+        drawn = (rng.random((len(codes), 1)) > cumulative).sum(axis=1)
+        # A rare rating may be absent from a decoy, which then has a threshold less.
+        present = np.unique(drawn, return_inverse=True)[1]
+        own = replace(real, resid=model.residuals(present, model.fit(present)[0], rng))
+        return own.attach(with_columns(table, {name: examples.take(drawn)}), problem.plot)
+
+    notes = [] if is_number(table[name]) else [f"From low to high, “{name}” is {listed(examples, most=12)}."]
+    notes = [*problem.notes, *notes, *[APPROXIMATE] * posterior]
+    return Reference(real.attach(table, problem.plot), one_by_one(decoy), notes)
+
+
+def _read_ratings(problem: Problem) -> tuple[str, Codes, Floats]:
+    """The response's name, each row's place on its scale, and the number that each place stands for."""
+    match problem.formula.response:
+        case Column(name) | Call("factor", (Column(name),)):
+            column = problem.table[name]
+        case other:
+            refuse(f"The response of an ordinal regression is a column of ratings, not {written(other)}.")
+    codes, levels = column.factorize(sort=True)
+    if len(levels) < 2:
+        raise InputError(f"“{name}” is constant, so there is nothing to model.")
+    if len(levels) > MOST_LEVELS:
+        raise InputError(
+            f"An ordinal regression takes at most {MOST_LEVELS} ratings, but “{name}” has {len(levels):,} "
+            "different values. Model it as a measurement."
+        )
+    if is_number(column):
+        return name, codes, levels.to_numpy(float)
+    if len(levels) > 2 and not getattr(column.dtype, "ordered", False):
+        raise InputError(
+            f"“{name}” holds labels in no known order, such as {listed(levels[:3])}. Number the ratings."
+        )
+    return name, codes, np.arange(1.0, len(levels) + 1)
+
+
+@dataclass(frozen=True)
+class _Model:
+    """Its parameters are the slopes along `basis`, and then the thresholds."""
+
+    link: str
+    basis: Floats
+    offset: Floats
+
+    def cumulative(self, parameters: Floats) -> Floats:
+        """Each row's chance of being at or below each rating but the highest."""
+        slopes, thresholds = np.split(parameters, [self.basis.shape[1]])
+        return np.asarray(LINKS[self.link][1](thresholds - (self.basis @ slopes + self.offset)[:, None]))
+
+    def rows_for(self, threshold: Codes, count: int) -> Floats:
+        """The matrix that turns the parameters into each row's distance below the given threshold."""
+        return np.column_stack([-self.basis, threshold[:, None] == np.arange(count)])
+
+    def residuals(self, codes: Codes, parameters: Floats, rng: np.random.Generator) -> Floats:
+        below, upto = (LINKS[self.link][1](edge) for edge in self._edges(codes, parameters))
+        return quantile_residuals(below, upto, rng)
+
+    @np.errstate(all="ignore")
+    def fit(self, codes: Codes) -> tuple[Floats, Floats]:
+        """The estimate and its information matrix."""
+        link, cdf, density = LINKS[self.link]
+        shares = np.bincount(codes).cumsum()[:-1] / len(codes)
+        if not len(shares):
+            raise FitError("Every rating is the same, so there is nothing to fit.")
+        sides = self.rows_for(codes - 1, len(shares)), self.rows_for(codes, len(shares))
+
+        def chances(parameters: Floats) -> Floats:
+            lower, upper = self._edges(codes, parameters)
+            return np.where(lower > 0, cdf(-lower) - cdf(-upper), cdf(upper) - cdf(lower))
+
+        parameters = np.r_[np.zeros(self.basis.shape[1]), link(shares) + self.offset.mean()]
+        for _ in range(ITERATIONS):
+            chance = chances(parameters)
+            scores, curvature = np.zeros_like(sides[0]), np.zeros((len(parameters),) * 2)
+            for sign, rows, edge in zip((-1, 1), sides, self._edges(codes, parameters), strict=True):
+                pull = sign * density(edge) / chance
+                bend = np.nan_to_num(pull * (1 - 2 * cdf(edge) if self.link == "logit" else -edge))
+                scores += rows * pull[:, None]
+                curvature += rows.T @ (rows * bend[:, None])
+            information, gradient = scores.T @ scores - curvature, scores.sum(axis=0)
+            if not np.isfinite(information).all():
+                break
+            step, likelihood = np.linalg.lstsq(information, gradient, rcond=1e-15)[0], np.log(chance).sum()
+            if likelihood > -1e-5:
+                raise FitError("The predictors separate the ratings perfectly. Use fewer, or more data.")
+            if step @ gradient < 1e-10:
+                return parameters, information
+            # Halve a step that crosses two thresholds or makes the fit worse.
+            for _ in range(40):
+                if np.log(chances(parameters + step)).sum() >= likelihood:
+                    break
+                step /= 2
+            parameters = parameters + step
+        raise FitError(
+            "The ordinal regression does not converge. Merge rare ratings, or use fewer predictors."
+        )
+
+    def _edges(self, codes: Codes, parameters: Floats) -> tuple[Floats, Floats]:
+        slopes, thresholds = np.split(parameters, [self.basis.shape[1]])
+        ends, predictor = np.r_[-np.inf, thresholds, np.inf], self.basis @ slopes + self.offset
+        return ends[codes] - predictor, ends[codes + 1] - predictor

@@ -1,0 +1,99 @@
+"""Decoys from replicated responses, as Stan and PyMC give them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+from pydantic import ConfigDict, Field
+
+from lineuplab.errors import InputError
+from lineuplab.nulls.base import Null, Reference, Rounding
+from lineuplab.nulls.cleaning import complete_rows, numbers, require_rows, with_columns
+from lineuplab.nulls.double_use import evened_residuals, require_fair_plot
+from lineuplab.nulls.evening import is_coarser
+from lineuplab.nulls.grids import Grid
+from lineuplab.nulls.own import Supply
+from lineuplab.nulls.quantile import residuals_by_rank
+from lineuplab.nulls.recording import find_grid
+from lineuplab.nulls.regression import Diagnostics
+from lineuplab.nulls.wording import listed
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from lineuplab.plots.base import Plot
+
+# Where two draws of a row tie this often, ordinary residuals lie in stripes that show.
+TIES_IF_DISCRETE = 0.01
+
+
+class Replicates(Null):
+    """Take each decoy's response from a column of replicated values, such as a posterior predictive draw."""
+
+    model_config = ConfigDict(title="Own decoys: replicated responses")
+
+    kind: Literal["replicates"] = "replicates"
+    response: str = Field(title="Response", description="The column of observed values.")
+    prefix: str = Field(
+        default="y_rep",
+        min_length=1,
+        title="Replicates' names start with",
+        description="Each column whose name starts like this is one draw of the whole response.",
+    )
+    residuals: Literal["response", "quantile"] | None = Field(
+        default=None,
+        title="Kind of residuals",
+        description="Quantile residuals come from a value's rank among its replicates. They are the default "
+        "for a response that is not continuous.",
+    )
+    rounding: Rounding = True
+
+    def hypothesis(self) -> str:
+        return f"“{self.response}” comes from the model that made its replicates."
+
+    def used_columns(self, available: Sequence[str]) -> list[str]:
+        draws = [name for name in available if name.startswith(self.prefix) and name != self.response]
+        if available and not draws:
+            raise InputError(
+                f"No column's name starts with “{self.prefix}”. "
+                f"The columns are {listed(available, most=50)}.",
+                field="null.prefix",
+            )
+        return [self.response, *draws]
+
+    def changed_columns(self, available: Sequence[str]) -> list[str]:
+        return [self.response]
+
+    def model_columns(self, available: Sequence[str] = ()) -> list[str]:
+        return [".fitted", ".resid", ".std_resid"]
+
+    def fit(self, table: pd.DataFrame, plot: Plot) -> Reference:
+        names = self.used_columns(list(table.columns))
+        table, notes = complete_rows(table, names)
+        require_rows(len(table), 2, "a lineup")
+        values = np.array([numbers(table, name) for name in names])
+        supply = Supply(list(values[1:]))
+        values = values[np.r_[0, 1 + supply.distinct]]
+        grid = find_grid(values[0]) if self.rounding and is_coarser(values[0], values[1]) else Grid()
+        values[1:] = grid.snap(values[1:])
+        table = table[[name for name in table.columns if name not in names[1:] or name in plot.columns()]]
+        # The real response counts as one more draw, so that no panel is closer to the mean by construction.
+        mean, sd = values.mean(axis=0), values.std(axis=0, ddof=1)
+        is_discrete = (values[1:] == values[:-1]).mean() >= TIES_IF_DISCRETE
+        if self.residuals == "quantile" or (self.residuals is None and is_discrete):
+            resid, sd = residuals_by_rank(values), np.ones_like(sd)
+        else:
+            resid = values - mean
+        require_fair_plot(values - mean, plot, self.response)
+        resid, evened = evened_residuals(resid, mean, table, plot, self.response, is_discrete=is_discrete)
+
+        def panel(draw: int) -> pd.DataFrame:
+            fit = Diagnostics(mean, resid[draw], np.zeros(len(mean)), np.where(sd > 0, sd, np.nan))
+            return fit.attach(with_columns(table, {self.response: values[draw]}), plot)
+
+        def decoys(count: int, rng: np.random.Generator) -> list[pd.DataFrame]:
+            return [panel(1 + index) for index in supply.choose(count, rng)]
+
+        return Reference(panel(0), decoys, [*notes, *grid.notes(self.response), *evened])
