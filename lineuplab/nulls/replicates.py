@@ -10,7 +10,7 @@ from pydantic import ConfigDict, Field
 
 from lineuplab.errors import InputError
 from lineuplab.nulls.base import Null, Reference, Rounding
-from lineuplab.nulls.cleaning import complete_rows, numbers, require_rows, with_columns
+from lineuplab.nulls.cleaning import Floats, complete_rows, numbers, require_rows, with_columns
 from lineuplab.nulls.double_use import evened_residuals, require_fair_plot
 from lineuplab.nulls.evening import is_coarser
 from lineuplab.nulls.grids import Grid
@@ -69,19 +69,28 @@ class Replicates(Null):
     def model_columns(self, available: Sequence[str] = ()) -> list[str]:
         return [".fitted", ".resid", ".std_resid"]
 
-    def fit(self, table: pd.DataFrame, plot: Plot) -> Reference:
-        names = self.used_columns(list(table.columns))
-        table, notes = complete_rows(table, names)
-        require_rows(len(table), 2, "a lineup")
-        values = np.array([numbers(table, name) for name in names])
+    def residual_kind(self, table: pd.DataFrame) -> str:
+        """The kind in effect on these data."""
+        complete = complete_rows(table, self.used_columns(list(table.columns)))[0]
+        return self.residuals or ("quantile" if self._draws(complete)[-1] else "response")
+
+    def _draws(self, table: pd.DataFrame) -> tuple[Floats, Supply, Grid, bool]:
+        """The real response and its distinct replicates as recorded, and whether they are discrete."""
+        values = np.array([numbers(table, name) for name in self.used_columns(list(table.columns))])
         supply = Supply(list(values[1:]))
         values = values[np.r_[0, 1 + supply.distinct]]
         grid = find_grid(values[0]) if self.rounding and is_coarser(values[0], values[1]) else Grid()
         values[1:] = grid.snap(values[1:])
+        return values, supply, grid, (values[1:] == values[:-1]).mean() >= TIES_IF_DISCRETE
+
+    def fit(self, table: pd.DataFrame, plot: Plot) -> Reference:
+        names = self.used_columns(list(table.columns))
+        table, notes = complete_rows(table, names)
+        require_rows(len(table), 2, "a lineup")
+        values, supply, grid, is_discrete = self._draws(table)
         table = table[[name for name in table.columns if name not in names[1:] or name in plot.columns()]]
         # The real response counts as one more draw, so that no panel is closer to the mean by construction.
         mean, sd = values.mean(axis=0), values.std(axis=0, ddof=1)
-        is_discrete = (values[1:] == values[:-1]).mean() >= TIES_IF_DISCRETE
         if self.residuals == "quantile" or (self.residuals is None and is_discrete):
             resid, sd = residuals_by_rank(values), np.ones_like(sd)
         else:
