@@ -12,6 +12,8 @@ from lineuplab.plots.layers import Floats, Integers
 MOST_GRID_POINTS = 2000
 # With more possible values than this, a bin holds so many that one more or less does not show.
 MOST_TWICE_ROUNDED = 500
+# So many rows would have had the values that a grid rules out, were there no such grid.
+LEAST_UNSEEN = 12
 
 
 @dataclass(frozen=True)
@@ -70,7 +72,7 @@ def _twice_rounded(distinct: Floats, ties: Floats) -> Lattice | None:
     # A value that never occurs is taken to be impossible only if both its neighbours are common.
     skipped = np.where(gaps < least + 1.5 * unit, np.rint(gaps / unit) - 1, 0)
     unseen = skipped * np.minimum(ties[:-1], ties[1:])
-    if np.count_nonzero(unseen) < 2 or unseen.sum() < 10:
+    if np.count_nonzero(unseen) < 2 or unseen.sum() < LEAST_UNSEEN:
         return None
     fewest, most = (span - unit) / (least + unit), (span + unit) / max(least - unit, 1.05 * unit)
     for count in range(max(len(gaps), int(fewest)), min(math.ceil(most), MOST_TWICE_ROUNDED) + 1):
@@ -78,11 +80,13 @@ def _twice_rounded(distinct: Floats, ties: Floats) -> Lattice | None:
         # On the right grid, the remainders huddle within one unit and leave the rest of a step empty.
         remainders = np.sort((distinct - distinct[0]) % steps, axis=1)
         blurs = steps - np.diff(remainders, append=remainders[:, :1] + steps)
-        best, end = np.unravel_index(blurs.argmin(), blurs.shape)
-        step, blur = float(steps[best, 0]), float(blurs[best, end])
-        if blur < 1.03 * unit < step:
-            shift = (remainders[best, end] - blur / 2 + step / 2) % step - step / 2
-            return Lattice(float(distinct[0] + shift), step, blur)
+        rows, ends = np.nonzero((blurs < 1.03 * unit) & (steps > 1.03 * unit))
+        for blur, row, end in sorted(zip(blurs[rows, ends], rows, ends, strict=True)):
+            lattice = Lattice(distinct[0] + remainders[row, end] - blur / 2, steps[row, 0], blur)
+            apart = np.diff(lattice.places(distinct))
+            # Steps of 1.5 come that near to any whole numbers, but only by giving two of them one place.
+            if apart.all() and unseen[apart == 1].sum() >= LEAST_UNSEEN:
+                return lattice
     return None
 
 

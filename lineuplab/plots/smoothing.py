@@ -1,14 +1,14 @@
 """Trend lines and kernel densities, in time that grows with the rows and no faster."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 import numpy as np
 
+from lineuplab.plots.binning import recording_lattice
 from lineuplab.plots.layers import Floats
 
-SPAN = 2 / 3
 CURVE_POINTS = 60
-MOST_RUNS = 300
+MANY_ROWS = 5000
 
 
 def straight_line(x: Floats, y: Floats) -> tuple[Floats, Floats]:
@@ -19,39 +19,44 @@ def straight_line(x: Floats, y: Floats) -> tuple[Floats, Floats]:
 
 
 def smooth_curve(x: Floats, y: Floats) -> tuple[Floats, Floats]:
-    """Local linear regression with tricube weights, as in lowess. `x` is sorted and not constant.
+    """Lowess without robustness steps. `x` is sorted and not constant.
 
-    Runs of neighbouring points share one weight, which is exact up to `MOST_RUNS` points.
+    As in R, it is fitted only where there are data, and runs straight across the gaps.
     """
-    unit = (x - x[0]) / (x[-1] - x[0])
-    starts = np.linspace(0, len(x), min(len(x), MOST_RUNS), endpoint=False).astype(int)
-    terms = (np.ones(len(x)), unit, unit * unit, y, unit * y)
-    sums = np.column_stack([np.add.reduceat(term, starts) for term in terms])
-    centres = sums[:, 1] / sums[:, 0]
-    at = np.linspace(0, 1, CURVE_POINTS)
-    distance = np.abs(at[:, None] - centres)
-    nearest = min(len(starts), max(4, int(SPAN * len(starts)))) - 1
-    reach = np.partition(distance, nearest, axis=1)[:, nearest]
-    # Among tied x the nearest points may all be at one place, and a line needs two.
-    places = np.unique(centres.round(9))
-    reach = np.maximum(reach, 1.05 * np.sort(np.abs(at[:, None] - places), axis=1)[:, :2].max(axis=1))
-    far = np.minimum(distance / reach[:, None], 1)
-    near = 1 - far * far * far
-    count, *weighted = ((near * near * near) @ sums).T
-    mean_x, mean_xx, mean_y, mean_xy = np.array(weighted) / np.where(count > 0, count, np.nan)
-    slope = (mean_xy - mean_x * mean_y) / (mean_xx - mean_x**2 + 1e-12)
-    return x[0] + at * (x[-1] - x[0]), mean_y + slope * (at - mean_x)
+    from statsmodels.nonparametric.smoothers_lowess import lowess
+
+    # statsmodels has a fixed floor under the variance of x. Rounding joins ties that a fit has blurred.
+    unit = ((x - x[0]) / (x[-1] - x[0])).round(10)
+    starts = np.flatnonzero(np.diff(unit, prepend=-1))
+    places, ties = unit[starts], np.diff(starts, append=len(x))
+    # Where one tie fills the window, statsmodels returns its first y and R their mean. No other fit changes.
+    means = (np.add.reduceat(y, starts) / ties).repeat(ties)
+    # Each fit reads every row, so many rows get fewer fits than R's one in each hundredth of the range.
+    delta = 0.01 if len(x) <= MANY_ROWS else 0.03
+    with np.errstate(invalid="ignore"):
+        fit = lowess(means, unit, it=0, delta=delta, is_sorted=True, missing="none")[starts, 1]
+    # The corners lie at values of x. The even points let a line be cut where it leaves the panel.
+    even = np.linspace(0, 1, 4 * CURVE_POINTS)
+    beside = np.searchsorted(places, even)
+    at = np.unique(np.r_[even, places[beside], places[beside - 1]])
+    return x[0] + at * (x[-1] - x[0]), np.interp(at, places, fit)
 
 
-def shared_bandwidth(samples: Iterable[Floats], span: float) -> float:
-    """The median over the samples of Silverman's rule of thumb, as R's `bw.nrd0` has it."""
+def shared_bandwidth(samples: Sequence[Floats], span: float) -> float:
+    """The median over the samples of Silverman's rule of thumb, as R's `bw.nrd0` has it.
+
+    For rounded values it is at least wide enough that each possible value does not get its own peak.
+    """
     widths = []
     for sample in samples:
         if len(sample) > 1 and sample[-1] > sample[0]:
             lower, upper = sorted_quantiles(sample, 0.25, 0.75)
             deviation = sample.std(ddof=1)
             widths.append(0.9 * (min(deviation, (upper - lower) / 1.34) or deviation) * len(sample) ** -0.2)
-    return float(np.median(widths)) if widths else span / 20
+    lattice = recording_lattice(samples)
+    # With only two or three possible values, their peaks are the shape.
+    least = lattice.step / 2 + 1.5 * lattice.blur if lattice and span > 2.5 * lattice.step else 0
+    return max(float(np.median(widths)) if widths else span / 20, least)
 
 
 def kernel_density(sample: Floats, grid: Floats, bandwidth: float) -> Floats:
