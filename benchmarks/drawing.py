@@ -23,7 +23,7 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from lineuplab import Permute, Rotate, lineup, plots
+from lineuplab import Distribution, Permute, Rotate, lineup, plots
 
 PANELS, PANEL_PX = 20, 300
 SECONDS_PER_TIMING = 0.6
@@ -50,7 +50,8 @@ def simulated(rows):
     rng = np.random.default_rng(0)
     frame = pd.DataFrame(rng.normal(size=(rows, 4)), columns=["x", "y", "u", "v"])
     groups = {name: pd.Categorical(rng.choice(list("abcd"), rows)) for name in ("group", "other")}
-    return frame.assign(time=np.arange(rows), subject=np.arange(rows) // 25, **groups)
+    counts = rng.poisson(4, rows)
+    return frame.assign(time=np.arange(rows), subject=np.arange(rows) // 25, count=counts, **groups)
 
 
 def seconds(draw):
@@ -127,11 +128,14 @@ def every_kind():
         "scatter": (shuffle, plots.Scatter(x="x", y="y")),
         "scatter, coloured, smooth": (shuffle, plots.Scatter(x="x", y="y", colour="group", trend="smooth")),
         "residuals": (model, plots.Residuals()),
+        "binned_residuals": (model, plots.BinnedResiduals()),
         "scale_location": (model, plots.ScaleLocation()),
         "leverage": (model, plots.Leverage()),
         "qq": (model, plots.QQ()),
         "histogram": (model, plots.Histogram()),
         "density": (regroup, plots.Density(x="y", colour="group")),
+        "ecdf": (model, plots.ECDF()),
+        "rootogram": (Distribution(column="count", family="poisson"), plots.Rootogram(x="count")),
         "box": (regroup, plots.Box(x="group", y="y")),
         "violin": (regroup, plots.Violin(x="group", y="y")),
         "jitter": (regroup, plots.Jitter(x="group", y="y")),

@@ -63,7 +63,7 @@ class BinnedResiduals(Plot):
                 f"“{across.label}”. Use a residual plot.",
                 field="x",
             )
-        count = self.bins or int(min(max(rows) ** 0.5, max(rows) / 5, MOST_BINS))
+        count = self.bins or round(min(1.7 * max(rows) ** (1 / 3), max(rows) / 5, MOST_BINS))
         binned = [_binned(x, y, None if names else min(count, min(rows) // 2)) for x, y in pairs]
         unplaced = [np.sort(y[np.isnan(x) & ~np.isnan(y)]) for x, y in pairs]
         x = names or Axis.covering(

@@ -10,11 +10,11 @@ from pydantic import ConfigDict
 
 from lineuplab.plots.axis import Axis
 from lineuplab.plots.base import Plot
-from lineuplab.plots.colours import PALE
+from lineuplab.plots.colours import ACCENT
 from lineuplab.plots.density import missing_shares
 from lineuplab.plots.fields import Colour, LogX, NumberOrResiduals
 from lineuplab.plots.groups import read_colours
-from lineuplab.plots.layers import THICK, Floats, Layer, Line
+from lineuplab.plots.layers import MEDIUM, THICK, Area, Floats, Layer, Line
 from lineuplab.plots.measure import read_or_residuals
 from lineuplab.plots.panels import Panels
 
@@ -39,17 +39,20 @@ class ECDF(Plot):
         groups = read_colours(tables, self.colour)
         samples = groups.split(measure)
         x, y = measure.axis(), Axis(0, 1, "Share at or below")
+        # Lone curves all look alike, so each is shown with its distance from the panels' average.
+        average = None if self.colour else _steps([panel[0] for panel in samples if len(panel[0])], x)
         layers: list[list[Layer]] = []
         for panel, values, codes in zip(samples, measure.values, groups.codes, strict=True):
-            inked = zip(panel, groups.colours, strict=True)
-            marks: list[Layer] = [
-                Line(*_steps([sample], x), ink, THICK) for sample, ink in inked if len(sample)
-            ]
-            layers.append(marks + missing_shares(values, codes, groups, x, y) if x.margin else marks)
-        # Lone curves all look alike, so each gets the panels' average to be compared with.
-        present = [panel[0] for panel in samples if len(panel[0])]
-        average = [] if self.colour else [Line(*_steps(present, x), PALE, 3 * THICK)]
-        return Panels(x, y, layers, average, legend=groups.legend())
+            marks = missing_shares(values, codes, groups, x, y) if x.margin else []
+            for sample, ink in zip(panel, groups.colours, strict=True):
+                if not len(sample):
+                    continue
+                at, shares = _steps([sample], x)
+                if average:
+                    marks.append(Area(np.r_[at, average[0][::-1]], np.r_[shares, average[1][::-1]], ACCENT))
+                marks.append(Line(at, shares, ink, MEDIUM if average else THICK))
+            layers.append(marks)
+        return Panels(x, y, layers, legend=groups.legend())
 
 
 def _steps(samples: Sequence[Floats], axis: Axis) -> tuple[Floats, Floats]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import numpy as np
@@ -26,6 +27,7 @@ SHORT_SCALE = 12
 MOST_BARS = 24
 MOST_FRACTIONS = 50
 TAIL = 0.003
+LONGEST_NAME = 8
 
 
 class Rootogram(Plot):
@@ -71,14 +73,14 @@ class Rootogram(Plot):
             }[self.style]
         )
         half = 0.42
+        bar = partial(Area.boxes, at - half, at + half)
         layers: list[list[Layer]] = []
         for bottom, top in zip(bottoms, tops, strict=True):
-            marks: list[Layer] = [Area.boxes(at - half, at + half, bottom, top, PALE)]
-            if self.style != "standing":
-                # What is too much is dark, so that it shows in a small panel.
-                below = np.minimum(np.minimum(bottom, top), 0)
-                marks.append(Area.boxes(at - half, at + half, below, 0, FILL))
-            layers.append(marks)
+            if self.style == "hanging":
+                # What hangs below the line is dark, so that it shows in a small panel.
+                layers.append([bar(bottom, top, PALE), bar(np.minimum(bottom, 0), 0, FILL)])
+            else:
+                layers.append([bar(bottom, top, PALE if self.style == "standing" else FILL)])
         over: list[Layer] = [Rule(y=0, colour=INK, width=MEDIUM)]
         if self.style != "suspended":
             over.append(Line(at[:size], expected[:size], ACCENT, THICK))
@@ -117,14 +119,15 @@ def _bars(measure: Measure, samples: Sequence[Floats]) -> tuple[Floats, Integers
     return values, _gathered(places, frequencies)
 
 
-def _gathered(places: Floats, frequencies: Floats) -> Integers:
+def _gathered(places: Floats, frequencies: Integers) -> Integers:
     """Few enough bars for a small panel, with one for each thin tail."""
     shares = frequencies.cumsum() / frequencies.sum()
     low, median, high = places[np.searchsorted(shares, [TAIL, 0.5, 1 - TAIL])]
     width = math.ceil((high - low + 1) / MOST_BARS)
     if width > 1 and median - low < 2 * width:
         # Equal bars would put most rows in the first two, so each is twice as wide as the one before.
-        bars = np.floor(np.log2(np.maximum(places - low + 1, 0.5)))
+        first = max(1, (median - low) // 16)
+        bars = np.floor(np.log2(np.maximum((places - low) // first + 1, 0.5)))
     else:
         bars = (places - low) // width
     bars = bars.clip(-1, bars[places == high][0] + 1)
@@ -133,10 +136,16 @@ def _gathered(places: Floats, frequencies: Floats) -> Integers:
 
 def _names(values: Floats, bars: Integers) -> list[tuple[float, str]]:
     """The values in a few evenly spaced bars, always with the first and the last."""
+    from matplotlib.ticker import EngFormatter
+
     texts = {}
     for bar in np.unique(bars).tolist():
-        low, high = (f"{value:z.10g}".replace("-", "−") for value in values[bars == bar][[0, -1]])
-        texts[bar] = low if low == high else f"{low}+" if bar == bars[-1] else f"{low}–{high}"
+        low, high = values[bars == bar][[0, -1]]
+        text = f"{low:z.10g}" + ("" if low == high else "+" if bar == bars[-1] else f"–{high:z.10g}")
+        if len(text) > LONGEST_NAME:
+            about = float(f"{low if bar == bars[-1] else (low + high) / 2:.3g}")
+            text = "≈" + EngFormatter(sep="", usetex=False, useMathText=False).format_eng(about)
+        texts[bar] = text.replace("-", "−")
     last = int(bars[-1])
     stride = math.ceil((last + 1) / (7 if max(map(len, texts.values())) <= 3 else 4))
     shown = [*range(0, last - stride + 1, stride), last]

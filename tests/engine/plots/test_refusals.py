@@ -46,6 +46,12 @@ FRAME = pd.DataFrame(
         (plots.Mosaic(x="group", y="one"), "y", "“one” is constant"),
         (plots.Residuals(), None, "every row the same fitted value"),
         (plots.Residuals(x="group", trend="line"), "x", "take no log scale or trend"),
+        (plots.BinnedResiduals(), None, "every row the same fitted value"),
+        (plots.BinnedResiduals(x="few"), "x", "at least 10 rows with both a residual and a value of “few”"),
+        (plots.BinnedResiduals(x="group", log_x=True), "x", "take no log scale"),
+        (plots.Rootogram(x=".resid"), "x", "whole numbers or a short scale.* Use a histogram"),
+        (plots.Rootogram(x="group"), "x", "“group” holds categories or text"),
+        (plots.ECDF(log_x=True), "x", "Residuals can be negative"),
         (plots.Leverage(), None, "same leverage"),
         (plots.QQ(x="few"), "x", "at least 3 values of “few”"),
         (plots.Autocorrelation(y="few"), "y", "at least 5 values"),
@@ -64,6 +70,12 @@ def test_refusal_names_the_cause(plot, field, message):
 def test_residuals_need_a_model():
     with pytest.raises(InputError, match="needs a null with a model"):
         plots.QQ().draw([FRAME[["x"]]])
+
+
+def test_binned_residuals_refuse_bins_that_the_model_fits_exactly():
+    centred = FRAME[".resid"] - FRAME[".resid"].groupby(FRAME.group).transform("mean")
+    with pytest.raises(InputError, match="fits the average of every bin exactly"):
+        plots.BinnedResiduals(x="group").draw([FRAME.assign(**{".resid": centred})] * 2)
 
 
 def test_lda_refuses_more_measurements_than_the_rows_allow():
@@ -104,6 +116,9 @@ ODD_PLOTS = [
     plots.QQ(x="a", detrended=True),
     plots.Histogram(x="a", colour="g"),
     plots.Density(x="a", colour="g"),
+    plots.ECDF(x="a"),
+    plots.ECDF(x="a", colour="g", log_x=True),
+    plots.Rootogram(x="a"),
     plots.Box(x="g", y="a"),
     plots.Violin(x="g", y="a"),
     plots.Jitter(x="g", y="a"),
@@ -134,9 +149,12 @@ def test_odd_tables_are_drawn_or_refused(first, second):
         )
         for each in tables
     ]
-    for plot in ODD_PLOTS:
+    # Binned residuals need more rows.
+    longer = [pd.concat([each] * 5 + [each[:1]]) for each in tables]
+    binned = [plots.BinnedResiduals(), plots.BinnedResiduals(x="a", bins=200), plots.BinnedResiduals(x="g")]
+    for plot in ODD_PLOTS + binned:
         try:
-            drawing = plot.draw(tables)
+            drawing = plot.draw(longer if plot in binned else tables)
         except InputError:
             continue
         assert drawing.sheet(40).tile_size == (40, 40)

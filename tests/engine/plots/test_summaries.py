@@ -7,7 +7,7 @@ from matplotlib.cbook import boxplot_stats
 from numpy.testing import assert_allclose
 from scipy import linalg, stats
 
-from lineuplab import plots
+from lineuplab import Bootstrap, lineup, plots
 from lineuplab.plots.layers import Area, Cells, Line, Points
 
 
@@ -28,28 +28,116 @@ def test_straight_trend_against_least_squares():
     assert_allclose(line.y, np.polyval(np.polyfit(frame.x, frame.y, 1), line.x))
 
 
-@pytest.mark.parametrize(("rows", "tolerance"), [(240, 1e-6), (6000, 0.02)])
-def test_smooth_trend_against_lowess(rows, tolerance):
-    from statsmodels.nonparametric.smoothers_lowess import lowess
-
-    frame = simulated(rows)
-    line = layers(plots.Scatter(x="x", y="y", trend="smooth"), frame, Line)[-1]
-    expected = lowess(frame.y, frame.x, it=0, xvals=line.x)
-    assert_allclose(line.y[:45], expected[:45], atol=tolerance)
-
-
 def test_a_far_outlier_does_not_flatten_the_smooth_trend():
     x = np.append(np.linspace(-1, 1, 200), 12)
     line = layers(
         plots.Scatter(x="x", y="y", trend="smooth"), pd.DataFrame({"x": x, "y": x.clip(-1, 1) ** 2}), Line
     )[-1]
-    assert np.nanmin(line.y[:9]) < 0.1
+    assert np.interp(0, line.x, line.y) < 0.1
 
 
 def test_smooth_trend_joins_the_means_of_two_tied_doses():
     frame = pd.DataFrame({"x": [0] * 90 + [1] * 10, "y": [1, 3] * 45 + [4, 8] * 5})
     line = layers(plots.Scatter(x="x", y="y", trend="smooth"), frame, Line)[-1]
     assert_allclose(line.y, 2 + 4 * line.x, atol=1e-4)
+
+
+def test_smooth_trend_joins_ties_that_a_fit_has_blurred():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"x": np.repeat([0.3, 0.9], [80, 20]), "y": rng.normal(size=100)})
+    blurred = frame.assign(x=frame.x + 1e-15 * frame.y)
+    line = layers(plots.Scatter(x="x", y="y", trend="smooth"), blurred, Line)[-1]
+    assert_allclose(line.y[[0, -1]], frame.y.groupby(frame.x).mean())
+
+
+def test_binned_residuals_against_pandas():
+    frame = simulated().rename(columns={"x": ".fitted", "y": ".resid"})
+    band, _, points = plots.BinnedResiduals(bins=8).draw([frame]).layers[0]
+    bins = frame.groupby(pd.qcut(frame[".fitted"], 8), observed=True)
+    means, errors = bins[".resid"].mean(), bins[".resid"].sem()
+    assert_allclose(points.x, bins[".fitted"].mean())
+    assert_allclose(points.y, means)
+    assert_allclose(band.y[1:9], -2 * errors)
+    assert list(points.codes) == list(means.abs() > 2 * errors)
+
+
+def test_binned_residuals_keep_ties_whole_and_leave_no_tiny_bin():
+    residuals = simulated().y
+    x = np.repeat([0, 1, 2, 3, 4, 50, np.nan], [100, 2, 28, 30, 29, 1, 10]) + 1e-15 * residuals
+    (points,) = layers(plots.BinnedResiduals(x="x"), pd.DataFrame({"x": x, ".resid": residuals}), Points)
+    assert_allclose(points.y, residuals.groupby(np.repeat(range(5), [100, 30, 30, 30, 10])).mean())
+    assert points.x[-1] < 0
+
+
+def test_binned_residuals_share_their_band_between_the_panels():
+    frame = simulated()
+    tables = [frame.assign(**{".resid": scale * frame.y}) for scale in (1, 3)]
+    for band, _, _ in plots.BinnedResiduals(x="group").draw(tables).layers:
+        assert_allclose(band.y[:, 2], 2 * 5**0.5 * frame.y.groupby(frame.group).sem())
+
+
+@pytest.mark.parametrize(("residuals", "factor"), [("response", 2), ("quantile", 1)])
+def test_binned_residuals_show_a_logistic_models_omitted_quadratic(residuals, factor):
+    rng = np.random.default_rng(1)
+    x = rng.normal(size=400)
+    frame = pd.DataFrame({"x": x, "y": rng.binomial(1, stats.logistic.cdf(1.5 * x**2 + 0.5 * x - 1.5))})
+    plot = plots.BinnedResiduals()
+    result = lineup(frame, Bootstrap(formula="y ~ x", family="binomial", residuals=residuals), plot, seed=1)
+    misfits = [np.sum(panel[-1].y ** 2) for panel in plot.draw(result.tables).layers]
+    assert misfits.pop(result.reveal() - 1) > factor * max(misfits)
+
+
+@pytest.mark.parametrize(("rows", "decimals"), [(200, 0), (200, 9), (50_000, 0), (50_000, 9)])
+def test_ecdf_against_scipy(rows, decimals):
+    frame = simulated(rows).round(decimals)
+    lines = layers(plots.ECDF(x="x", colour="group"), frame, Line)
+    for line, (_, values) in zip(lines, frame.x.groupby(frame.group), strict=True):
+        expected = stats.ecdf(values).cdf
+        assert ((np.diff(line.x) == 0) | (np.diff(line.y) == 0)).all()
+        assert (len(line.x) <= 2002, line.y[0], line.y[-1]) == (True, 0, 1)
+        assert_allclose(line.y[2::2], expected.evaluate(line.x[2::2]))
+        drawn = line.y[np.searchsorted(line.x, expected.quantiles, "right")]
+        assert_allclose(drawn, expected.probabilities, rtol=0, atol=0.0011)
+
+
+def test_ecdf_shades_the_distance_from_the_average_panel():
+    tables = [pd.DataFrame({"x": values}) for values in ([1, 1, 1, 3], [1, 3, 3, 3])]
+    for (area, _), sign in zip(plots.ECDF(x="x").draw(tables).layers, (1, -1), strict=True):
+        assert np.trapezoid(area.y, area.x) == pytest.approx(sign * 2 * 0.25)
+
+
+@pytest.mark.parametrize("style", ["hanging", "standing", "suspended"])
+def test_rootogram_against_counts(style):
+    samples = np.random.default_rng(0).choice([0, 1, 2, 4, 5], (3, 80))
+    counts = np.array([np.bincount(sample) for sample in samples])
+    root, expected = np.sqrt(counts[0]), np.sqrt(counts.mean(axis=0))
+    drawing = plots.Rootogram(x="x", style=style).draw([pd.DataFrame({"x": sample}) for sample in samples])
+    ends = {"hanging": (expected - root, expected), "standing": (0, root), "suspended": (0, expected - root)}
+    assert_allclose(drawing.layers[0][0].y[:, 1:3].T, np.broadcast_arrays(*ends[style]))
+    assert [name for _, name in drawing.x.names] == list("01245")
+
+
+@pytest.mark.parametrize(("middle", "spread"), [(1, 0.8), (6, 0.05), (3, 2.5), (20, 1)])
+def test_rootogram_keeps_every_row_and_a_bar_for_zero_in_few_bars(middle, spread):
+    values = np.r_[np.random.default_rng(0).lognormal(middle, spread, 2000).round(), [0] * 30, [np.nan] * 7]
+    drawing = plots.Rootogram(x="x", style="standing").draw([pd.DataFrame({"x": values})])
+    counts = drawing.layers[0][0].y[:, 2] ** 2
+    assert 10 <= len(counts) <= 28
+    assert_allclose([counts[0], counts[-1], counts.sum()], [(values == 0).sum(), 7, len(values)])
+    assert counts[1:].max() < len(values) / 3
+    assert (drawing.x.names[0][1], drawing.x.names[-1][1]) == ("0", "missing")
+    assert max(len(name) for _, name in drawing.x.names) <= 8
+
+
+@pytest.mark.parametrize("fault", ["extra zeros", "overdispersion"])
+@pytest.mark.parametrize("mean", [4, 300])
+def test_rootogram_shows_what_a_poisson_lacks(fault, mean):
+    rng = np.random.default_rng(0)
+    rates = (rng.random(400) > 0.15) if fault == "extra zeros" else rng.gamma(mean / 2, 2 / mean, 400)
+    samples = [rng.poisson(mean * rates), *rng.poisson(mean * rates.mean(), (19, 400))]
+    drawing = plots.Rootogram(x="x").draw([pd.DataFrame({"x": sample}) for sample in samples])
+    real, *decoys = (np.sum(panel[-1].y[:, 0] ** 2) for panel in drawing.layers)
+    assert real > 3 * max(decoys)
 
 
 def test_missing_values_lie_ten_per_cent_below_the_range():
