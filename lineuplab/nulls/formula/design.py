@@ -1,7 +1,6 @@
 """The space that a formula's terms span.
 
-Fitted values and residuals depend only on that space, so factors need no contrasts and a rank-deficient
-design needs no special case.
+Fitted values and residuals depend only on that space, so a rank-deficient design needs no special case.
 """
 
 from __future__ import annotations
@@ -15,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lineuplab.nulls.cleaning import Floats
-from lineuplab.nulls.formula.expressions import evaluate
+from lineuplab.nulls.formula.expressions import evaluate, is_logical
 from lineuplab.nulls.formula.syntax import Call, Column, Constant, Node, refuse, written
 from lineuplab.nulls.formula.terms import Formula, Term
 
@@ -26,6 +25,9 @@ MAX_WIDTH = 2_000
 MAX_CELLS = 60_000_000
 # A column that the others explain to this share of its length is redundant. R's `lm` uses the same figure.
 RANK_TOLERANCE = 1e-7
+
+# For each variable of a term: None for a number, or each row's column, which is -1 for a factor's baseline.
+Coded = dict[Node, NDArray[np.intp] | None]
 
 
 @dataclass(frozen=True)
@@ -55,18 +57,19 @@ def build_design(formula: Formula, table: pd.DataFrame) -> Design:
 
     rows = len(table)
     levels = {node: _levels(node, table) for term in formula.terms for node in term}
-    widths = [math.prod(_width(node, levels[node]) for node in term) for term in formula.terms]
+    coded = _coded(formula, levels)
+    widths = [math.prod(_width(*variable) for variable in term.items()) for term in coded]
     width = formula.intercept + sum(widths)
     if width > MAX_WIDTH or rows * width > MAX_CELLS:
-        widest = ":".join(sorted(map(written, formula.terms[int(np.argmax(widths))])))
+        widest = ":".join(sorted(map(written, coded[int(np.argmax(widths))])))
         refuse(
             f"The model has {width:,} columns ({max(widths):,} from {widest}) for {rows:,} rows. The limits "
             f"are {MAX_WIDTH:,} columns and {MAX_CELLS:,} rows × columns."
         )
     matrix = np.ones((rows, width), order="F")
     start = int(formula.intercept)
-    for term, size in zip(formula.terms, widths, strict=True):
-        matrix[:, start : start + size] = _term_columns(term, levels, table)
+    for term, size in zip(coded, widths, strict=True):
+        matrix[:, start : start + size] = _term_columns(term, table)
         start += size
     if not np.isfinite(matrix).all():
         refuse("The formula's products are too large to compute. Rescale its columns.")
@@ -86,14 +89,38 @@ def build_design(formula: Formula, table: pd.DataFrame) -> Design:
 
 def _levels(node: Node, table: pd.DataFrame) -> NDArray[np.intp] | None:
     """Each row's level, if the variable is a factor."""
+    if is_logical(node, table):
+        return evaluate(node, table).astype(np.intp)
     match node:
         case Column(name) if table[name].dtype.kind not in "iufM":
-            return np.asarray(table[name].factorize()[0])
+            return np.asarray(table[name].factorize(sort=True)[0])
         case Call("factor", (Column(name),)):
-            return np.asarray(table[name].factorize()[0])
+            return np.asarray(table[name].factorize(sort=True)[0])
         case Call("factor", (value,)):
             return np.unique(evaluate(value, table), return_inverse=True)[1]
     return None
+
+
+def _coded(formula: Formula, levels: Coded) -> list[Coded]:
+    """R's rule: a factor goes without its first level if an earlier term holds the rest of its term.
+
+    That narrows the space only where a margin is left out, as in `x:z + x:group`.
+    """
+    earlier: list[Term] = [frozenset()]
+    coded = []
+    # With no intercept, the first factor stands in for it.
+    has_baseline = formula.intercept
+    for term in sorted(formula.terms, key=len):
+        variables: Coded = {}
+        for node in sorted(term, key=repr):
+            codes = levels[node]
+            if codes is not None:
+                codes = codes - int(has_baseline and any(map((term - {node}).issubset, earlier)))
+                has_baseline = True
+            variables[node] = codes
+        coded.append(variables)
+        earlier.append(term)
+    return coded
 
 
 def _width(node: Node, levels: NDArray[np.intp] | None) -> int:
@@ -103,10 +130,9 @@ def _width(node: Node, levels: NDArray[np.intp] | None) -> int:
     return 1 if levels is None else int(levels.max()) + 1
 
 
-def _term_columns(term: Term, levels: dict[Node, NDArray[np.intp] | None], table: pd.DataFrame) -> Floats:
+def _term_columns(term: Coded, table: pd.DataFrame) -> Floats:
     product = np.ones((len(table), 1))
-    for node in sorted(term, key=repr):
-        codes = levels[node]
+    for node, codes in term.items():
         columns = _numeric(node, table) if codes is None else codes[:, None] == np.arange(codes.max() + 1)
         with np.errstate(over="ignore", invalid="ignore"):
             product = (product[:, :, None] * columns[:, None, :]).reshape(len(table), -1)

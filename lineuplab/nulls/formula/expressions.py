@@ -84,6 +84,16 @@ def checked(node: Node) -> Node:
     refuse(f"A formula cannot use the function “{node.name}”. It can use {allowed}.")
 
 
+def is_logical(node: Node, table: pd.DataFrame) -> bool:
+    """Whether R's value would be TRUE or FALSE. Any arithmetic makes numbers of those."""
+    match node:
+        case Call("I", (value,)):
+            return is_logical(value, table)
+        case Column(name):
+            return bool(table[name].dtype.kind == "b")
+    return isinstance(node, Call) and node.name in COMPARISONS
+
+
 def compute(node: Node, table: pd.DataFrame) -> Any:
     """An array or a number, which is not finite where the expression is undefined."""
     with np.errstate(all="ignore"):

@@ -44,12 +44,12 @@ def parse_formula(text: str, available: Sequence[str] = ()) -> Formula:
     if not (modelled := set(column_names(response))):
         refuse("The left of the formula must name a column.")
     expansion = _Expansion([name for name in available if name not in {*modelled, *MODEL_COLUMNS}])
-    terms = expansion.terms(right)
+    terms = expansion.fitted(expansion.terms(right))
     formula = Formula(
         response,
         tuple(terms),
         expansion.intercept,
-        tuple(expansion.offsets),
+        tuple(expansion.offsets.values()),
         expansion.group,
         tuple(column_names(right)),
     )
@@ -112,7 +112,7 @@ class _Expansion:
     def __init__(self, others: Sequence[str]) -> None:
         self.others = others
         self.intercept = True
-        self.offsets: list[Node] = []
+        self.offsets: dict[Node, Node] = {}
         self.group: str | None = None
 
     def terms(self, node: Node, *, adding: bool = True) -> list[Term]:
@@ -125,8 +125,8 @@ class _Expansion:
             case Call(".", ()):
                 return _distinct(frozenset([Column(name)]) for name in self.others)
             case Call("offset", (value,), ()):
-                self.offsets.append(checked(value))
-                return []
+                self.offsets[node] = checked(value)
+                return [frozenset([node])]
             case Call("|", (Constant(1.0), Column(name))) if self.group is None:
                 self.group = name
                 return []
@@ -139,21 +139,29 @@ class _Expansion:
                 kept, gone = self.terms(left, adding=adding), set(self.terms(right, adding=not adding))
                 return [term for term in kept if term not in gone]
             case Call("^", (base, Constant(power))) if power in range(1, MAX_DEGREE + 1):
-                return self.power(base, int(power))
+                return self.power(base, int(power), adding=adding)
             case Call("^"):
                 refuse("Outside I(), “^” takes a small whole number and means interactions, as in (a + b)^2.")
             case Call("+" | ":" | "*" | "/" | "%in%" as operator, (left, right)):
-                return _combine(operator, self.terms(left, adding=adding), self.terms(right, adding=adding))
+                first, second = self.terms(left, adding=adding), self.terms(right, adding=adding)
+                if not first and self.fitted(second) and operator in ("*", "/"):
+                    # R would silently drop what follows, which is never what was meant.
+                    refuse(f"“{operator}” needs a term on its left. Arithmetic goes in I(), as in I(1 / x).")
+                return _combine(operator, first, second)
         return [frozenset([_variable(node)])]
 
-    def power(self, base: Node, power: int) -> list[Term]:
-        terms = single = self.terms(base)
-        if len(single) == 1 and power > 1 and base != Call("."):
+    def fitted(self, terms: list[Term]) -> list[Term]:
+        """As in R, an offset is a variable to the algebra, and then takes its interactions with it."""
+        return [term for term in terms if term.isdisjoint(self.offsets)]
+
+    def power(self, base: Node, power: int, *, adding: bool) -> list[Term]:
+        terms = single = self.terms(base, adding=adding)
+        if len(single) == 1 and self.fitted(single) and power > 1 and base != Call("."):
             # R would silently drop the power, which is never what was meant.
             name = written(base)
             refuse(f"Write I({name}^{power}) or poly({name}, {power}): outside I(), “^” means interactions.")
         for _ in range(power - 1):
-            terms = _distinct([*terms, *_crossed(terms, single)])
+            terms = _crossed(single, terms)
         return terms
 
 
