@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
@@ -12,7 +13,7 @@ from starlette.datastructures import FormData
 from app.accounts.models import User
 from app.builder.drafts import Adviser, Draft, draft_of, following, read_draft
 from app.builder.editor import choices, spec_of
-from app.datasets.service import datasets_of
+from app.datasets.service import datasets_of, load_frame
 from app.lineups import bulk
 from app.lineups.factors import read_factors
 from app.lineups.forms import (
@@ -140,9 +141,12 @@ class BulkForm:
         unused = [trend for trend in trends if trend not in {each.get("trend") for each in present}]
         return draft.plot | ({"trend": unused[0]} if unused else {})
 
-    @property
+    @cached_property
     def adviser(self) -> Adviser:
-        return Adviser(columns_of(self.described))
+        own = (
+            [] if self.state.simulated else [each for each in self.state.dataset_ids if each in self.datasets]
+        )
+        return Adviser(columns_of(self.described), partial(load_frame, own[0]) if own else None)
 
     def context(self) -> dict[str, Any]:
         """For templates/lineups/bulk_choices.html."""

@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import BaseModel, field_validator
 from starlette.datastructures import FormData
 
+from app.builder.subjects import Read, Subjects
 from app.lineups.forms import (
     NULLS,
     PLOTS,
@@ -28,13 +29,18 @@ from app.lineups.suggestions import (
     QUESTIONS,
     Cast,
     columns_in,
+    family_for,
     suggest_null,
     suggest_plot,
 )
 from lineuplab.errors import InputError
 from lineuplab.nulls.families import FAMILIES
+from lineuplab.nulls.formula.syntax import Column as Named
+from lineuplab.nulls.formula.terms import parse_formula
 from lineuplab.nulls.generalised import FAMILY_LINKS
 from lineuplab.spec import Spec, parse_spec
+
+_FOR_ANY_RESPONSE = ("rotate", "bootstrap", "posterior")
 
 
 class Draft(BaseModel):
@@ -79,13 +85,13 @@ def draft_of(spec: Spec) -> Draft:
 class Adviser:
     """Knows what suits one table's columns."""
 
-    def __init__(self, columns: Sequence[Column]) -> None:
-        self.columns = columns
+    def __init__(self, columns: Sequence[Column], read: Read | None = None) -> None:
+        self.columns, self.subjects = columns, Subjects(columns, read)
         self.names = [column.name for column in columns]
         self._described = [asdict(column) for column in columns]
 
     def has_model(self, null_kind: str) -> bool:
-        return null_kind in MODELS or (null_kind == "samples" and ".resid" in self.names)
+        return null_kind in (*MODELS, "replicates") or (null_kind == "samples" and ".resid" in self.names)
 
     def works(self, null: Values, plot: Values) -> bool:
         try:
@@ -104,7 +110,7 @@ class Adviser:
                     null: Any = NULLS[draft.null["kind"]].model_validate(draft.null)
                     in_use = null.used_columns(self.names)
             in_use += columns_in(draft.plot) + columns_in(draft.null)
-        return Cast(self.columns, in_use)
+        return Cast(self.columns, in_use, self.subjects.name)
 
     def plot_for(self, question: str, null_kind: str, kind: str, cast: Cast) -> Values | None:
         shows_values = null_kind == "arima" and kind == "series"
@@ -116,7 +122,7 @@ class Adviser:
         plot = self.plot_for(question, null_kind, plot_kind, cast)
         null = plot and suggest_null(null_kind, cast, plot, question=question)
         return (
-            Draft(question=question, null=null, plot=plot)
+            Draft(question=question, null=self.subjects.respected(null, plot), plot=plot)
             if null and plot and self.works(null, plot)
             else None
         )
@@ -129,10 +135,18 @@ class Adviser:
             plots = [*plots, "spatial"]
         pairs = (
             self.pair(question, null_kind, plot_kind, cast)
-            for null_kind in nulls or QUESTIONS[question].nulls
+            for null_kind in nulls or self._likeliest_nulls(question, cast)
             for plot_kind in [*plots, *QUESTIONS[question].plots]
         )
         return next(filter(None, pairs), None)
+
+    def _likeliest_nulls(self, question: str, cast: Cast) -> Sequence[str]:
+        leading = []
+        if question == "model" and cast.subject:
+            leading.append("random_intercept")
+        if question == "model" and cast.numbers and family_for(cast.column(cast.numbers[0])) != "normal":
+            leading.append("bootstrap")
+        return [*leading, *QUESTIONS[question].nulls]
 
     def opening(self, question: str = "") -> Draft:
         cast = self.cast(None)
@@ -143,6 +157,44 @@ class Adviser:
 
     def settle(self, typed: Draft, before: Draft) -> Draft:
         """`typed`, with whatever must follow from what changed since `before`."""
+        draft = self._carried_along(typed, before)
+        null = draft.null
+        if null["kind"] == before.null["kind"] == "permute":
+            # The strata follow the columns, until the researcher chooses their own.
+            untouched = all(typed.null.get(key) == before.null.get(key) for key in ("within", "subject"))
+            moved = (columns_in(draft.plot), null.get("columns")) != (
+                columns_in(before.plot),
+                before.null.get("columns"),
+            )
+            if moved and untouched and self.subjects.respected(before.null, before.plot) == before.null:
+                null = self.subjects.respected(null, draft.plot)
+        elif draft.question == before.question and null["kind"] in _FOR_ANY_RESPONSE:
+            null = self._suiting_its_response(null, before.null)
+        return draft.model_copy(update={"null": null})
+
+    def _suiting_its_response(self, null: Values, before: Values) -> Values:
+        """A new response brings its own kind of regression, unless the researcher has chosen another."""
+        family, was = self._family_of(null), self._family_of(before)
+        if null["kind"] != before["kind"]:
+            is_unchosen = "family" in fields_of(NULLS[null["kind"]]) and "family" not in fields_of(
+                NULLS[before["kind"]]
+            )
+            return null | {"family": family} if family and is_unchosen else null
+        current = null.get("family", "normal")
+        if family in (None, was, current) or current not in (was, "normal"):
+            return null
+        kind = "rotate" if family == "normal" else "bootstrap"
+        kind = "posterior" if null["kind"] == "posterior" else kind
+        return {"kind": kind, "formula": null["formula"]} | ({} if kind == "rotate" else {"family": family})
+
+    def _family_of(self, null: Values) -> str | None:
+        with suppress(ValueError):
+            response = parse_formula(null.get("formula", ""), self.names).response
+            found = [column for column in self.columns if Named(column.name) == response]
+            return family_for(found[0]) if found else None
+        return None
+
+    def _carried_along(self, typed: Draft, before: Draft) -> Draft:
         question, null_kind, plot_kind = typed.question, typed.null["kind"], typed.plot["kind"]
         cast = self.cast(before)
         if question != before.question and question != "other":
@@ -154,7 +206,8 @@ class Adviser:
         null = following(typed.null, before.plot, typed.plot)
         plot = following(typed.plot, before.null, typed.null) if null == typed.null else typed.plot
         if typed.null.get("family") != before.null.get("family"):
-            null = {key: value for key, value in null.items() if key not in ("parameters", "link")}
+            reset = ("parameters", "link", "residuals", "errors")
+            null = {key: value for key, value in null.items() if key not in reset}
         return Draft(question=question, null=null, plot=plot)
 
     def _with_new_null(self, typed: Draft, before: Draft, cast: Cast) -> Draft:
@@ -169,7 +222,8 @@ class Adviser:
         same_sort = self.has_model(kind) == self.has_model(before.null["kind"]) or kind == "arima"
         null = suggest_null(kind, cast, before.plot, question=typed.question)
         if null and same_sort and self.works(null, before.plot):
-            return Draft(question=typed.question, null=null | kept, plot=before.plot)
+            null = self.subjects.respected(null | kept, before.plot)
+            return Draft(question=typed.question, null=null, plot=before.plot)
         fresh = self.first(typed.question, cast, [kind], [before.plot["kind"]]) or typed
         return fresh.model_copy(update={"null": fresh.null | kept})
 
@@ -206,14 +260,19 @@ class Adviser:
     def _is_possible(self, name: str, option: str, null: Values) -> bool:
         if name == "null.link":
             return option in FAMILY_LINKS.get(null.get("family", "normal"), ())
+        if name == "null.residuals" and null.get("family") == "ordinal":
+            return option == "quantile"
         if name != "null.family":
             return True
         column = next((column for column in self.columns if column.name == null.get("column")), None)
         if column is None or not isinstance(column.minimum, int | float):
             return True
         low, high = column.minimum, column.maximum
-        is_whole = low % 1 == high % 1 == 0 and (column.distinct or 0) <= high - low + 1
-        possible = {"positive": low >= 0, "share": low >= 0 and high <= 1, "count": low >= 0 and is_whole}
+        possible = {
+            "positive": low >= 0,
+            "share": low >= 0 and high <= 1,
+            "count": low >= 0 and column.looks_whole,
+        }
         return bool(possible.get(FAMILIES[option].support, True))
 
     def plot_form(self, draft: Draft, prefix: str = "plot") -> Part:

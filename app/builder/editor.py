@@ -1,6 +1,7 @@
 """The builder: from a question about one data set to a lineup."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Form, Request, Response
@@ -13,7 +14,7 @@ from app.accounts.models import User
 from app.builder import previews
 from app.builder.drafts import Adviser, Draft, draft_of, read_draft
 from app.datasets.models import Dataset
-from app.datasets.service import datasets_of, get_dataset
+from app.datasets.service import datasets_of, get_dataset, load_frame
 from app.lineups import service
 from app.lineups.forms import Posted, beside_its_field, columns_of, read_json, text_in
 from app.lineups.recipes import get_recipe, recipe_dataset
@@ -27,6 +28,10 @@ from lineuplab.spec import Spec, parse_spec
 router = APIRouter(prefix="/lineups/new", form_limits={"max_fields": 20_000})
 
 _PROTOCOL = ("panels", "rorschach", "context")
+
+
+def adviser_of(dataset: Dataset) -> Adviser:
+    return Adviser(columns_of(dataset.columns), partial(load_frame, dataset.id))
 
 
 def choices(adviser: Adviser, draft: Draft) -> dict[str, Any]:
@@ -64,7 +69,7 @@ def builder_page(
         chosen = get_dataset(session, user, dataset)
         stored = service.get_lineup(session, user, like).spec if like else None
     spec = parse_spec(stored) if stored else RECIPES[recipe].spec if recipe in RECIPES else None
-    adviser = Adviser(columns_of(chosen.columns))
+    adviser = adviser_of(chosen)
     draft = draft_of(spec) if spec else adviser.opening(question)
     protocol = {name: getattr(spec, name) if spec else Spec.model_fields[name].default for name in _PROTOCOL}
     return page(request, "lineups/builder.html", dataset=chosen, protocol=protocol, **choices(adviser, draft))
@@ -97,7 +102,7 @@ class _Asked:
 def _asked(user: User, form: FormData) -> _Asked:
     with db.read() as session:
         dataset = get_dataset(session, user, text_in(form, "dataset"))
-    adviser = Adviser(columns_of(dataset.columns))
+    adviser = adviser_of(dataset)
     typed = read_draft(form)
     before = read_json(form, "before", Draft) if "before" in form else typed
     draft = adviser.settle(typed, before)

@@ -101,4 +101,5 @@ def preview(
         placed = beside_its_field(error, {"null": spec["null"], "plot": spec["plot"]})
         return {"error": {"detail": str(placed), "field": placed.field}}
     image = base64.b64encode(sheet.png()).decode()
-    return {"image": image, "panels": sheet.panels, "columns": sheet.columns, "notes": result.notes}
+    drawn = {"image": image, "panels": sheet.panels, "columns": sheet.columns}
+    return drawn | {"hypothesis": result.hypothesis, "notes": result.notes}

@@ -73,9 +73,12 @@ _NULL_FIELDS: dict[str, Values] = {
             "poisson": "Counts (Poisson)",
             "negative_binomial": "Widely spread counts (negative binomial)",
             "gamma": "Positive amounts (gamma)",
+            "ordinal": "Ratings (ordinal)",
         }
     },
     "link": {"empty": "The usual one", "labels": {"cloglog": "Complementary log-log"}},
+    "residuals": {"empty": "The usual kind"},
+    "missing": {"labels": {"stay": "Stay where they are", "move": "Move with the shuffle"}},
     "errors": {
         "labels": {
             "normal": "Draw normal errors",
@@ -96,6 +99,13 @@ class Column:
     distinct: int | None = None
     minimum: Any = None
     maximum: Any = None
+
+    @property
+    def looks_whole(self) -> bool:
+        if not isinstance(self.minimum, int | float) or self.type != "number":
+            return False
+        is_sparse = (self.distinct or 0) <= self.maximum - self.minimum + 1
+        return bool(self.minimum % 1 == self.maximum % 1 == 0 and is_sparse)
 
     def suits(self, types: Sequence[str]) -> bool:
         """Where categories come first, the field makes a group of each value."""

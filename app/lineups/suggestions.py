@@ -20,62 +20,78 @@ def _question(text: str, nulls: str, plots: str) -> Question:
     return Question(text, nulls.split(), plots.split())
 
 
+# A null belongs under a question only if its decoys lack what is asked about. A mixture's copy the data's
+# outliers and clusters, and an ARIMA model's copy its pattern over time.
 QUESTIONS = {
     "related": _question("Are these two related?", "permute", "scatter box violin jitter mosaic bars"),
     "model": _question(
         "Does my model fit?",
         "rotate bootstrap posterior random_intercept",
-        "residuals qq scale_location leverage histogram density box violin jitter series autocorrelation "
-        "spatial scatter bars",
+        "residuals binned_residuals qq scale_location leverage histogram density ecdf box violin jitter "
+        "series autocorrelation spatial scatter bars rootogram",
     ),
     "distribution": _question(
-        "Does this follow a distribution?", "distribution mixture", "histogram qq density"
+        "Does this follow a distribution?", "distribution mixture", "histogram qq density ecdf rootogram"
     ),
     "groups": _question(
         "Do the groups differ?",
         "permute",
-        "box violin jitter density histogram scatter series lda pca bars mosaic",
+        "box violin jitter density ecdf histogram scatter series lda pca bars mosaic",
     ),
     "pattern": _question(
-        "Is there a pattern over time or space?", "permute arima", "series autocorrelation spatial"
+        "Is there a pattern over time or space?", "permute", "series autocorrelation spatial"
     ),
+    "series": _question("Does a time-series model fit?", "arima", "series autocorrelation"),
     "outliers": _question(
         "Are there clusters or outliers?",
-        "multivariate_normal mixture",
+        "multivariate_normal",
         "pca scatter forward_dmin forward_distances",
     ),
     "other": Question("Something else: any decoys, any plot", list(NULLS), list(PLOTS)),
 }
 MODELS = ("rotate", "bootstrap", "posterior", "random_intercept", "arima")
 OWN_DECOYS = ("samples", "replicates")
-_NEED_A_MODEL = ("residuals", "scale_location", "leverage")
-_VALUES_ACROSS = ("qq", "histogram", "density")
+_NEED_A_MODEL = ("residuals", "binned_residuals", "scale_location", "leverage")
+_VALUES_ACROSS = ("qq", "histogram", "density", "ecdf", "rootogram")
 _FEW_VALUES = 10
+RATING_POINTS = 11
 
 _LABEL = re.compile(r"(.*[_. ])?(id|index|row|no|sample)|column \d+|y_rep.*|\.replicate.*|", re.IGNORECASE)
 _TIME = re.compile(r"(.*[_. ])?(time|date|year|month|week|day|hour|t)s?", re.IGNORECASE)
+SUBJECT = re.compile(
+    r"(.*[_. ])?(p?id|subj(ect)?|participant|patient|person|respondent|student|child|user|animal|mouse|rat)"
+    r"([_. ]?(id|no|number|code))?",
+    re.IGNORECASE,
+)
 _ACROSS = re.compile(r"x|lon|long|longitude|east|easting", re.IGNORECASE)
 _UPWARD = re.compile(r"y|lat|latitude|north|northing", re.IGNORECASE)
 
 
 def _drawbacks(column: Column) -> tuple[bool, bool]:
     """Why a column of numbers may be no measurement: its name, or its few values."""
-    named = bool(_LABEL.fullmatch(column.name) or _TIME.fullmatch(column.name))
+    named = any(pattern.fullmatch(column.name) for pattern in (_LABEL, _TIME, SUBJECT))
     return named, 0 < (column.distinct or 0) <= _FEW_VALUES
 
 
 class Cast:
     """Columns for each role, the likeliest first. Those `in_use` lead, the response first of all."""
 
-    def __init__(self, columns: Sequence[Column], in_use: Sequence[str] = ()) -> None:
-        self.columns = columns
+    def __init__(
+        self, columns: Sequence[Column], in_use: Sequence[str] = (), subject: str | None = None
+    ) -> None:
+        """`subject` is the column, if any, that says whose repeated measurements the rows are."""
+        self.columns, self.subject = columns, subject
         place = {name: index for index, name in enumerate(dict.fromkeys(in_use))}
 
         def names(found: Iterable[Column]) -> list[str]:
             return sorted((column.name for column in found), key=lambda name: place.get(name, len(place)))
 
         self.distinct = {column.name: column.distinct or 0 for column in columns}
-        varying = [column for column in columns if column.distinct is None or column.distinct > 1]
+        varying = [
+            column
+            for column in columns
+            if (column.distinct is None or column.distinct > 1) and column.name != subject
+        ]
         numbers = sorted((column for column in varying if column.type == "number"), key=_drawbacks)
         best = _drawbacks(numbers[0]) if numbers else None
         good = [column for column in numbers if _drawbacks(column) == best]
@@ -100,6 +116,9 @@ class Cast:
     @property
     def is_a_map(self) -> bool:
         return bool(self.named(_ACROSS) and self.named(_UPWARD) and not self.times)
+
+    def column(self, name: str) -> Column:
+        return next(column for column in self.columns if column.name == name)
 
     def named(self, pattern: re.Pattern[str]) -> list[str]:
         return [name for name in self.numbers if pattern.fullmatch(name)]
@@ -156,6 +175,9 @@ def suggest_plot(kind: str, cast: Cast, *, question: str = "other", has_model: b
             candidates = cast.times
         elif kind == "spatial" and key != "value":
             candidates = cast.named(_ACROSS if key == "x" else _UPWARD) + cast.numbers[1:]
+        elif kind == "rootogram":
+            candidates = [name for name in cast.numbers if cast.column(name).looks_whole]
+            candidates += cast.numbers * (question == "other")
         else:
             candidates = cast.numbers + (cast.dates if "date" in fields[key]["column"] else [])
         if (name := next((name for name in candidates if name not in taken), None)) is not None:
@@ -163,6 +185,15 @@ def suggest_plot(kind: str, cast: Cast, *, question: str = "other", has_model: b
             taken.add(name)
         elif key in wanted:
             return None
+    if is_series and cast.subject:
+        values["subject"] = cast.subject
+    elif (
+        is_series
+        and question == "groups"
+        and cast.distinct.get(values.get("x", "")) in (None, max(cast.distinct.values()))
+    ):
+        # Unless the groups share their times, a trend would pass for a difference between them.
+        return None
     if kind == "scatter" and any(0 < cast.distinct[values[key]] <= _FEW_VALUES for key in "xy"):
         values["jitter"] = True
     return values
@@ -196,6 +227,8 @@ def suggest_null(
     elif kind == "distribution":
         found = {"column": numbers[0]}
     elif kind == "arima":
+        if cast.subject:
+            return None
         found = {
             "column": numbers[0],
             "time": next((name for name in [*shown, *cast.times] if name in cast.times), None),
@@ -206,9 +239,11 @@ def suggest_null(
         response = (cast.numbers or _binary(cast))[0]
         predictors = [name for name in [*cast.numbers, *cast.groups] if name != response]
         found = {"formula": f"{quote(response)} ~ {quote(predictors[0]) if predictors else 1}"}
-        if not cast.numbers:
-            found["family"] = "binomial"
-        if kind == "random_intercept":
+        if "family" in fields_of(NULLS[kind]) and (family := family_for(cast.column(response))) != "normal":
+            found["family"] = family
+        if kind == "random_intercept" and cast.subject:
+            found["group"] = cast.subject
+        elif kind == "random_intercept":
             groups = [
                 name for name in cast.categories or cast.groups if name not in (response, *predictors[:1])
             ]
@@ -218,6 +253,18 @@ def suggest_null(
     else:
         found = {}
     return {"kind": kind} | {key: value for key, value in found.items() if value is not None}
+
+
+def family_for(response: Column) -> str:
+    """The regression whose decoys take only values that this response can have."""
+    if response.distinct == 2 and (
+        response.type != "number" or (response.minimum, response.maximum) == (0, 1)
+    ):
+        return "binomial"
+    is_rating = response.type == "category" or (
+        response.looks_whole and -RATING_POINTS < response.minimum < response.maximum < RATING_POINTS
+    )
+    return "ordinal" if is_rating and (response.distinct or 0) <= RATING_POINTS else "normal"
 
 
 def _binary(cast: Cast) -> list[str]:

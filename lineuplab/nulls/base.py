@@ -72,8 +72,7 @@ def one_by_one(decoy: Callable[[Generator], pd.DataFrame]) -> Decoys:
                 cause = error
         raise InputError(f"The model fits the data, but not {REDRAWS} decoys in a row. {cause}")
 
-    # A stream each, so that plots which use more or fewer random numbers still get the same decoys.
-    return lambda count, rng: map(fitted, rng.spawn(count))
+    return lambda count, rng: (fitted(rng) for _ in range(count))
 
 
 class Null(BaseModel, ABC):

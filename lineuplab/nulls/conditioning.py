@@ -29,7 +29,7 @@ def orthogonal_choice(resid: Floats, basis: Floats, rng: np.random.Generator) ->
         choice: NDArray[np.intp] = (luck - resid * (basis @ tilt)).argmax(axis=0)
         score = resid[choice, rows] @ basis
         if score @ score < least:
-            best, least = choice, score @ score
+            best, least = choice, float(score @ score)
         if least <= CLOSE_ENOUGH * len(score):
             break
         tilt += score / (1 + turn / 4)
@@ -39,7 +39,7 @@ def orthogonal_choice(resid: Floats, basis: Floats, rng: np.random.Generator) ->
 def whitened(values: Floats) -> Floats:
     """The values with means of 0 and the identity for their covariance."""
     centred = values - values.mean(axis=0)
-    return centred @ _inverse_root(centred, least=0)
+    return np.asarray(centred @ _inverse_root(centred, least=0))
 
 
 class Moments:

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from lineuplab.nulls.glm import Fit
+    from lineuplab.plots.base import Plot
 
 # The first is the default.
 FAMILY_LINKS = {
@@ -79,10 +80,12 @@ class Generalised(Regression):
             raise ValueError("an ordinal regression has only quantile residuals")
         return self
 
-    def residual_kind(self) -> str | None:
+    def residual_kind(self, plot: Plot) -> str | None:
         """The kind in effect, or None for a linear model. The others put discrete responses in stripes."""
         if self.family == "normal":
             return None
+        if self.family == "binomial" and plot.averages_residuals():
+            return self.residuals or "response"
         return self.residuals or ("deviance" if self.family == "gamma" else "quantile")
 
     def model_name(self) -> str:
@@ -98,12 +101,12 @@ class FittedGlm:
         from lineuplab.nulls.glm import Glm
 
         problem.require_refittable()
-        self.problem, self.kind = problem, str(null.residual_kind())
+        self.problem, self.kind = problem, str(null.residual_kind(problem.plot))
         self.outcome = read_outcome(problem, null.family, rounding=null.rounding)
         link = null.link or FAMILY_LINKS[null.family][0]
         self.glm = Glm(null.family, link, problem.design, self.outcome.trials)
         self.fit = self.glm.fit(self.outcome.values)
-        striped = self.kind != "quantile"
+        striped = self.kind != "quantile" and not problem.plot.averages_residuals()
         if null.family == "gamma":
             sd = float(np.median(self.fit.mean) / np.sqrt(self.fit.shape))
             striped = problem.response(rounding=null.rounding).makes_stripes(sd)

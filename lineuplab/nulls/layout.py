@@ -41,9 +41,12 @@ def scheme_for(blocks: Sequence[list[str]], chosen: Scheme, table: pd.DataFrame,
     return Scheme(within, subject)
 
 
-def _needed(block: list[str], chosen: Scheme, table: pd.DataFrame, layout: Layout) -> Scheme:
+def require_whole_places(block: list[str], layout: Layout) -> None:
     if 0 < len(set(block) & set(layout.position)) < len(set(layout.position)):
         _refuse(block, "would move the places, so that only the real map had its true outline", layout)
+
+
+def _needed(block: list[str], chosen: Scheme, table: pd.DataFrame, layout: Layout) -> Scheme:
     if chosen.subject is not None:
         return Scheme([])
     if layout.joined:
@@ -133,7 +136,4 @@ def _refuse(shuffled: list[str], harm: str, layout: Layout) -> NoReturn:
         if layout.value and layout.value not in shuffled
         else "Shuffle one column only"
     )
-    raise InputError(
-        f"Shuffling {listed(shuffled)} {harm}. {advice}, or name the subjects that it moves between.",
-        field="null.columns",
-    )
+    raise InputError(f"Shuffling {listed(shuffled)} {harm}. {advice}.", field="null.columns")

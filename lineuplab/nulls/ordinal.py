@@ -76,7 +76,12 @@ def _read_ratings(problem: Problem) -> tuple[str, Codes, Floats]:
         )
     if is_number(column):
         return name, codes, levels.to_numpy(float)
-    if len(levels) > 2 and not getattr(column.dtype, "ordered", False):
+    # Labels that came with no order of their own are sorted by name, which would put “high” below “low”.
+    names = [str(level).casefold() for level in levels]
+    is_ordered = getattr(column.dtype, "ordered", False) or (
+        column.dtype == "category" and names != sorted(names)
+    )
+    if len(levels) > 2 and not is_ordered and not all(name[:1].isdigit() for name in names):
         raise InputError(
             f"“{name}” holds labels in no known order, such as {listed(levels[:3])}. Number the ratings."
         )
@@ -115,7 +120,7 @@ class _Model:
 
         def chances(parameters: Floats) -> Floats:
             lower, upper = self._edges(codes, parameters)
-            return np.where(lower > 0, cdf(-lower) - cdf(-upper), cdf(upper) - cdf(lower))
+            return np.asarray(np.where(lower > 0, cdf(-lower) - cdf(-upper), cdf(upper) - cdf(lower)))
 
         parameters = np.r_[np.zeros(self.basis.shape[1]), link(shares) + self.offset.mean()]
         for _ in range(ITERATIONS):

@@ -12,7 +12,7 @@ from pydantic import ConfigDict, Field, model_validator
 from lineuplab.errors import InputError
 from lineuplab.nulls.base import Null, Reference, one_by_one, plotted_columns
 from lineuplab.nulls.cleaning import complete_rows, with_columns
-from lineuplab.nulls.layout import Scheme, codes_of, scheme_for
+from lineuplab.nulls.layout import Scheme, codes_of, require_whole_places, scheme_for
 from lineuplab.nulls.wording import listed
 
 if TYPE_CHECKING:
@@ -95,6 +95,8 @@ class Permute(Null):
 
     def check_plot(self, plot: Plot, available: Sequence[str]) -> None:
         super().check_plot(plot, available)
+        for block in self._blocks():
+            require_whole_places(block, plot.study_layout())
         shown = [name for name in plotted_columns(plot) if name not in self.within]
         if not plot.uses_row_order() and any(set(shown) <= set(block) for block in self._blocks()):
             strata = f" within {listed(self.within)}" if self.within else ""

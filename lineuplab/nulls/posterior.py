@@ -128,12 +128,9 @@ class Posterior(Generalised):
 
         def simulate(rng: np.random.Generator) -> Floats:
             sd = float(np.sqrt(squares / rng.chisquare(df)))
+            mean = centre + design.basis @ rng.normal(0, sd * np.sqrt(share), design.rank)
             errors = rng.normal(0, sd, rows)
-            if keeps_fit:
-                return fitted + errors - design.project(errors)
-            return np.asarray(
-                centre + design.basis @ rng.normal(0, sd * np.sqrt(share), design.rank) + errors
-            )
+            return np.asarray(fitted + errors - design.project(errors) if keeps_fit else mean + errors)
 
         note = f"Parameters come from the exact posterior. The prior is {mean_prior} and {sd_prior}."
         notes = [note, *[KEEPS_FIT] * keeps_fit]

@@ -85,7 +85,7 @@ class RandomIntercept(Regression):
         def simulate(rng: np.random.Generator) -> Floats:
             errors = rng.normal(0, spreads[0], len(labels))[groups] + rng.normal(0, spreads[1], len(groups))
             # This changes no residual, and keeps the noise of a refit out of the fitted values.
-            return fixed + errors - model.fixed_part(errors, ratio)
+            return np.asarray(fixed + errors - model.fixed_part(errors, ratio))
 
         note = (
             f"The fitted standard deviations are {between:.3g} between groups and {within:.3g} within them."

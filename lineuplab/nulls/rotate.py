@@ -50,7 +50,9 @@ class Rotate(Regression):
             recorded, values = response.record(drawn)
             if not response.grid.alters_values:
                 return replace(real, resid=resid).attach(recorded, plot)
-            values = _round_to_rss(problem.design, values, response.other_neighbours(drawn), rss, rng)
+            # A stream of its own, so that plots which do not show the rounding still get the same decoys.
+            other, for_rounding = response.other_neighbours(drawn), rng.spawn(1)[0]
+            values = _round_to_rss(problem.design, values, other, rss, for_rounding)
             recorded, values = response.record(values)
             # Only against its own fitted values are a decoy's stripes as sharp as the real panel's.
             own = least_squares(problem.design, values)

@@ -77,6 +77,10 @@ class Plot(BaseModel, ABC):
         """Whether moving whole rows changes the picture, as in a series with no time column."""
         return False
 
+    def averages_residuals(self) -> bool:
+        """Whether it shows only their means, which randomised residuals would blur for no gain."""
+        return False
+
     def study_layout(self) -> Layout:
         return Layout()
 

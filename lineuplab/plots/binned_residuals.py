@@ -52,6 +52,9 @@ class BinnedResiduals(Plot):
     def model_columns(self) -> list[str]:
         return [".fitted", ".resid"] if self.x is None else [".resid"]
 
+    def averages_residuals(self) -> bool:
+        return True
+
     def draw(self, tables: Sequence[pd.DataFrame]) -> Panels:
         residuals = read_model(tables, ".resid")
         across, names = self._across(tables)

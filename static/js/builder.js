@@ -40,6 +40,8 @@ async function show(answer, isCurrent) {
   // The lineup would fail for the same cause.
   make.disabled = Boolean(result.error?.field);
   if (!result.image) return explain(result.error?.detail ?? "Change any choice to see a preview again.", "warn");
+  // The values can add to it, as when a shuffle must keep each subject's rows together.
+  hypothesis.textContent = result.hypothesis;
   URL.revokeObjectURL(imageUrl);
   const bytes = Uint8Array.from(atob(result.image), (letter) => letter.charCodeAt(0));
   imageUrl = URL.createObjectURL(new Blob([bytes], { type: "image/png" }));

@@ -135,3 +135,13 @@ def test_specs_load_without_the_heavy_libraries():
         subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
         == "\n"
     )
+
+
+@pytest.mark.parametrize("null", [NULL, Rotate(formula="y ~ x")])
+def test_lineups_with_one_decoy_seed_share_their_decoys_in_orders_of_their_own(null):
+    def decoys(seed, decoy_seed):
+        result = lineup(FRAME, null, PLOT, seed=seed, decoy_seed=decoy_seed)
+        return [table["y"][0] for place, table in enumerate(result.tables, 1) if place != result.reveal()]
+
+    first, second, other = decoys(1, 5), decoys(2, 5), decoys(1, 6)
+    assert first != second and sorted(first) == sorted(second) != sorted(other)

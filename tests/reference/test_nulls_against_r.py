@@ -4,6 +4,7 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 from lineuplab import Arima, Bootstrap, Distribution, Histogram, Leverage, RandomIntercept, Rotate, Series
 from lineuplab.nulls.mixture_fit import fit_mixture
@@ -45,6 +46,7 @@ GENERALISED = {
     "glm(y ~ x, Gamma, d, control = tight)": {"family": "gamma", "link": "inverse"},
     "glm.nb(count ~ x + z, d, control = tight)": {"family": "negative_binomial"},
 }
+ORDINAL = {"logit": "logistic", "probit": "probit"}
 SERIES = {
     "c(1, 0, 1)": {"p": 1, "q": 1},
     "c(0, 1, 1)": {"p": 0, "d": 1, "q": 1, "drift": False},
@@ -85,6 +87,11 @@ def in_r(frame, run_r, tmp_path_factory):
         family: f"as.list(fitdistr(d${'count' if ' ' in family else 'y'}, '{family}')$estimate)"
         for family in FAMILIES
     }
+    calls |= {
+        link: f"fitted(polr(factor(s) ~ x + a + offset(z / 4), d, method = '{method}', "
+        "control = list(reltol = 1e-14)))"
+        for link, method in ORDINAL.items()
+    }
     calls["lmer"] = (
         "{m <- lme4::lmer(y ~ x + a + (1 | g), d); cbind(fitted(m), resid(m), hatvalues(m), sigma(m))}"
     )
@@ -113,10 +120,20 @@ def test_linear_models_against_lm(formula, frame, in_r):
 
 @pytest.mark.parametrize("call", GENERALISED)
 def test_generalised_models_against_glm(call, frame, in_r):
-    formula = re.search(r"\((.+~.+?), ", call)[1]
-    np.testing.assert_allclose(
-        parts(Bootstrap(formula=formula, **GENERALISED[call]), frame), in_r[call], atol=1e-4
-    )
+    null = Bootstrap(formula=re.search(r"\((.+~.+?), ", call)[1], residuals="deviance", **GENERALISED[call])
+    np.testing.assert_allclose(parts(null, frame), in_r[call], atol=1e-4)
+
+
+@pytest.mark.parametrize("link", ORDINAL)
+def test_the_ordinal_regression_against_polr(link, frame, in_r):
+    chances, ratings = np.array(in_r[link]), np.unique(frame["s"])
+    fitted, resid, *_ = parts(
+        Bootstrap(formula="s ~ x + a + offset(z / 4)", family="ordinal", link=link), frame
+    ).T
+    np.testing.assert_allclose(fitted, chances @ ratings, atol=1e-4)
+    observed = frame["s"].to_numpy()[:, None]
+    below, upto = ((chances * part).sum(axis=1) for part in (ratings < observed, ratings <= observed))
+    assert ((below - 1e-4 < stats.norm.cdf(resid)) & (stats.norm.cdf(resid) < upto + 1e-4)).all()
 
 
 def test_the_random_intercept_against_lmer(frame, in_r):

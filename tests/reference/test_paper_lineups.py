@@ -20,7 +20,9 @@ def panels(reference_data):
 
 def test_diabetes_differs_only_in_which_values_are_missing(panels):
     real, decoys = panels(
-        "diabetes_synthetic.csv", Permute(columns=["insulin"]), Scatter(x="blood_pressure", y="insulin")
+        "diabetes_synthetic.csv",
+        Permute(columns=["insulin"], missing="move"),
+        Scatter(x="blood_pressure", y="insulin"),
     )
 
     def insulin_alone(table):

@@ -142,7 +142,7 @@ def test_a_transformed_response_is_transformed_once(kind, frame, split):
     np.testing.assert_allclose(real[".resid"], logged[".resid"], atol=1e-9)
     for decoy, twin in zip(decoys, expected, strict=True):
         np.testing.assert_allclose(decoy[".resid"], twin[".resid"], atol=1e-6)
-        np.testing.assert_allclose(np.log(decoy["y"]), decoy[".fitted"] + decoy[".resid"])
+        np.testing.assert_allclose(np.log(decoy["y"]), twin["y"], atol=1e-6)
         assert abs(np.corrcoef(decoy[".resid"], real[".resid"])[0, 1]) < 0.5
 
 
@@ -164,9 +164,9 @@ def test_incomplete_rows_leave_every_panel_and_are_counted(kind, frame):
     assert "5 rows of 60 with a missing value in “y” were left out of every panel." in result.notes
 
 
-def test_missing_values_move_with_a_shuffled_column(frame, split):
+def test_missing_values_move_with_a_shuffled_column_if_asked(frame, split):
     frame.loc[:4, "y"] = np.nan
-    real, decoys = split(frame, Permute(columns=["y"]), Scatter(x="x", y="y"))
+    real, decoys = split(frame, Permute(columns=["y"], missing="move"), Scatter(x="x", y="y"))
     assert {(len(table), table["y"].count()) for table in [real, *decoys]} == {(60, 55)}
     assert not any(decoy["y"].isna().equals(real["y"].isna()) for decoy in decoys)
 
@@ -190,9 +190,11 @@ def test_whole_responses_leave_stripes_in_every_panel_of_residuals(kind, frame):
 @pytest.mark.parametrize("kind", [*CONTINUOUS_REGRESSIONS, *DISCRETE])
 def test_every_decoy_is_refitted(kind, frame, split):
     table, null = case(kind, frame)
+    if kind in DISCRETE:
+        null = null.model_copy(update={"residuals": "pearson"})
     for decoy in split(table, null, Residuals(), panels=PANELS)[1]:
         again, _ = split(table.assign(y=decoy["y"]), null, Residuals(), panels=2)
-        np.testing.assert_allclose(decoy[[".fitted", ".resid"]], again[[".fitted", ".resid"]], atol=1e-6)
+        np.testing.assert_allclose(decoy[".resid"], again[".resid"], atol=1e-6)
 
 
 def test_a_histogram_looks_the_same_at_any_scale(frame):

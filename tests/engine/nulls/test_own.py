@@ -118,13 +118,13 @@ def test_ambiguous_replicates_are_refused_until_settled(frame):
 
 
 def test_a_function_may_change_its_argument_and_read_any_column(frame, split):
-    def shift(table):
-        table["y"] += table["t"] / np.pi
+    def shift(table, rng):
+        table["y"] += table["t"] / np.pi + rng.normal(0, 1e-4, len(table))
         return table
 
     real, decoys = split(frame, shift, PLOT)
     assert real["y"].equals(frame["y"])
-    np.testing.assert_allclose(decoys[-1]["y"], frame["y"] + frame["t"] / np.pi)
+    np.testing.assert_allclose(decoys[-1]["y"], frame["y"] + frame["t"] / np.pi, atol=1e-3)
 
 
 @pytest.mark.parametrize(
@@ -133,9 +133,27 @@ def test_a_function_may_change_its_argument_and_read_any_column(frame, split):
         (lambda table: None, "must return a DataFrame"),
         (lambda table: table[["x"]], "without “y”"),
         (lambda table: table.assign(y=table["y"].sample(frac=1)), "would look the same"),
+        (lambda table: table.assign(y=np.random.default_rng(1).permutation(table["y"])), "identical to each"),
         (lambda table: table.assign(y="a"), "labels in some panels and numbers in others"),
     ],
 )
 def test_a_faulty_function_is_named(function, message, frame):
     with pytest.raises(InputError, match=message):
         lineup(frame, function, PLOT)
+
+
+def test_supplied_decoys_that_are_copies_count_once(source, frame):
+    table, position = source.panel_data(), source.reveal()
+    twin = table[table[".sample"] == position % 6 + 1].assign(**{".sample": 7})
+    with pytest.raises(InputError, match="1 of the 6 supplied are identical.*ask for 6 panels"):
+        lineup_from_samples(pd.concat([table, twin]), PLOT, position=position)
+    stuck = np.repeat(DRAWS[:19], 2, axis=0)
+    assert len({tuple(each["y"]) for each in lineup_from_replicates(frame, "y", stuck, PLOT).tables}) == 20
+    with pytest.raises(InputError, match="identical to each other"):
+        lineup_from_replicates(frame, "y", np.tile(DRAWS[0], (40, 1)), Residuals())
+
+
+def test_tiny_tables_may_be_identical_by_chance():
+    draws = np.random.default_rng(1).integers(0, 2, (19, 4))
+    table = pd.DataFrame({"x": range(4), "y": [0, 1, 1, 0]})
+    assert len(np.unique(draws, axis=0)) < 19 and lineup_from_replicates(table, "y", draws, PLOT).panels == 20

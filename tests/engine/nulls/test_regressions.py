@@ -140,9 +140,8 @@ def test_conjugate_counts_give_the_textbook_total(formula, family, prior, law, s
 @pytest.mark.parametrize("response", ["cbind(s, f)", "cbind(s, n - s)", "cbind(n - f, f)"])
 def test_binomial_decoys_keep_each_rows_trials(response, frame, split):
     table = frame.assign(s=frame["count"], f=frame["t"] % 5 + 1).eval("n = s + f")
-    for decoy in split(table, Bootstrap(formula=f"{response} ~ x", family="binomial"), Residuals(), panels=3)[
-        1
-    ]:
+    null = Bootstrap(formula=f"{response} ~ x", family="binomial", residuals="deviance")
+    for decoy in split(table, null, Residuals(), panels=3)[1]:
         trials = decoy["n"] if "n" in decoy else decoy["s"] + decoy["f"]
         successes = decoy["s"] if "s" in decoy else trials - decoy["f"]
         assert list(trials) == list(table["n"]) and list(successes) != list(table["s"])
