@@ -7,7 +7,7 @@ from datetime import timedelta
 from functools import cache
 from importlib.metadata import version
 
-from sqlalchemy import delete, select, update
+from sqlalchemy import delete, or_, select, update
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session, joinedload
 
@@ -16,9 +16,9 @@ from app.gallery.entries import ENTRIES
 from app.gallery.models import Round
 from app.jobs import service as jobs
 from app.lineups.building import draw
-from app.lineups.keys import data_key
 from app.lineups.models import Lineup
 from app.lineups.recipes import recipe_data
+from app.lineups.same_data import core_columns, data_key
 from app.orm import digest, now
 from app.studies.models import Study, StudyLineup
 
@@ -92,7 +92,7 @@ def draw_round(progress: jobs.Progress, round_id: str) -> None:
         order = [panel for panel in range(1, sheet.panels + 1) if panel != real]
         order.insert(round_.position - 1, real)
         sheet = sheet.reordered(order)
-        key = data_key(recipe_data(recipe.slug)["origin"], recipe.spec.columns(list(frame.columns)))
+        key = data_key(recipe_data(recipe.slug)["origin"], core_columns(recipe.spec, list(frame.columns)))
         drawn = drawn.values(explained_image=result.explained_png(), data_key=key)
     png = sheet.png()
     with db.transaction() as connection:
@@ -104,11 +104,12 @@ def is_under_study(session: Session, round_: Round) -> bool:
     if round_.data_key is None:
         return False
     in_session = (Study.stage != "finished") & (Study.opened_at > now() - LONGEST_CLASS)
+    keys = Lineup.data_key, Lineup.core_key, Lineup.columns_key
     using = (
         select(Study.id)
         .join(StudyLineup)
         .join(Lineup)
         .where(Study.status.in_(("open", "paused")), ~Study.live | in_session)
-        .where(Lineup.data_key == round_.data_key, ~Lineup.rorschach)
+        .where(or_(*(key == round_.data_key for key in keys)), ~Lineup.rorschach)
     )
     return session.scalar(using.limit(1)) is not None

@@ -8,11 +8,10 @@ from app import db
 from app.datasets.models import Dataset
 from app.datasets.reading import apart, values_of_frame
 from app.datasets.service import parquet_of, require_settled
-from app.lineups.keys import data_key
 from app.lineups.models import Lineup
+from app.lineups.same_data import data_key, table_key
 from app.lineups.service import create_lineup
 from lineuplab.errors import InputError
-from lineuplab.nulls.base import plotted_columns
 from lineuplab.spec import MAX_PANELS, MIN_PANELS, Spec, parse_spec
 from lineuplab.tables import find_column
 
@@ -39,8 +38,10 @@ def from_samples(
         raise InputError(f"There is no panel {position}: they run from {span}.", field="position")
     null = {"kind": "samples", "position": position, "sample": column["name"]}
     spec = _spec(null, plot, panels, usual=MAX_PANELS, supplied=column["distinct"])
-    keys = {"data_key": group_key(dataset.owner_id, f"group {group}")} if group else {}
-    return _stored(dataset, spec, title=title, **keys)
+    if not group:
+        return _stored(dataset, spec, title=title)
+    key, of_table = group_key(dataset.owner_id, f"group {group}"), table_key(dataset.origin, column["name"])
+    return _stored(dataset, spec, title=title, data_key=key, columns_key=of_table)
 
 
 def from_replicates(
@@ -74,9 +75,7 @@ def from_replicates(
     )
     null = {"kind": "replicates", "response": column["name"], "prefix": PREFIX}
     spec = _spec(null, plot, panels, usual=USUAL_PANELS, supplied=len(joined.columns) - own + 1)
-    # The real panel shows the same data, whichever model made the decoys and however many there are.
-    shown = {column["name"], *plotted_columns(spec.plot)} & {each["name"] for each in dataset.columns}
-    return _stored(joined, spec, title=title, data_key=data_key(dataset.origin, shown))
+    return _stored(joined, spec, title=title)
 
 
 def _spec(null: dict[str, Any], plot: Any, panels: int | None, *, usual: int, supplied: int) -> Spec:

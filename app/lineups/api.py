@@ -55,7 +55,7 @@ class LineupState(BaseModel):
     regions: list[list[float]] | None = Field(description="For an uncut image: left, top, width and height.")
     dataset_id: str | None
     batch_id: str | None
-    data_key: str = Field(description="Equal for lineups of the same data set and columns.")
+    data_key: str = Field(description="Equal for lineups of the same data.")
     pool_key: str | None = Field(description="Equal for lineups with the same real panel.")
     created_at: datetime
 

@@ -12,9 +12,11 @@ from app.datasets.models import Dataset
 from app.datasets.service import load_frame
 from app.errors import Conflict, NotFound
 from app.jobs import service as jobs
+from app.lineups.keys import pool_key
 from app.lineups.models import Lineup
 from lineuplab import protocol
 from lineuplab.inference.formats import p_text
+from lineuplab.nulls import Replicates
 from lineuplab.sheet import Sheet, grid_for
 from lineuplab.simulate import simulate
 from lineuplab.spec import Spec, parse_spec
@@ -60,9 +62,12 @@ def draw(
     progress: jobs.Progress,
     *,
     seed: int | None = None,
+    decoy_seed: int | None = None,
     px: int | None = None,
 ) -> tuple[protocol.Lineup, Sheet]:
-    result = protocol.lineup(frame, **dict(spec), seed=seed, progress=lambda done: progress(0.45 * done))
+    result = protocol.lineup(
+        frame, **dict(spec), seed=seed, decoy_seed=decoy_seed, progress=lambda done: progress(0.45 * done)
+    )
     return result, result.sheet(px or tile_px(spec.panels), lambda done: progress(0.45 + 0.45 * done))
 
 
@@ -84,7 +89,11 @@ def build(progress: jobs.Progress, lineup_id: str) -> None:
             )
     else:
         frame = frame_as_asked(stored.dataset_id, stored.fingerprint, spec)
-    result, sheet = draw(frame, spec, progress, seed=int(stored.seed or 0))
+    decoy_seed = int(stored.decoy_seed) if stored.decoy_seed else None
+    result, sheet = draw(frame, spec, progress, seed=int(stored.seed or 0), decoy_seed=decoy_seed)
+    if isinstance(spec.null, Replicates) and spec.null.residuals is None and stored.fingerprint:
+        in_effect = spec.null.model_copy(update={"residuals": spec.null.residual_kind(frame)})
+        more["pool_key"] = pool_key(stored.fingerprint, spec.model_copy(update={"null": in_effect}))
     panel_data = io.BytesIO()
     result.panel_data().to_parquet(panel_data, index=False)
     built = update(Lineup).values(

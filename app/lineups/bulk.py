@@ -1,24 +1,23 @@
 """Many lineups at once: every source of data, in every design, among several sets of decoys."""
 
 import secrets
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import timedelta
 from itertools import combinations, cycle, islice, product
 from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app import db
 from app.accounts.models import User
 from app.datasets.models import Dataset
 from app.datasets.service import get_dataset
-from app.lineups import service
+from app.lineups import same_data, service
 from app.lineups.factors import Factors, Level
-from app.lineups.keys import data_key
 from app.lineups.models import Batch, Lineup
 from app.orm import digest, new_id, now
 from app.web.text import Line, Title
@@ -95,6 +94,8 @@ class _Source:
     rows: int
     dataset: Dataset | None = None
     simulation: dict[str, Any] | None = None
+    cores: dict[str, set[str]] = field(default_factory=dict)
+    """By `data_key`, the core columns of its designs so far."""
 
 
 def simulated_columns(effect: str) -> list[dict[str, Any]]:
@@ -160,6 +161,16 @@ def plan(session: Session, user: User, order: Order) -> list[Lineup]:
     rows = sum(source.rows * lineup.panels for (source, *_), lineup in zip(wanted, lineups, strict=True))
     if rows > MAX_ROWS:
         raise InputError(f"Their panels would hold {rows:,} rows in all, and the limit is {MAX_ROWS:,}.")
+    alongside = defaultdict(list)
+    for (source, _, turn, is_blank), lineup in zip(wanted, lineups, strict=True):
+        # A Rorschach lineup has decoys of its own, or it would show which panels of the others are decoys.
+        if not is_blank:
+            alongside[id(source), turn].append(lineup)
+    for group in alongside.values():
+        if len(group) > 1:
+            seed = str(secrets.randbits(128))
+            for lineup in group:
+                lineup.decoy_seed = seed
     return lineups
 
 
@@ -194,9 +205,14 @@ def _lineup(user: User, order: Order, source: _Source, design: str | None, turn:
     try:
         if source.dataset:
             lineup = service.planned_from(source.dataset, spec, **details)
-            lineup.data_key = data_key(source.dataset.origin, _shared_columns(order, spec, source.dataset))
+            core = same_data.core_columns(spec, [column["name"] for column in source.dataset.columns])
+            # Such as the same residuals against the fit and against a further column.
+            alike = (key for key, other in source.cores.items() if len(core & other) > 1)
+            lineup.data_key = next(alike, lineup.data_key)
+            source.cores.setdefault(lineup.data_key, core)
             return lineup
-        service.checked_columns(spec, simulated_columns(made_up["effect"]))
+        columns = simulated_columns(made_up["effect"])
+        service.checked_columns(spec, columns)
     except InputError as error:
         where = source.label if source.dataset else simulate.EFFECTS[made_up["effect"]].title
         raise InputError(f"{where}{f', {design}' if design else ''}: {error}", field="spec") from None
@@ -204,8 +220,9 @@ def _lineup(user: User, order: Order, source: _Source, design: str | None, turn:
     return service.planned(
         fingerprint,
         spec,
+        columns,
         owner_id=user.id,
-        data_key=data_key(fingerprint, ()),
+        data_key=same_data.data_key(fingerprint, ()),
         simulation=made_up,
         simulated=True,
         credit=SIMULATED,
@@ -213,28 +230,11 @@ def _lineup(user: User, order: Order, source: _Source, design: str | None, turn:
     )
 
 
-def _shared_columns(order: Order, spec: Spec, dataset: Dataset) -> set[str]:
-    """The columns that stand for this design's data. One that only adds a colour is still the same data."""
-    names = [column["name"] for column in dataset.columns]
-    used = []
-    for plot in order.designs.values():
-        # A design at fault is refused in its own turn, under its own name.
-        with suppress(InputError):
-            used.append(set(spec.model_copy(update={"plot": plot}).columns(names)))
-    alike = [set(spec.columns(names))]
-    for one in alike:
-        # One response against different predictors is different data.
-        for other in used:
-            if other not in alike and len(one & other) >= min(2, len(one), len(other)):
-                alike.append(other)
-    shared = set.intersection(*alike)
-    return shared if len(shared) > 1 else min(alike, key=lambda columns: (len(columns), sorted(columns)))
-
-
 def place_order(user: User, order: Order) -> str:
     """The new batch's id."""
     with db.read() as session:
         lineups = plan(session, user, order)
+        datasets = session.scalars(select(Dataset).where(Dataset.id.in_(order.dataset_ids))).all()
     batch = Batch(id=new_id(), owner_id=user.id, name=order.name, created_at=now())
     for place, lineup in enumerate(lineups):
         # Lists show the newest first, and so show a batch in its own order.
@@ -242,5 +242,6 @@ def place_order(user: User, order: Order) -> str:
     with db.write() as session:
         session.add(batch)
         session.flush()
+        same_data.link(session, lineups, datasets)
         service.start_building(session, lineups, priority=service.IN_BULK)
     return batch.id

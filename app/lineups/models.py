@@ -49,13 +49,18 @@ class Lineup(Base):
     factors: Mapped[dict[str, str]] = mapped_column(insert_default=dict)
     spec: Mapped[dict[str, Any] | None]
     seed: Mapped[str | None]
+    # Shared by the designs of a bulk order. Without it, the decoys follow from `seed`.
+    decoy_seed: Mapped[str | None]
     # Of the data as they were when the lineup was asked for.
     fingerprint: Mapped[str | None]
     # In place of a data set: the effect, size, n and seed of simulated data.
     simulation: Mapped[dict[str, Any] | None]
     simulated: Mapped[bool] = mapped_column(default=False)
-    # Shared by lineups of the same data set and columns, whatever their plot or decoys.
+    # Shared by lineups of the same data, whatever their plot or decoys.
     data_key: Mapped[str]
+    # Of its core columns and of all that it uses. By these, later lineups find their `data_key`.
+    core_key: Mapped[str | None]
+    columns_key: Mapped[str | None]
     # Shared by lineups with the same real panel among different decoys.
     pool_key: Mapped[str | None]
     ready: Mapped[bool] = mapped_column(default=False)

@@ -1,7 +1,7 @@
 """Asking for lineups, and revealing them."""
 
 import secrets
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from sqlalchemy import func, select
@@ -15,8 +15,9 @@ from app.datasets.service import require_settled
 from app.errors import Conflict, NotFound, TooMany
 from app.jobs import service as jobs
 from app.jobs.models import Job
+from app.lineups import same_data
 from app.lineups.building import DATA_CHANGED, DATA_DELETED, build
-from app.lineups.keys import data_key, pool_key
+from app.lineups.keys import Columns, pool_key
 from app.lineups.models import Lineup, Reveal
 from app.orm import new_id
 from lineuplab.errors import InputError
@@ -27,22 +28,13 @@ AWAITED, IN_BULK = 5, -5
 
 _TYPE_WORDS = {"number": "numbers", "date": "dates", "category": "categories", "text": "text"}
 _COPIED = (
-    *(
-        "owner_id",
-        "dataset_id",
-        "title",
-        "question",
-        "hypothesis",
-        "explanation",
-        "credit",
-        "factors",
-        "spec",
-    ),
-    *("fingerprint", "simulation", "simulated", "data_key", "pool_key", "rorschach", "panels"),
+    *("owner_id", "dataset_id", "title", "question", "hypothesis", "explanation", "credit", "factors"),
+    *("spec", "fingerprint", "simulation", "simulated", "rorschach", "panels"),
+    *("data_key", "core_key", "columns_key", "pool_key"),
 )
 
 
-def checked_columns(spec: Spec, columns: Sequence[Mapping[str, Any]]) -> list[str]:
+def checked_columns(spec: Spec, columns: Columns) -> list[str]:
     """The columns in use. Refuses all that can be told without reading the data."""
     types = {column["name"]: column["type"] for column in columns}
     used = spec.columns(list(types))
@@ -61,7 +53,7 @@ def checked_columns(spec: Spec, columns: Sequence[Mapping[str, Any]]) -> list[st
     return used
 
 
-def planned(fingerprint: str, spec: Spec, **details: Any) -> Lineup:
+def planned(fingerprint: str, spec: Spec, columns: Columns, **details: Any) -> Lineup:
     """An unsaved lineup, for `start_building`."""
     return Lineup(
         spec=spec.model_dump(mode="json"),
@@ -70,23 +62,25 @@ def planned(fingerprint: str, spec: Spec, **details: Any) -> Lineup:
         rorschach=spec.rorschach,
         **{
             "hypothesis": spec.null.hypothesis(),
-            "pool_key": pool_key(fingerprint, spec),
+            "pool_key": pool_key(fingerprint, spec, columns),
             **details,
         },
     )
 
 
 def planned_from(dataset: Dataset, spec: Spec, *, title: str = "", **details: Any) -> Lineup:
-    require_settled(dataset, spec.columns([column["name"] for column in dataset.columns]))
-    columns = checked_columns(spec, dataset.columns)
+    names = [column["name"] for column in dataset.columns]
+    require_settled(dataset, spec.columns(names))
+    used = checked_columns(spec, dataset.columns)
     return planned(
         dataset.fingerprint,
         spec,
+        dataset.columns,
         owner_id=dataset.owner_id,
         dataset_id=dataset.id,
-        title=(title or default_title(dataset.name, spec, columns))[:200],
+        title=(title or default_title(dataset.name, spec, used))[:200],
         **{
-            "data_key": data_key(dataset.origin, columns),
+            **same_data.keys_of(dataset.origin, spec, names),
             "credit": dataset.credit,
             "simulated": dataset.simulated,
             **details,
@@ -134,6 +128,8 @@ def start_building(session: Session, lineups: Sequence[Lineup], *, priority: int
 def create_lineup(session: Session, dataset: Dataset, spec: Spec, **details: Any) -> Lineup:
     """`details` are further columns of the lineup, such as its title, question and factors."""
     lineup = planned_from(dataset, spec, **details)
+    if "data_key" not in details:
+        same_data.link(session, [lineup], [dataset])
     start_building(session, [lineup])
     return lineup
 

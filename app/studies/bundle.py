@@ -6,6 +6,7 @@ import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator
+from functools import partial
 from typing import IO, Annotated, Any, Literal, Self
 
 from PIL import Image
@@ -13,10 +14,12 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 from sqlalchemy import select, update
 from starlette.responses import StreamingResponse
 
-from app import db
+from app import db, first_release
 from app.accounts import audit
 from app.accounts.models import User
+from app.datasets.service import datasets_of
 from app.errors import Conflict
+from app.lineups import same_data
 from app.lineups.models import Lineup
 from app.studies import service
 from app.studies.access import get_study
@@ -49,7 +52,10 @@ class _Lineup(BaseModel):
     factors: dict[Line, Line]
     spec: dict[str, Any] | None
     seed: Line | None
+    decoy_seed: Line | None = None
     data_key: Title
+    core_key: Title | None = None
+    columns_key: Title | None = None
     pool_key: Title | None
     rorschach: bool
     simulated: bool
@@ -76,7 +82,7 @@ class _Entry(BaseModel):
 
 
 class _Manifest(BaseModel):
-    format: Literal["lineuplab-study-1"]
+    format: Literal["lineuplab-study-1", "lineuplab-study-2"]
     title: Title
     live: bool
     alpha: float | None = Field(ge=LOWEST_ALPHA, le=HIGHEST_ALPHA)
@@ -94,7 +100,7 @@ def export_study(user: User, study_id: str) -> StreamingResponse:
             raise Conflict(f"“{unfit[0].title}” has no image, so the study cannot be exported.")
         audit.record(session, user, "export", "The design, with its answer key", study_id=study.id)
     manifest = _Manifest(
-        format="lineuplab-study-1",
+        format="lineuplab-study-2",
         title=study.title,
         live=study.live,
         alpha=study.alpha,
@@ -135,6 +141,8 @@ def import_study(user: User, file: IO[bytes]) -> Study:
             manifest = _Manifest.model_validate_json(archive.read(_MANIFEST))
             for number, entry in enumerate(manifest.lineups, 1):
                 _check_image(archive.read(_MEMBERS["image"].format(number)), entry.lineup)
+            if manifest.format == "lineuplab-study-1":
+                _upgrade(user, manifest, archive)
             return _store(user, manifest, archive)
     except ValidationError as error:
         raise InputError(f"The study in this file cannot be used. {explain(error)}", field="file") from error
@@ -157,6 +165,28 @@ def _check_image(png: bytes, lineup: _Lineup) -> None:
         )
 
 
+def _upgrade(user: User, manifest: _Manifest, archive: zipfile.ZipFile) -> None:
+    """What migration 0002 did to the lineups that were stored here."""
+    names, upgraded = set(archive.namelist()), []
+    for number, entry in enumerate(manifest.lineups, 1):
+        lineup, panels = entry.lineup, _MEMBERS["panel_data"].format(number)
+        if lineup.spec is not None:
+            old = first_release.Stored(lineup.spec, lineup.data_key, lineup.pool_key)
+            old.simulation, old.position = lineup.simulation, lineup.position
+            if panels in names:
+                old.panel_data = partial(archive.read, panels)
+            upgraded.append((lineup, old))
+    with db.read() as session:
+        own = select(Lineup.fingerprint, Lineup.pool_key).where(Lineup.owner_id == user.id)
+        here = session.execute(own.distinct()).all()
+        tables = [same_data.table_of(dataset) for dataset in datasets_of(session, user)]
+    tables += [first_release.Table(each, each) for each in {fingerprint for fingerprint, _ in here} if each]
+    first_release.upgrade([old for _, old in upgraded], tables, pools_in_use={key for _, key in here if key})
+    for lineup, old in upgraded:
+        for name in ("spec", "data_key", "core_key", "columns_key", "pool_key"):
+            setattr(lineup, name, getattr(old, name))
+
+
 def _store(user: User, manifest: _Manifest, archive: zipfile.ZipFile) -> Study:
     names = set(archive.namelist())
     with db.write() as session:
@@ -164,8 +194,12 @@ def _store(user: User, manifest: _Manifest, archive: zipfile.ZipFile) -> Study:
             session, user, manifest.title, design=manifest.design, live=manifest.live
         )
         study.alpha = manifest.alpha
-        for number, entry in enumerate(manifest.lineups, 1):
-            lineup = Lineup(owner_id=user.id, ready=True, **entry.lineup.model_dump())
+        lineups = [
+            Lineup(owner_id=user.id, ready=True, **each.lineup.model_dump()) for each in manifest.lineups
+        ]
+        if lineups:
+            same_data.link(session, lineups)
+        for number, (entry, lineup) in enumerate(zip(manifest.lineups, lineups, strict=True), 1):
             session.add(StudyLineup(study_id=study.id, lineup=lineup, role=entry.role, sequence=number))
             session.flush()
             # Past the session, which would keep every image in memory.

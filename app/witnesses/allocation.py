@@ -2,7 +2,7 @@
 
 import random
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from operator import attrgetter
@@ -55,10 +55,17 @@ def candidates(
     return [Candidate(*row) for row in session.execute(query)]
 
 
-def choose(session: Session, study: Study, wanted: int, already: list[Candidate]) -> list[Candidate]:
+def identity_in(study: Study) -> Callable[[Candidate], str]:
+    """What a witness meets only once."""
+    return attrgetter("lineup_id" if study.design.allow_repeats else "data_key")
+
+
+def choose(
+    session: Session, study: Study, wanted: int, already: list[Candidate], met: Collection[str] = ()
+) -> list[Candidate]:
     """The least covered lineups with data new to the witness; among equals, those with the rarest levels."""
-    identity = attrgetter("lineup_id" if study.design.allow_repeats else "data_key")
-    seen = set(map(identity, already))
+    identity = identity_in(study)
+    seen = {*met, *map(identity, already)}
     levels = Counter(level for candidate in already for level in candidate.factors.items())
 
     def familiarity(candidate: Candidate) -> int:

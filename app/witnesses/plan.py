@@ -76,14 +76,23 @@ def plan_trials(session: Session, study: Study, witness: Witness) -> int:
     kept = [(row[0], Candidate(row[1], row[2], row[3], row[4], row[5], coverage=0)) for row in earlier]
     kept_main = [lineup for kind, lineup in kept if kind == "main"]
 
+    # An upgrade may find twins in a study that is open. What everyone is shown then comes first.
+    identity = allocation.identity_in(study)
+    met = {identity(lineup) for _, lineup in kept}
+    met |= set(map(identity, allocation.candidates(session, study, "practice")))
+    easy = []
+    for lineup in allocation.candidates(session, study, "easy"):
+        if identity(lineup) not in met:
+            easy.append(lineup)
+            met.add(identity(lineup))
+
     wanted = (design.lineups_per_witness or MAX_TRIALS_PER_WITNESS) - len(kept_main)
-    chosen = allocation.choose(session, study, wanted, kept_main)
+    chosen = allocation.choose(session, study, wanted, kept_main, met)
     if witness.preview and not chosen and not kept:
-        chosen = allocation.candidates(session, study, "main")[:1]
-    items = [("main", lineup) for lineup in chosen]
-    easy = allocation.candidates(session, study, "easy")
-    kept_ids = {lineup.lineup_id for _, lineup in kept}
-    items += [("easy", lineup) for lineup in easy if lineup.lineup_id not in kept_ids]
+        chosen = [
+            each for each in allocation.candidates(session, study, "main") if identity(each) not in met
+        ][:1]
+    items = [("main", lineup) for lineup in chosen] + [("easy", lineup) for lineup in easy]
     _random.shuffle(items)
     for _ in range(design.attention_checks - sum(kind == "check" for kind, _ in kept)):
         # A check reuses a lineup that is already answered, so it shows no data ahead of its time.
