@@ -17,7 +17,7 @@ from app.results.answers import answers_of
 from app.studies import service as studies
 from app.studies.models import Study, StudyLineup
 from app.witnesses.models import COUNTS, Answer, Trial, Witness
-from lineuplab.inference import Tally, choose_alpha, score_tally
+from lineuplab.inference import Score, Tally, choose_alpha, score_tally
 from lineuplab.inference.formats import count_text, p_text
 
 _MOST_COMMENTS = 40
@@ -78,6 +78,11 @@ def slide(session: Session, study: Study) -> dict[str, Any]:
     def say(name: str, **values: object) -> str:
         return re.sub(r"\{(\w+)\}", lambda found: str(values.get(found[1], found[0])), texts[name])
 
+    def wording(name: str, score: Score) -> str:
+        """Shared votes have texts of their own, unless those would put English into a translated class."""
+        shared, replaced = f"{name}_shared", study.design.texts
+        return shared if score.shared and (shared in replaced or name not in replaced) else name
+
     lineup = stages.current_lineup(session, study)
     total = scenes.lineup_count(session, study)
     is_last = study.stage == "revealed" and study.stage_sequence == total
@@ -89,6 +94,7 @@ def slide(session: Session, study: Study) -> dict[str, Any]:
         "notes": notes_for(study.design.teacher_notes, lineup),
         "leaders": scores.leaders(session, study, _LEADERS[study.stage]) if _shows_leaders(study) else [],
         "say": say,
+        "wording": wording,
         "count_text": count_text,
         "p_text": p_text,
     }

@@ -90,6 +90,8 @@ DEFAULT_TEXTS = {
     "class_chance": "How many would find it by chance",
     "class_observed": "This class: {count}",
     "class_p": "If it were just another decoy, the chance of {count} or more is",
+    "class_found_shared": "It scored {count} of {total}",
+    "class_p_shared": "Several picks, or none, share one vote. For a score of {count}, the test gives",
     "class_evidence": "Evidence that the data stand out",
     "class_no_evidence": "No clear evidence that the data stand out",
     "class_noise": "All of it was noise",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING
 from lineuplab.errors import InputError
 from lineuplab.inference import pvalues
 from lineuplab.inference.alpha import Alpha, choose_alpha
+from lineuplab.inference.formats import count_text
 from lineuplab.inference.tally import Picks, Tally
 
 if TYPE_CHECKING:
@@ -25,6 +27,7 @@ class Score:
     evaluations: int
     detections: float | None
     alpha: float
+    shared: int = 0  # answers with several picks, or none
     p_value: float | None = None
     p_binomial: float | None = None
     p_rank: float | None = None
@@ -42,22 +45,37 @@ class Score:
 
     @property
     def meaning(self) -> str:
-        """The p-value in one plain sentence."""
+        """The p-value in plain words."""
         if self.detections is None:
             return "Every panel is a decoy, so there is nothing to detect and no p-value."
         if self.p_value is None:
             return "Nobody has answered yet, so there is no p-value."
-        if self.p_value < 0.0001:
-            often = "less than once in 10,000 lineups"
-        elif self.p_value < 0.1:
-            often = f"in about 1 lineup in {float(f'{1 / self.p_value:.2g}'):,.0f}"
-        else:
-            often = "in every lineup" if self.p_value == 1 else f"in about {self.p_value:.0%} of lineups"
-        verdict = "evidence" if self.significant else "no clear evidence"
+        verdict = f"{'evidence' if self.significant else 'no clear evidence'} that it stands out."
+        if not self.shared:
+            return (
+                "If the data were just another decoy, it would be picked at least this often "
+                f"{_often(self.p_value)}: {verdict}"
+            )
+        # The test's distribution is that of one pick each, so its chances are not those of shared answers.
+        below, above = math.floor(self.detections), math.ceil(self.detections)
+        chances = [
+            f"{count:,} or more "
+            + _often(pvalues.p_beta_binomial(count, self.evaluations, panels=self.panels, alpha=self.alpha))
+            for count in sorted({below, above})
+        ]
         return (
-            f"If the data were just another decoy, it would be picked at least this often {often}: "
-            f"{verdict} that it stands out."
+            "An answer with several picks, or “cannot tell”, is shared among the panels, so the real panel "
+            f"scores {count_text(self.detections)} of {self.evaluations:,}. With one pick each, a decoy "
+            f"would score {', and '.join(chances)}{'. The p-value lies between' * (below < above)}: {verdict}"
         )
+
+
+def _often(chance: float) -> str:
+    if chance < 0.0001:
+        return "less than once in 10,000 lineups"
+    if chance < 0.1:
+        return f"in about 1 lineup in {float(f'{1 / chance:.2g}'):,.0f}"
+    return "in every lineup" if chance == 1 else f"in about {chance:.0%} of lineups"
 
 
 @dataclass(frozen=True)
@@ -110,8 +128,12 @@ class Scores:
         return sorted(found, key=lambda decoy: decoy.p_value)
 
 
-def score_count(detections: float | None, evaluations: int, *, panels: int, alpha: float) -> Score:
-    untested = Score(panels=panels, evaluations=evaluations, detections=detections, alpha=alpha)
+def score_count(
+    detections: float | None, evaluations: int, *, panels: int, alpha: float, shared: int = 0
+) -> Score:
+    untested = Score(
+        panels=panels, evaluations=evaluations, detections=detections, alpha=alpha, shared=shared
+    )
     if detections is None or not evaluations:
         return untested
     return replace(
@@ -124,7 +146,9 @@ def score_count(detections: float | None, evaluations: int, *, panels: int, alph
 
 
 def score_tally(tally: Tally, alpha: float) -> Score:
-    result = score_count(tally.detections, tally.evaluations, panels=tally.panels, alpha=alpha)
+    result = score_count(
+        tally.detections, tally.evaluations, panels=tally.panels, alpha=alpha, shared=tally.shared
+    )
     if tally.true_panel is None or not tally.evaluations:
         return result
     return replace(result, p_rank=pvalues.p_rank(tally.counts, tally.true_panel))
@@ -178,8 +202,7 @@ def _pools(responses: Responses, lineups: dict[str, Score]) -> list[Pool]:
             if others:
                 raise InputError(f"The lineups of pool {name!r} are tested as one, so they need the same α.")
             tally = Tally.of(answers[name, panels], panels=panels, true_panel=1)
-            pooled = score_count(tally.detections, tally.evaluations, panels=panels, alpha=alpha)
-            pools.append(Pool(name, list(names), pooled))
+            pools.append(Pool(name, list(names), replace(score_tally(tally, alpha), p_rank=None)))
     return pools
 
 

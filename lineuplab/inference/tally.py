@@ -45,6 +45,11 @@ class Tally:
         return None if self.true_panel is None else self.counts[self.true_panel - 1]
 
     @property
+    def shared(self) -> int:
+        """The answers that are shared among panels: those with several picks, or none."""
+        return self.evaluations - sum(self.single_picks)
+
+    @property
     def picked(self) -> list[float]:
         """The counts without "cannot tell", whose even share would only clutter a picture."""
         return [abs(round(count - self.cannot_tell / self.panels, 9)) for count in self.counts]

@@ -81,3 +81,20 @@ def test_the_plain_sentence(responses_of):
     scores = score(responses_of(answers("a", [1]) + answers("b", [2])))
     assert "in about 1 lineup in 20: evidence that it stands out" in scores.lineups["a"].meaning
     assert "in every lineup: no clear evidence" in scores.lineups["b"].meaning
+
+
+def test_the_sentence_for_shared_answers_quotes_the_chances_of_one_pick_each(responses_of):
+    rows = answers("halves", ["1 2"] * 5) + answers("whole", ["1 2"] * 4) + answers("unsure", [""] * 10)
+    halves, whole, unsure = (each.meaning for each in score(responses_of(rows)).lineups.values())
+    two, three = (round(1 / betabinom.sf(count - 1, 5, 0.2, 3.8)) for count in (2, 3))
+    assert "scores 2.5 of 5" in halves
+    assert f"2 or more in about 1 lineup in {two}, and 3 or more in about 1 lineup in {three}." in halves
+    assert "scores 2 of 4" in whole
+    assert "lies between" not in whole
+    assert "scores 0.5 of 10" in unsure
+    assert "picked at least this often" not in halves + whole + unsure
+
+
+def test_a_pool_knows_that_its_answers_were_shared(responses_of):
+    rows = [("a", "v", "1 2", 1), ("b", "w", "3", 3)]
+    assert "scores 1.5 of 2" in score(responses_of(rows, pool="p")).pools[0].score.meaning

@@ -171,7 +171,10 @@ def test_the_leaderboard_counts_revealed_lineups_and_loses_a_removed_name(client
 
     ok(researcher.submit(re.search(r'data-remove="([^"]+)"', screen["html"])[1]))
     assert "Leaderboard Half 0.5" in words(teacher.screen(key=screen["key"]))
-    assert "2.5 of 4 found it" in words(teacher.screen())
+    slide = words(teacher.screen())
+    assert "It scored 2.5 of 4" in slide
+    assert "For a score of 2.5, the test gives" in slide
+    assert "the chance of" not in slide
 
     teacher.go("next")
     vote(students, 7, 7, 7, 7)
