@@ -54,7 +54,7 @@ LINEUPS = {
     "evaluations": "The answers that count.",
     "detections": "Picks of the real panel. Each of s picks counts 1/s, and cannot tell counts 1/panels.",
     "rate": "detections / evaluations.",
-    "rate_low": "The lower end of the rate's 95% Clopper-Pearson interval.",
+    "rate_low": "The lower end of the rate's 95% Clopper-Pearson interval, for these panels only.",
     "rate_high": "The upper end.",
     "alpha": "The Dirichlet concentration used for p_value.",
     "p_value": "The beta-binomial p-value.",

@@ -32,6 +32,7 @@ class Asked(BaseModel):
 
     rate: str = "50"
     power: str = "80"
+    picks: str = ""
     panels: str = ""
     alpha: str = ""
     tests: str = "1"
@@ -39,10 +40,9 @@ class Asked(BaseModel):
     job: str = ""
 
 
-def _planned(asked: Asked, panels: int = 20, alpha: float = DEFAULT_ALPHA) -> dict[str, Any]:
-    typed = asked.model_copy(
-        update={"panels": asked.panels or str(panels), "alpha": asked.alpha or f"{alpha:g}"}
-    )
+def _planned(asked: Asked, panels: int = 20, picks: int = 1, alpha: float = DEFAULT_ALPHA) -> dict[str, Any]:
+    known = {"panels": panels, "picks": picks, "alpha": alpha}
+    typed = asked.model_copy(update={name: getattr(asked, name) or f"{known[name]:g}" for name in known})
     context = {"asked": typed, "plan": None, "error": None}
 
     def number(field: str, *, whole: bool = False) -> float:
@@ -57,12 +57,20 @@ def _planned(asked: Asked, panels: int = 20, alpha: float = DEFAULT_ALPHA) -> di
             number("rate") / 100,
             power=target,
             panels=int(number("panels", whole=True)),
+            picks=int(number("picks", whole=True)),
             alpha=number("alpha"),
             level=LEVEL / number("tests", whole=True),
         )
     except InputError as error:
         return context | {"error": error}
     return context | {"plan": made, "target": target}
+
+
+def _picks(results: service.Results, panels: int) -> int:
+    """The most that the design allows. Uploaded answers have no design, so there the most that were made."""
+    if results.study.uploaded:
+        return min(max([1, *map(len, results.responses.table["picks"])]), panels - 1)
+    return results.study.design.most_picks(panels)
 
 
 def _unfinished(session: Session, user: User, job_id: str) -> Job | None:
@@ -80,6 +88,7 @@ def plan_page(
 ) -> Response:
     with showing(request, user, study_id) as (session, results, render):
         sizes = Counter(row.score.panels for row in results.rows)
+        panels = max(sizes, key=sizes.__getitem__, default=20)
         in_study = select(StudyLineup.lineup_id).where(StudyLineup.study_id == study_id)
         predictions = analyses.predictions_of(session, Prediction.lineup_id.in_(in_study))
         return render(
@@ -87,7 +96,7 @@ def plan_page(
             predictions=predictions,
             shown=table.paged([row for row in results.rows if row.name in predictions], asked.page),
             job=_unfinished(session, user, asked.job),
-            **_planned(asked, max(sizes, key=sizes.__getitem__, default=20), results.scores.alpha.value),
+            **_planned(asked, panels, _picks(results, panels), results.scores.alpha.value),
         )
 
 

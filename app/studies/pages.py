@@ -23,6 +23,8 @@ from app.web.responses import page, qr_code, redirect
 from app.web.text import Title
 from app.web.urls import only_reachable_here, public_url
 from lineuplab.errors import InputError
+from lineuplab.inference.planner import threshold_rate
+from lineuplab.inference.pvalues import DEFAULT_ALPHA
 
 router = APIRouter(prefix="/studies", form_limits={"max_fields": service.MAX_LINEUPS + 100})
 LineupIds = Annotated[list[str], Form(default_factory=list)]
@@ -145,16 +147,25 @@ def _require_some(lineup_ids: list[str]) -> None:
         raise InputError("Tick at least one lineup.")
 
 
+def _usual_panels(session: Session, study: Study) -> int:
+    sizes = select(Lineup.panels).join(StudyLineup).group_by(Lineup.panels)
+    counted = sizes.where(StudyLineup.study_id == study.id, StudyLineup.role == "main")
+    return session.scalar(counted.order_by(func.count().desc(), Lineup.panels).limit(1)) or 20
+
+
 @router.get("/{study_id}/design")
 def design_page(request: Request, user: Researcher, study_id: str) -> Response:
     with db.read() as session:
         study = get_study(session, user, study_id)
+        panels = _usual_panels(session, study)
         return study_page(
             request,
             session,
             study,
             "studies/design.html",
             design=study.design,
+            panels=panels,
+            rate_to_beat=threshold_rate(panels=panels, alpha=study.alpha or DEFAULT_ALPHA),
             default_texts=DEFAULT_TEXTS,
             ending_labels=ENDING_LABELS,
             blank_question=Question.model_construct(label=""),

@@ -13,25 +13,54 @@ MOST_WITNESSES = 1000
 
 @dataclass(frozen=True)
 class Plan:
-    """`witnesses` is None if more than 1,000 are needed, or if `hopeless`: no number is enough."""
+    """`witnesses` is None if more than 1,000 are needed, or if `hopeless`: no number is enough.
+
+    The lineup is significant once `finders` of them pick the real panel. No rate up to `threshold_rate`
+    is enough, and with several picks that may be above 1.
+    """
 
     witnesses: int | None
-    detections: int | None
+    finders: int | None
+    picks: int
     power: float | None
     hopeless: bool
     threshold_rate: float
     curve: Floats  # the power with 1, 2, … 1,000 witnesses
 
+    @property
+    def detections(self) -> float | None:
+        """What the finders' picks add up to."""
+        return None if self.finders is None else self.finders / self.picks
+
+
+def threshold_rate(*, panels: int = 20, alpha: float = DEFAULT_ALPHA, level: float = LEVEL) -> float:
+    """The detection rate to beat, with one pick each. With s picks it is s times as high.
+
+    With endless witnesses the count shows the rate itself, and a decoy draws this rate with chance `level`.
+    """
+    from scipy.special import betainccinv
+
+    return float(betainccinv(alpha, (panels - 1) * alpha, level))
+
 
 def plan(
-    rate: float, *, power: float = 0.8, panels: int = 20, alpha: float = DEFAULT_ALPHA, level: float = LEVEL
+    rate: float,
+    *,
+    power: float = 0.8,
+    panels: int = 20,
+    picks: int = 1,
+    alpha: float = DEFAULT_ALPHA,
+    level: float = LEVEL,
 ) -> Plan:
     """The fewest witnesses from which the power stays at `power`, if each finds the real panel at `rate`.
+
+    Each witness makes `picks` picks, and finds the real panel if it is among them. That counts 1/`picks`.
+    A finder who makes fewer picks, or an answer of "cannot tell" in place of a miss, only adds power.
 
     Counts are whole, so power rises in a sawtooth: a number that only touches the target would fail
     as soon as one more witness answered.
     """
-    from scipy.special import betainc, betainccinv
+    from scipy.special import betainc
 
     if not 0 < rate <= 1:
         raise InputError(
@@ -41,6 +70,10 @@ def plan(
         raise InputError(f"The power must be at least 50% and below 100%, not {power:.0%}.", field="power")
     if not 2 <= panels <= MOST_PANELS:
         raise InputError(f"A lineup has 2 to {MOST_PANELS:,} panels, not {panels}.", field="panels")
+    if not 1 <= picks < panels:
+        raise InputError(
+            f"Among {panels} panels a witness makes 1 to {panels - 1} picks, not {picks}.", field="picks"
+        )
     if not 0 < level <= 0.5:
         raise InputError(
             f"The significance level must be above 0 and at most 0.5, not {level:g}.", field="level"
@@ -49,14 +82,16 @@ def plan(
 
     sizes = np.arange(1, MOST_WITNESSES + 1)
     needed = np.array(
-        [detections_needed(size, panels=panels, alpha=alpha, level=level) or 0 for size in sizes.tolist()]
+        [
+            detections_needed(size, panels=panels, picks=picks, alpha=alpha, level=level) or 0
+            for size in sizes.tolist()
+        ]
     )
     curve = np.where(needed > 0, betainc(np.maximum(needed, 1), sizes - needed + 1, rate), 0.0)
-    # With endless witnesses the count shows the rate itself, and a decoy draws this rate with chance `level`.
-    threshold = float(betainccinv(alpha, (panels - 1) * alpha, level))
-    hopeless = rate <= threshold and rate < 1
+    threshold = picks * threshold_rate(panels=panels, alpha=alpha, level=level)
+    hopeless = rate <= threshold and rate / picks < 1
     short = np.flatnonzero(curve < power)
     enough = int(short[-1]) + 1 if len(short) else 0
     if hopeless or enough == MOST_WITNESSES:
-        return Plan(None, None, None, hopeless, threshold, curve)
-    return Plan(enough + 1, int(needed[enough]), float(curve[enough]), False, threshold, curve)
+        return Plan(None, None, picks, None, hopeless, threshold, curve)
+    return Plan(enough + 1, int(needed[enough]), picks, float(curve[enough]), False, threshold, curve)

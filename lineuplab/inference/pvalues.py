@@ -86,10 +86,15 @@ def p_rank(counts: Sequence[float], true_panel: int) -> float:
 
 
 def detections_needed(
-    evaluations: int, *, panels: int = 20, alpha: float = DEFAULT_ALPHA, level: float = LEVEL
+    evaluations: int, *, panels: int = 20, picks: int = 1, alpha: float = DEFAULT_ALPHA, level: float = LEVEL
 ) -> int | None:
-    """The fewest whole detections that are significant, or None if even all of them are not."""
-    enough = np.flatnonzero(_upper_tail(evaluations, panels, alpha) <= level * (1 + 1e-9))
+    """The fewest picks of the real panel that are significant, or None if even all of them are not.
+
+    Each is one of an answer's `picks`, and so counts 1/`picks`.
+    """
+    counts = np.arange(evaluations + 1)
+    p_values = np.interp(counts / picks, counts, _upper_tail(evaluations, panels, alpha))
+    enough = np.flatnonzero(p_values <= level * (1 + 1e-9))
     return int(enough[0]) if len(enough) else None
 
 
@@ -103,7 +108,7 @@ def holm(p_values: Sequence[float]) -> list[float]:
 
 
 @lru_cache(maxsize=4096)
-def rate_interval(successes: float, trials: int) -> tuple[float, float]:
+def rate_interval(successes: float, trials: float) -> tuple[float, float]:
     """The 95% Clopper-Pearson interval, whose beta quantiles also take fractional counts."""
     from scipy.special import betaincinv
 

@@ -55,6 +55,13 @@ class Responses:
         pairs = zip(self.table["true_panel"].tolist(), self.table["picks"].tolist(), strict=True)
         return pd.Series([real in picks for real, picks in pairs], index=self.table.index, dtype=bool)
 
+    @cached_property
+    def data_sets(self) -> pd.Series:
+        """Each answer's data set. Without a column `data`, a pool is the widest group known to share one."""
+        table = self.table
+        known = ("data " + table["data"]).where(table["data"] != "", "pool " + table["pool"])
+        return known.where(known != "pool ", "lineup " + table["lineup"])
+
     def column(self, name: str) -> str:
         """The column that `name` means, in whatever letter case it was typed."""
         if name in self.table:

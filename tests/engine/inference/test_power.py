@@ -1,8 +1,10 @@
+import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 
 from lineuplab.errors import InputError
-from lineuplab.inference import plan, power_curves, score
+from lineuplab.inference import plan, power_curves, read_responses, score
 from lineuplab.inference.power import Rate, detection_by
 
 
@@ -27,8 +29,40 @@ def test_no_number_is_enough_below_about_a_quarter():
     assert (barely.hopeless, barely.witnesses) == (False, None)
 
 
+@pytest.mark.parametrize(("picks", "rate"), [(1, 0.5), (2, 0.5), (2, 0.8), (3, 0.5), (3, 0.97)])
+def test_the_planned_power_is_what_simulated_lineups_score(picks, rate):
+    rng, lineups, planned = np.random.default_rng(picks), 400, plan(rate, picks=picks)
+    witnesses = planned.witnesses or 10
+    lineup, witness = np.indices((lineups, witnesses)).reshape(2, -1)
+    chosen = rng.random((len(lineup), 19)).argsort()[:, :picks] + 2
+    chosen[rng.random(len(lineup)) < rate, 0] = 1
+    answers = {"lineup": lineup, "witness": witness, "picks": [" ".join(map(str, row)) for row in chosen]}
+    scores = score(read_responses(pd.DataFrame(answers).assign(true_panel=1, panels=20)))
+    significant = sum(each.significant for each in scores.lineups.values())
+    assert stats.binomtest(significant, lineups, planned.curve[witnesses - 1]).pvalue > 0.001
+    if planned.witnesses:
+        assert all(
+            each.significant == (round(each.detections * picks) >= planned.finders)
+            for each in scores.lineups.values()
+        )
+
+
+def test_several_picks_can_leave_no_hope():
+    assert [plan(0.5, picks=picks).hopeless for picks in (1, 2)] == [False, True]
+    assert [plan(1, picks=picks).hopeless for picks in (3, 4)] == [False, True]
+
+
 @pytest.mark.parametrize(
-    "bad", [{"rate": 0}, {"rate": float("nan")}, {"power": 1}, {"panels": 1}, {"level": 0}]
+    "bad",
+    [
+        {"rate": 0},
+        {"rate": float("nan")},
+        {"power": 1},
+        {"panels": 1},
+        {"level": 0},
+        {"picks": 0},
+        {"picks": 20},
+    ],
 )
 def test_the_planner_names_a_bad_field(bad):
     with pytest.raises(InputError) as refusal:
@@ -57,4 +91,32 @@ def test_many_effect_sizes_are_binned_and_zero_stays_apart(responses_of):
 
 def test_detection_by_group_leaves_out_rorschach_lineups(responses_of):
     responses = responses_of([("a", "w", "1 2", 1), ("b", "w", "", 1), ("c", "w", "3", "")])
-    assert detection_by(responses, responses.table["witness"]) == {"w": Rate(1, 2)}
+    assert detection_by(responses, responses.table["witness"]) == {"w": Rate(1, 2, 2)}
+
+
+def test_a_rate_from_lineups_of_its_own_allows_for_their_luck(responses_of):
+    rng = np.random.default_rng(0)
+    lineup, witness = np.indices((200, 40)).reshape(2, -1)
+    found = rng.random(len(lineup)) < rng.beta(2, 2, 200)[lineup]
+    responses = responses_of(np.column_stack([lineup, witness, 2 - found, np.ones_like(lineup)]))
+
+    def rates(groups):
+        return detection_by(responses, pd.Series(groups, responses.table.index)).values()
+
+    def missed(intervals):
+        return np.mean([not low <= 0.5 <= high for low, high in intervals])
+
+    own = rates(lineup // 2)
+    assert missed(rate.interval for rate in own) <= 0.06
+    assert missed(Rate(rate.successes, rate.trials).interval for rate in own) > 0.3
+    # Groups that met the same lineups had the same luck.
+    assert [rate.worth for rate in rates(witness)] == pytest.approx([200] * 40)
+
+
+def test_power_counts_each_data_set_once(responses_of):
+    responses = responses_of(
+        [(n, 1, 1, 1) for n in range(8)], effect=[1] * 4 + [2] * 4, data=list("aabbcdef")
+    )
+    shared, apart = power_curves(responses, score(responses), "effect")[""]
+    for point, trials in ((shared, 2), (apart, 4)):
+        assert point.visual.interval == pytest.approx(stats.binomtest(trials, trials).proportion_ci())
