@@ -87,30 +87,44 @@ def _print_scores(scores: Scores) -> None:
         ),
     )
     typer.echo(f"\nBeta-binomial p-values, {scores.alpha.label}: {scores.alpha.reason}.")
+    if any(row.shared for row in scores.lineups.values()):
+        typer.echo(
+            "Each of s picks counts 1/s, and “cannot tell” is shared among all panels. "
+            "The totals are tested as if each witness had picked one panel."
+        )
 
 
 def _print_comparison(comparison: Comparison) -> None:
     from lineuplab.inference.formats import p_text, ratio_text
 
-    typer.echo()
+    typer.echo(f"\n{comparison.meaning}\n")
     _print_table(
-        (comparison.factor, "Evaluations", "Detected", "Odds ratio", "95% interval", "p-value"),
+        (
+            comparison.factor,
+            "Lineups",
+            "Evaluations",
+            "Detected",
+            "Odds ratio",
+            "95% interval",
+            "p-value",
+            "Holm",
+        ),
         (
             (
                 level.level,
+                f"{level.lineups:,}",
                 f"{level.evaluations:,}",
                 f"{level.detected:,}",
                 "baseline" if level.level == comparison.baseline else ratio_text(level.odds_ratio),
                 " to ".join(map(ratio_text, level.interval or [None])),
                 p_text(level.p_value),
+                p_text(level.p_holm),
             )
             for level in comparison.levels
         ),
     )
     for note in comparison.notes:
         typer.echo(note)
-    if comparison.problem:
-        typer.echo(f"The model cannot be fitted. {comparison.problem}")
 
 
 def _print_table(header: Sequence[str], body: Iterable[Sequence[str]]) -> None:

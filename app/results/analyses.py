@@ -22,23 +22,29 @@ from lineuplab.inference.distances import Difficulty, overall_difficulty, plot_d
 
 @dataclass(frozen=True)
 class Fitted:
+    """A `withdrawn` comparison was stored by a version whose model ignored the lineup, and is never shown."""
+
     factor: str
     comparison: Comparison | None
     current: bool
+    withdrawn: bool
     job: Job | None
 
 
 def fits_of(session: Session, results: Results) -> list[Fitted]:
     stored = session.scalars(select(Fit).where(Fit.study_id == results.study.id).order_by(Fit.factor))
-    return [
-        Fitted(
-            fit.factor,
-            Comparison.model_validate(fit.result) if fit.result else None,
-            fit.fingerprint == results.fingerprint,
-            fit.job if fit.job and fit.job.status != "done" else None,
-        )
-        for fit in stored
-    ]
+    return [_fitted(fit, results) for fit in stored]
+
+
+def _fitted(fit: Fit, results: Results) -> Fitted:
+    comparison = Comparison.model_validate(fit.result) if "lineup_sd" in (fit.result or {}) else None
+    return Fitted(
+        fit.factor,
+        comparison,
+        current=comparison is not None and fit.fingerprint == results.fingerprint,
+        withdrawn=comparison is None and bool(fit.result),
+        job=fit.job if fit.job and fit.job.status != "done" else None,
+    )
 
 
 def start_fit(session: Session, user: User, study: Study, factor: str, baseline: str | None) -> Job:

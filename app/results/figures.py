@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -153,7 +154,10 @@ def _log_from(value: float, zero: float) -> float:
 
 def odds_scale(comparison: Comparison) -> Scale:
     ends = [end for level in comparison.levels for end in level.interval or ()]
-    return logarithmic(max(min([*ends, 0.5]) / 1.2, 1e-4), min(max([*ends, 2]) * 1.2, 1e4))
+    scale = logarithmic(max(min([*ends, 0.5]) / 1.2, 1e-4), min(max([*ends, 2]) * 1.2, 1e4))
+    # On a phone there is room for 1, and for one tick on each side of it.
+    outer = [tick for tick in (scale.ticks[0], scale.ticks[-1]) if abs(scale.at(tick[0]) - scale.at(1)) > 20]
+    return replace(scale, ticks=sorted([*outer, (1, "1")]))
 
 
 def planned(plan: Plan, target: float) -> Chart:

@@ -74,9 +74,10 @@ class Results:
 
     @cached_property
     def fingerprint(self) -> str:
-        """Changes when an answer is added, excluded or erased. An answer itself never changes."""
+        """Changes when an answer is added, excluded or erased, or its lineup is grouped with other data."""
         table = self.responses.table
-        return hashlib.sha256("\n".join(table["lineup"] + "\t" + table["witness"]).encode()).hexdigest()
+        rows = table["lineup"] + "\t" + table["witness"] + "\t" + table["data"]
+        return hashlib.sha256("\n".join(rows).encode()).hexdigest()
 
     def row(self, key: str) -> Row:
         for row in self.rows:

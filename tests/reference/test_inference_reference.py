@@ -32,12 +32,13 @@ def test_false_alarms_on_the_lineups_without_signal(li2024):
     assert rates["binomial"][2] > 5 * 0.001
 
 
-def crossed_study(witnesses, data_sets, witness_sd, seed):
+def crossed_study(witnesses, data_sets, witness_sd, lineup_sd, seed):
     """Simulated, with a third of the answers missing."""
     rng = np.random.default_rng(seed)
     witness, data = np.indices((witnesses, data_sets)).reshape(2, -1)
     design = rng.integers(3, size=len(data))
     effects = rng.normal(0, witness_sd, witnesses)[witness] + rng.normal(0, 1.2, data_sets)[data]
+    effects += rng.normal(0, lineup_sd, (data_sets, 3))[data, design]
     found = rng.logistic(size=len(data)) < design - 1.3 + effects
     columns = {"lineup": data * 3 + design, "witness": witness, "data": data, "design": design}
     return (
@@ -48,15 +49,23 @@ def crossed_study(witnesses, data_sets, witness_sd, seed):
 
 
 def test_comparison_against_lme4(run_r, tmp_path):
-    studies = [crossed_study(50, 12, 0.8, 1), crossed_study(8, 40, 1.0, 2), crossed_study(20, 10, 0, 5)]
-    pd.concat(studies, keys=range(3), names=["study"]).to_csv(tmp_path / "answers.csv")
+    studies = [
+        crossed_study(50, 12, 0.8, 0.8, 1),
+        crossed_study(12, 40, 1.0, 1.0, 2),
+        crossed_study(20, 10, 0, 0, 5),
+        crossed_study(120, 5, 0.6, 1.0, 3),
+    ]
+    pd.concat(studies, keys=range(len(studies)), names=["study"]).to_csv(tmp_path / "answers.csv")
     printed = run_r(f"""
         library(lme4)
         all <- read.csv("{(tmp_path / "answers.csv").as_posix()}")
+        # The default stops short of the modes, which shifts standard errors by up to 1%.
+        exact <- glmerControl(tolPwrss = 1e-12)
         for (d in split(all, all$study)) {{
-          fit <- glmer(picks == 1 ~ factor(design) + (1 | witness) + (1 | data), d, binomial)
+          fit <- glmer(picks == 1 ~ factor(design) + (1 | witness) + (1 | data) + (1 | lineup),
+                       d, binomial, control = exact)
           sds <- sqrt(unlist(VarCorr(fit)))
-          cat(coef(summary(fit))[, 1:2], sds["witness"], sds["data"], "\\n")
+          cat(coef(summary(fit))[, 1:2], sds["witness"], sds["data"], sds["lineup"], "\\n")
         }}
     """)
     for study, expected in zip(studies, np.loadtxt(io.StringIO(printed)), strict=True):
@@ -64,5 +73,5 @@ def test_comparison_against_lme4(run_r, tmp_path):
         first, *others = result.levels
         estimates = [first.log_odds, *(level.log_odds_ratio for level in others)]
         errors = [first.se, *(level.ratio_se for level in others)]
-        ours = [*estimates, *errors, result.witness_sd, result.data_sd]
-        assert ours == pytest.approx(expected, rel=0.01, abs=0.002)
+        ours = [*estimates, *errors, result.witness_sd, result.data_sd, result.lineup_sd]
+        assert ours == pytest.approx(expected, rel=0.002, abs=0.001)

@@ -38,6 +38,20 @@ def test_the_table_states_alpha_and_its_source(answers):
     assert "baseline" in printed
 
 
+def test_too_few_lineups_get_no_p_value(design_study, tmp_path):
+    design_study(data_sets=1).to_csv(tmp_path / "one.csv", index=False)
+    assert "No p-value. There are too few lineups" in run(tmp_path / "one.csv", "--compare", "design").stdout
+    printed = json.loads(run(tmp_path / "one.csv", "--compare", "design", "--json").stdout)["comparison"]
+    assert "too few lineups" in printed["problem"]
+    assert [level["p_value"] for level in printed["levels"]] == [None] * 3
+
+
+def test_shared_answers_are_explained(answers, tmp_path):
+    (tmp_path / "two.csv").write_text("lineup,witness,picks,true_panel,panels\na,w,1 2,1,20\n")
+    assert "Each of s picks counts 1/s" in run(tmp_path / "two.csv").stdout
+    assert "Each of s picks" not in run(answers).stdout
+
+
 def test_a_zip_is_scored_by_its_answers(answers, tmp_path):
     with zipfile.ZipFile(tmp_path / "study.zip", "w") as archive:
         archive.write(answers, "study/answers.csv")

@@ -6,6 +6,7 @@ from sqlalchemy import update
 
 from app import db
 from app.lineups.models import Lineup
+from app.results.models import Fit
 from app.results.service import lineup_result
 from app.studies.models import Colleague, Study
 from app.witnesses.models import Answer
@@ -139,21 +140,54 @@ def test_sorting_and_filtering(researcher, answered):
     assert listed(level="design=bars", show="untested") == ["11"]
 
 
-def test_a_comparison_runs_as_a_job_and_knows_when_it_is_stale(researcher, answered):
+def design_study(researcher, answered, data_sets):
+    """Simulated: one witness in three finds the real panel among bars, and two in three among dots."""
     bars, dots = (
-        researcher.lineups(data_key="same", factors={"design": name})[0] for name in ("bars", "dots")
+        [researcher.lineups(data_key=f"d{data}", factors={"design": name})[0] for data in range(data_sets)]
+        for name in ("bars", "dots")
     )
-    study = researcher.study([bars, dots])
-    for lineup, pick in [(bars, 7), (bars, 1), (bars, 2), (dots, 7), (dots, 7), (dots, 3)]:
-        answered(study, {lineup: [pick]})
-    designs, report = f"/studies/{study['id']}/results/designs", f"/studies/{study['id']}/report.html"
+    study = researcher.study(bars + dots)
+    for lineups, picks in ((bars, [7, 1, 2]), (dots, [7, 7, 3])):
+        for turn in range(3):
+            answered(study, {lineup: [picks[(turn + n) % 3]] for n, lineup in enumerate(lineups)})
+    return study, bars, f"/studies/{study['id']}/results/designs", f"/studies/{study['id']}/report.html"
+
+
+def test_a_comparison_runs_as_a_job_and_knows_when_it_is_stale(researcher, answered):
+    study, bars, designs, report = design_study(researcher, answered, 3)
     assert researcher.submit(designs, {"factor": "colour"}).json()["field"] == "factor"
     ok(researcher.submit(designs, {"factor": "design"}))
-    assert ">4.00<" in researcher.get(designs).text
-    assert ">4.00<" in researcher.api("GET", report).text
-    answered(study, {bars: [7]})
+    for html in (researcher.get(designs).text, researcher.api("GET", report).text):
+        assert ">4.00<" in html
+        assert "no clear evidence that “dots” differs from “bars”" in html
+    answered(study, {bars[0]: [7]})
     assert "The answers have changed" in researcher.get(designs).text
     assert "Odds ratio" not in researcher.api("GET", report).text
+
+
+@on_sqlite
+def test_one_lineup_of_each_design_gets_no_p_value(researcher, answered):
+    _, _, designs, report = design_study(researcher, answered, 1)
+    ok(researcher.submit(designs, {"factor": "design"}))
+    for html in (researcher.get(designs).text, researcher.api("GET", report).text):
+        assert "too few lineups to tell a design from its decoys" in html
+        assert "2 of 3" in html
+        assert ">Odds ratio<" not in html
+
+
+def test_a_comparison_that_ignored_the_lineup_is_withdrawn(researcher, answered):
+    study, _, designs, report = design_study(researcher, answered, 3)
+    ok(researcher.submit(designs, {"factor": "design"}))
+    counts = {"evaluations": 9, "detected": 6}
+    levels = [{"level": "bars", **counts}, {"level": "dots", "odds_ratio": 4, "p_value": 0.0123, **counts}]
+    with db.write() as session:
+        session.get_one(Fit, (study["id"], "design")).result = {"factor": "design", "levels": levels}
+    html = ok(researcher.get(designs)).text
+    assert "This comparison is withdrawn" in html
+    assert "0.0123" not in html + ok(researcher.api("GET", report)).text
+    assert "It includes the comparison" not in researcher.get(f"/studies/{study['id']}/results/export").text
+    ok(researcher.submit(designs, {"factor": "design"}))
+    assert ">4.00<" in researcher.get(designs).text
 
 
 @on_sqlite
@@ -173,6 +207,17 @@ def test_the_planner(researcher):
     assert "No number of witnesses is enough" in researcher.get("/planner?rate=20%25").text
     refused = ok(researcher.get("/planner?rate=150")).text
     assert re.search(r'name="rate" value="150"[^>]*aria-invalid', refused)
+
+
+@on_sqlite
+def test_a_study_is_planned_for_the_picks_that_it_allows(researcher):
+    here = f"/studies/{researcher.study(open=False, max_picks=2)['id']}"
+    planned = ok(researcher.get(f"{here}/results/plan")).text
+    assert "No number of witnesses is enough" in planned
+    assert "more than 52% of witnesses must pick it" in planned
+    assert "10 witnesses for each lineup" in researcher.get(f"{here}/results/plan?picks=1").text
+    assert re.search(r'name="picks" value="20"[^>]*aria-invalid', researcher.get("/planner?picks=20").text)
+    assert re.findall(r"More than (\d+)%", ok(researcher.get(f"{here}/design")).text) == ["26", "52", "78"]
 
 
 def test_difficulty_is_predicted_without_unblinding(researcher):

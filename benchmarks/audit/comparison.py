@@ -1,0 +1,191 @@
+"""False alarms, coverage and power of the comparison of designs, on simulated studies.
+
+    python -m benchmarks.audit.comparison [--studies N] [--only TEXT]
+
+Witnesses pick the panel that looks oddest to them, so some decoys hide the real panel from everyone. That is
+not the model that `compare` fits. Coverage needs a true odds ratio, so it is measured on answers drawn from
+the model. Power is set beside that of a t-test on each data set's log odds, the plain valid analysis.
+"""
+
+import argparse
+import sys
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from lineuplab.inference import Comparison, compare, read_responses
+
+PANELS = 20
+# The chance that a right method fails one of this audit's checks by luck.
+BAD_LUCK = 0.001
+# How far the power may trail that of the t-test, which is a little better where few find the real panel.
+POWER_TO_SPARE = 0.08
+
+
+@dataclass(frozen=True)
+class Study:
+    data_sets: int = 5
+    designs: int = 2
+    decoy_sets: int = 1
+    shared_decoys: bool = False
+    between: bool = False  # each data set is shown in one design only
+    evaluations: int = 30  # of each lineup
+    uneven: bool = False  # lineups lose up to nine answers in ten, and one lineup in seven is missing
+    witnesses: str = "crossed"  # or "once", with one answer each, or "by design", seeing one design each
+    signal: float = 2.5  # how odd the real panel is, in standard deviations of the decoys
+    suits: float = 0.0  # the spread of how well a design suits a data set
+    advantage: float = 0.0  # of the last design, in log odds
+
+
+STUDIES = {
+    "5 data sets": Study(),
+    "2 data sets": Study(data_sets=2),
+    "3 data sets": Study(data_sets=3),
+    "10 data sets": Study(data_sets=10),
+    "30 data sets": Study(data_sets=30, evaluations=10),
+    "shared decoys": Study(shared_decoys=True),
+    "3 designs, 3 data sets": Study(designs=3, data_sets=3),
+    "4 designs": Study(designs=4, evaluations=15),
+    "3 decoy sets, uneven suiting": Study(decoy_sets=3, shared_decoys=True, suits=0.4, evaluations=10),
+    "1 data set, 5 decoy sets": Study(data_sets=1, decoy_sets=5),
+    "2 data sets, 3 shared sets": Study(data_sets=2, decoy_sets=3, shared_decoys=True, evaluations=15),
+    "between data sets": Study(data_sets=10, between=True),
+    "between, 3 decoy sets": Study(data_sets=6, between=True, decoy_sets=3, evaluations=10),
+    "uneven cells": Study(data_sets=6, uneven=True),
+    "4 evaluations": Study(evaluations=4),
+    "100 evaluations": Study(evaluations=100),
+    "one answer each": Study(witnesses="once"),
+    "3 witnesses for each design": Study(data_sets=20, witnesses="by design", evaluations=3),
+    "rarely found": Study(signal=0.3),
+    "nearly always found": Study(signal=4.3),
+}
+# Coverage and power are measured on these.
+WITH_A_DIFFERENCE = (
+    *("5 data sets", "3 data sets", "10 data sets", "shared decoys", "4 designs"),
+    *("2 data sets, 3 shared sets", "between data sets", "uneven cells", "rarely found"),
+)
+
+
+def simulate(study: Study, rng: np.random.Generator, *, from_model: bool = False) -> pd.DataFrame:
+    """Answers as `lineuplab score` reads them. The real panel is number 1."""
+    shape = (study.data_sets, study.designs, study.decoy_sets)
+    data, design, decoys, seat = np.indices((*shape, study.evaluations)).reshape(4, -1)
+    lineup = np.ravel_multi_index((data, design, decoys), shape)
+    # Crossed witnesses meet each data set once, and the designs in turn.
+    team = {"crossed": (data + design) % study.designs, "by design": design, "once": data * shape[1] + design}
+    witness = (team[study.witnesses] * study.decoy_sets + decoys) * study.evaluations + seat
+    if study.between:
+        witness = decoys * study.evaluations + seat
+
+    real = rng.normal(study.signal, 0.5, study.data_sets)[data]
+    real += rng.normal(0, study.suits, shape[:2])[data, design]
+    edge = rng.normal(0, 0.6, witness.max() + 1)[witness] + study.advantage * (design == study.designs - 1)
+    looks = rng.normal(size=(*shape, PANELS - 1))[data, 0 if study.shared_decoys else design, decoys]
+    if from_model:
+        found = rng.logistic(size=len(data)) < 2 * (real - 2.25) + edge + 0.7 * looks[:, 0]
+        picks = np.where(found, 1, 2)
+    else:
+        oddness = np.column_stack([2 * real + edge, 2 * looks])
+        picks = (oddness + rng.gumbel(size=oddness.shape)).argmax(axis=1) + 1
+
+    kept = design == data % study.designs if study.between else np.ones(len(data), dtype=bool)
+    if study.uneven:
+        share = rng.uniform(0.1, 1, lineup.max() + 1) * (rng.random(lineup.max() + 1) > 1 / 7)
+        kept &= rng.random(len(data)) < share[lineup]
+    columns = {"lineup": lineup, "witness": witness, "data": data, "design": design, "picks": picks}
+    if study.shared_decoys:
+        columns["decoy_set"] = decoys
+    return pd.DataFrame(columns)[kept].assign(true_panel=1, panels=PANELS)
+
+
+def compared(answers: pd.DataFrame) -> Comparison:
+    return compare(read_responses(answers), "design")
+
+
+def t_test(study: Study, answers: pd.DataFrame) -> float:
+    """The p-value for the last design against the first, from each data set's empirical log odds."""
+    counts = (answers["picks"] == 1).groupby([answers["data"], answers["design"]]).agg(["sum", "size"])
+    odds = (counts["sum"] + 0.5) / (counts["size"] - counts["sum"] + 0.5)
+    log_odds = odds.map(np.log).unstack().reindex(columns=[0, study.designs - 1])
+    test = stats.ttest_ind if study.between else stats.ttest_rel
+    with warnings.catch_warnings(action="ignore"):
+        return float(test(*log_odds.to_numpy().T, nan_policy="omit").pvalue)
+
+
+def too_many(count: int, trials: int) -> bool:
+    """Whether `count` is more than luck gives a rate of 5%."""
+    return bool(stats.binom.sf(count - 1, trials, 0.05) < BAD_LUCK)
+
+
+def too_weak(found: np.ndarray) -> bool:
+    behind = found[:, 1].astype(float) - found[:, 0]
+    return bool(behind.mean() - stats.norm.isf(BAD_LUCK) * stats.sem(behind) > POWER_TO_SPARE)
+
+
+def false_alarms(study: Study, studies: int, rng: np.random.Generator) -> tuple[int, int]:
+    """The studies in which some identical design was called different, and those with no p-value."""
+    results = [compared(simulate(study, rng)) for _ in range(studies)]
+    alarms = sum(any((level.p_holm or 0) <= 0.05 for level in result.tested) for result in results)
+    return alarms, sum(not result.tested for result in results)
+
+
+def misses(study: Study, studies: int, rng: np.random.Generator) -> np.ndarray:
+    """For each interval given, whether it misses the true odds ratio."""
+    levels = [compared(simulate(study, rng, from_model=True)).levels[-1] for _ in range(studies)]
+    intervals = [level.interval for level in levels if level.interval]
+    return np.array([not low <= np.exp(study.advantage) <= high for low, high in intervals])
+
+
+def detections(study: Study, studies: int, rng: np.random.Generator) -> np.ndarray:
+    """For each study, whether the comparison and the t-test found the difference."""
+    tables = (simulate(study, rng) for _ in range(studies))
+    return (
+        np.array([(compared(each).levels[-1].p_value or 1, t_test(study, each)) for each in tables]) <= 0.05
+    )
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(description="Audit the comparison of designs on simulated studies.")
+    parser.add_argument("--studies", type=int, default=50, help="for each line (default: %(default)s)")
+    parser.add_argument("--only", default="", help="run the lines whose name holds this text")
+    options = parser.parse_args(arguments)
+    count, failures = options.studies, []
+    chosen = [(seed, name) for seed, name in enumerate(STUDIES) if options.only in name]
+
+    def report(name: str, cells: Sequence[float], failed: bool) -> None:
+        print(f"{name:<32}", *(f"{cell:>13.1%}" for cell in cells), "  FAILED" if failed else "", flush=True)
+        failures.append(failed)
+
+    def report_difference(name: str, missed: np.ndarray, found: np.ndarray) -> None:
+        failed = too_many(missed.sum(), len(missed)) or too_weak(found)
+        report(name, (1 - missed.mean(), *found.mean(axis=0)), failed)
+
+    print(f"Simulated studies, {count:,} for each line.\n")
+    print(f"{'Identical designs':<32} {'differ':>13} {'no p-value':>13}")
+    totals = np.zeros(2, dtype=int)
+    for seed, name in chosen:
+        alarms, refused = false_alarms(STUDIES[name], count, np.random.default_rng([1, seed]))
+        totals += alarms, refused
+        report(name, (alarms / count, refused / count), too_many(alarms, count) or refused > count / 3)
+    everything = max(count * len(chosen), 1)
+    report("all", (totals / everything).tolist(), too_many(totals[0], everything))
+
+    measured = {}
+    print(f"\n{'An odds ratio of 4':<32} {'coverage':>13} {'power':>13} {'t-test power':>13}")
+    for seed, name in chosen:
+        if name in WITH_A_DIFFERENCE:
+            study, rng = replace(STUDIES[name], advantage=np.log(4)), np.random.default_rng([2, seed])
+            measured[name] = misses(study, count, rng), detections(study, count, rng)
+            report_difference(name, *measured[name])
+    if measured:
+        missed, found = zip(*measured.values(), strict=True)
+        report_difference("all", np.concatenate(missed), np.concatenate(found))
+    return int(any(failures))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
