@@ -145,6 +145,8 @@ def _describe(report: dict[str, Any]) -> str:
     lines = [f"{report['finding']}.", f"Searched {counted(n, 'row')} of {_listed(report['columns'])}."]
     if report["dropped"]:
         lines.append(f"Left out {counted(report['dropped'], 'row')} with missing values.")
+    if report["unrounded"]:
+        lines.append(f"Allowed for the rounding of {_listed(report['unrounded'])}.")
     if report["signal_step"]:
         lines.append(f"The signal is at m = {report['signal_step']}.")
     if report["outliers"]:

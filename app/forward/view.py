@@ -48,6 +48,7 @@ def page_data(found: Analysis, labels: list[str], options: SearchOptions) -> dic
         "dmin": _rounded(search.dmin),
         "scale": _rounded(search.scale, 16),
         "columns": _columns(found, options),
+        "searched": sample.standard.tolist() if sample.is_unrounded else None,
         "ellipses": _ellipses(found, options),
         "fits": [{"m": int(m), "root": fit(design[search.inside(m)])[0][triangle].tolist()} for m in steps],
         "curves": telling_units(late, MOST_CURVES).tolist(),
@@ -83,6 +84,7 @@ def _ellipses(found: Analysis, options: SearchOptions) -> dict[str, Any]:
     standard, n = found.search.sample.standard, found.sample.n
     inner = options.theta or np.sort(ellipse_scores(standard))[found.search.m0 - 1]
     return {
+        "centres": np.median(found.search.sample.searched, axis=0).tolist(),
         "thetas": [float(inner), float(fdtri(2, n - 2, 0.99))],
         "products": (cross_products(standard)[1] * ellipse_scale(n)).tolist(),
     }

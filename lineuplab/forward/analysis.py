@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, repr=False)
 class Analysis:
-    """`sample` holds the values as given, and `search.sample` those that were searched."""
+    """`sample` holds the values as given, and `search.sample` the same after any transformation."""
 
     sample: Sample
     search: Search
@@ -40,6 +40,13 @@ class Analysis:
     def outliers(self) -> list[int]:
         """Row numbers, from 1."""
         return self.sample.row_numbers(self.verdict.is_outlier)
+
+    @property
+    def unrounded(self) -> list[str]:
+        """The columns whose values were spread within their rounding for the search."""
+        sample = self.search.sample
+        columns = zip(sample.columns, sample.intervals.widths.T, strict=True)
+        return [name for name, widths in columns if sample.is_unrounded and widths.any()]
 
     @property
     def finding(self) -> str:
@@ -59,8 +66,8 @@ class Analysis:
             "row": self.sample.rows,
             "outlier": self.verdict.is_outlier,
             "enters_at": search.entry,
-            "distance_from_clean": at_clean,
-            "distance_from_all": at_end,
+            "distance_from_clean": self.sample.alike(at_clean),
+            "distance_from_all": self.sample.alike(at_end),
         }
         return pd.DataFrame(table).sort_values("row", ignore_index=True)
 
@@ -72,6 +79,7 @@ class Analysis:
             "columns": list(self.sample.columns),
             "dropped": len(self.sample.dropped),
             "dropped_rows": list(self.sample.dropped),
+            "unrounded": self.unrounded,
             "m0": self.search.m0,
             "finding": self.finding,
             "signal_step": self.signal_step,

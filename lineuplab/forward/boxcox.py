@@ -35,8 +35,7 @@ def positive_columns(sample: Sample) -> list[str]:
     return [name for name, column in zip(sample.columns, sample.values.T, strict=True) if column.min() > 0]
 
 
-def _centred_logs(sample: Sample, name: str, units: np.ndarray | slice = slice(None)) -> Floats:
-    """log(y / G), with G the geometric mean of `units`."""
+def _geometric_mean(sample: Sample, name: str) -> float:
     if name not in sample.columns:
         raise InputError(
             f"'{name}' is not among the searched columns, which are {quoted(sample.columns)}.",
@@ -49,8 +48,7 @@ def _centred_logs(sample: Sample, name: str, units: np.ndarray | slice = slice(N
             f"{column.min():g} in '{name}'.",
             field="lambdas",
         )
-    logs = np.log(column[units])
-    return np.asarray(logs - logs.mean())
+    return float(np.exp(np.log(column).mean()))
 
 
 def _power(logs: Floats, power: float | Floats) -> Floats:
@@ -62,7 +60,9 @@ def _power(logs: Floats, power: float | Floats) -> Floats:
 
 def transform(sample: Sample, lambdas: Mapping[str, float]) -> Sample:
     """The sample with each named column raised to its λ. The units keep their order."""
-    values = sample.values.copy()
+    if not lambdas:
+        return sample
+    table = np.array([sample.values, sample.intervals.lower, sample.intervals.upper])
     for name, power in lambdas.items():
         if not abs(power) <= LARGEST_LAMBDA:
             raise InputError(
@@ -70,15 +70,33 @@ def transform(sample: Sample, lambdas: Mapping[str, float]) -> Sample:
                 field="lambdas",
             )
         if power != 1 or name not in sample.columns:
-            logs = _centred_logs(sample, name)
-            column = sample.columns.index(name)
+            middle = _geometric_mean(sample, name)
+            cells = table[:, :, sample.columns.index(name)]
+            # An interval that reaches zero has no lower end on the new scale.
+            cells[cells <= 0] = -np.inf
+            finite = np.isfinite(cells)
             # Back in the column's own units, which is how the plots label it.
-            middle = np.exp(np.log(values[:, column]).mean())
-            values[:, column] = middle * (1 + _power(logs, power))
-    transformed = replace(sample, values=values)
-    if lambdas:
-        check_spread(transformed)
+            cells[finite] = middle * (1 + _power(np.log(cells[finite] / middle), power))
+    intervals = replace(sample.intervals, lower=table[1], upper=table[2])
+    transformed = replace(sample, values=table[0], known_intervals=intervals)
+    check_spread(transformed)
     return transformed
+
+
+def _searched_values(sample: Sample, searched: Sample, name: str, power: float) -> tuple[Floats, Floats]:
+    """Undo the transformation of a searched column: the logarithms of its values, and what is left over.
+
+    An unrounded value can lie beyond all that were recorded, even below zero. Out there every λ goes on
+    in a straight line, and the second array says how far, as a share of the last value recorded.
+    """
+    column = sample.columns.index(name)
+    if not searched.is_unrounded:
+        return np.log(sample.values[:, column]), np.zeros(sample.n)
+    middle, recorded = _geometric_mean(sample, name), searched.values[:, column]
+    drawn = searched.searched[:, column]
+    within = drawn.clip(recorded.min(), recorded.max())
+    logs = np.log1p(power * (within / middle - 1)) / power if power else within / middle - 1
+    return logs + np.log(middle), (drawn - within) / middle * np.exp(-power * logs)
 
 
 def box_cox_test(
@@ -93,38 +111,47 @@ def box_cox_test(
     """Search under `lambdas` (1 where not given) and test those of `columns`, or of all the columns."""
     lambdas, names = lambdas or {}, list(columns or sample.columns)
     for name in names:
-        _centred_logs(sample, name)
+        _geometric_mean(sample, name)
+    # The question is whether these columns' steps are equal after the transformation, so they stay put.
+    is_rating = sample.intervals.is_rating & [name not in names for name in sample.columns]
+    sample = replace(sample, known_intervals=replace(sample.intervals, is_rating=is_rating))
     search = run_search(transform(sample, lambdas), m0=m0, theta=theta)
     # A subset needs units to spare before its λ̂ means anything.
     late = search.steps[search.steps >= max(sample.n // 4, sample.v + len(names) + 4)]
     sizes = thin(late, 150 if sample.n <= 2000 else 60) if steps is None else np.array(steps)
     hypothesis = np.array([lambdas.get(name, 1.0) for name in names])
-    fits = [_likelihood_ratio(sample, search, m, names, hypothesis) for m in sizes]
+    tested = np.stack(
+        [_searched_values(sample, search.sample, name, lambdas.get(name, 1.0)) for name in names], axis=-1
+    )
+    fits = [_likelihood_ratio(tested, search, m, names, hypothesis) for m in sizes]
     return BoxCoxTest(
         sizes, np.array([fit[0] for fit in fits]), np.array([fit[1] for fit in fits]), hypothesis
     )
 
 
 def _likelihood_ratio(
-    sample: Sample, search: Search, m: int, names: list[str], hypothesis: Floats
+    tested: Floats, search: Search, m: int, names: list[str], hypothesis: Floats
 ) -> tuple[float, Floats]:
     from scipy.optimize import minimize
 
     members = search.inside(m)
-    logs = np.column_stack([_centred_logs(sample, name, members) for name in names])
-    held = search.sample.standard[members][:, [name not in names for name in sample.columns]]
+    logs, beyond = tested[:, members]
+    logs = logs - logs.mean(axis=0)
+    held = search.sample.standard[members][:, [name not in names for name in search.sample.columns]]
     basis = np.linalg.qr(np.column_stack([np.ones(m), held]))[0]
     # In these units the curvature is alike for narrow and for wide columns.
     spread = logs.std(axis=0)
 
     def log_det(stretched: Floats) -> tuple[float, Floats]:
         powers = stretched / spread
-        z, exponent = _power(logs, powers), powers * logs
+        exponent = powers * logs
+        straight = beyond * np.exp(exponent)
+        z = _power(logs, powers) + straight
         small = np.abs(exponent) < 1e-4
         safe = np.where(small, 1, exponent)
         slope = logs**2 * np.where(small, 0.5 + exponent / 3, (np.exp(safe) * (safe - 1) + 1) / safe**2)
         orthogonal, triangle = np.linalg.qr(z - basis @ (basis.T @ z))
-        gradient = 2 * np.diagonal(np.linalg.solve(triangle, orthogonal.T @ slope))
+        gradient = 2 * np.diagonal(np.linalg.solve(triangle, orthogonal.T @ (slope + logs * straight)))
         return 2 * np.log(np.abs(np.diagonal(triangle))).sum(), gradient / spread
 
     start = hypothesis * spread

@@ -1,6 +1,6 @@
 """Random starts. A search caught in one population peaks when that population is used up."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -22,7 +22,7 @@ class Group:
     members: Mask
     peak: float
     peak_step: int
-    """Where on the curves it peaks: its size, unless the starts ran on a sample of the rows."""
+    """Where on the curves it peaks: about its size, unless the starts ran on a sample of the rows."""
     starts: int
     """How many of the starts found it."""
 
@@ -54,6 +54,20 @@ def random_starts(
     if not 1 <= starts <= MAX_STARTS:
         raise InputError(f"Choose from 1 to {MAX_STARTS:,} random starts, not {starts:,}.", field="starts")
     rng = np.random.default_rng(rng)
+    found = _search_from_random_starts(sample, starts, rng, progress)
+    if found.groups and sample.is_rounded and not sample.is_unrounded:
+        # Hundreds of starts can find ties that are too few to trouble one search.
+        unrounded = _search_from_random_starts(sample.unrounded(), starts, rng, None)
+        if len(found.groups) != len(unrounded.groups) or not all(
+            any(_are_one(group, other) for other in unrounded.groups) for group in found.groups
+        ):
+            return unrounded
+    return found
+
+
+def _search_from_random_starts(
+    sample: Sample, starts: int, rng: np.random.Generator, progress: Progress | None
+) -> RandomStarts:
     n, v = min(sample.n, MOST_ROWS), sample.v
     used = np.sort(rng.choice(sample.n, n, replace=False))
     searches = Searches(sample.standard[used], rng.random((starts, n)), np.full(starts, smallest_start(v)))
@@ -79,6 +93,8 @@ def random_starts(
     groups = _separate(peaks)
     if n < sample.n:
         groups = [_follow_in_full(sample, used[group.members], group) for group in groups]
+    groups = [replace(group, members=sample.alike(group.members) > 0.5) for group in groups]
+    groups = sorted((group for group in groups if group.size), key=lambda group: -group.size)
     return RandomStarts(searches.dmin, groups)
 
 
@@ -96,19 +112,23 @@ def _peak_threshold(n: int, v: int) -> Floats:
     return threshold
 
 
+def _shared(one: Group, other: Group) -> int:
+    return int((one.members & other.members).sum())
+
+
+def _are_one(one: Group, other: Group) -> bool:
+    return _shared(one, other) >= 0.8 * max(one.size, other.size)
+
+
 def _separate(peaks: list[Group]) -> list[Group]:
     """Keep the highest of the peaks that mark one group, and pass over unions of smaller groups."""
-
-    def shared(one: Group, other: Group) -> int:
-        return int((one.members & other.members).sum())
-
     distinct: list[Group] = []
     for peak in sorted(peaks, key=lambda group: -group.peak):
-        if all(shared(peak, other) < 0.8 * max(peak.size, other.size) for other in distinct):
+        if not any(_are_one(peak, other) for other in distinct):
             distinct.append(peak)
     groups: list[Group] = []
     for peak in sorted(distinct, key=lambda group: group.size):
-        if all(shared(peak, smaller) <= 0.1 * smaller.size for smaller in groups):
+        if all(_shared(peak, smaller) <= 0.1 * smaller.size for smaller in groups):
             groups.append(peak)
     return groups[::-1]
 

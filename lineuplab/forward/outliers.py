@@ -65,7 +65,7 @@ def judge(search: Search) -> Verdict:
 
 
 def _apply_rule(search: Search) -> Verdict:
-    n, v, kinds = search.sample.n, search.sample.v, search.sample.kinds
+    n, v = search.sample.n, search.sample.v
     lift = np.ones(n + 1)
     signal = find_signal(search.dmin, v)
     if signal and n < _AMPLE_ROWS * v:
@@ -75,16 +75,15 @@ def _apply_rule(search: Search) -> Verdict:
     if sizes is None:
         return Verdict(np.zeros(n, dtype=bool), lift, signal)
     stopped_at, clean_size = sizes
-    # Identical rows share one verdict, or the order of the file would choose between them.
-    is_outlier = ~np.isin(kinds, kinds[search.inside(clean_size)])
+    is_outlier = search.sample.alike(search.inside(clean_size)) < 0.5
     masked = is_outlier.any() and search.dmin[n - 1] <= band(n, v, n - 1, 0.99)
     return Verdict(is_outlier, lift, signal, stopped_at, bool(masked))
 
 
 def _check_repeats(sample: Sample, is_outlier: Mask) -> None:
-    """Refuse a finding that goes away when identical rows are counted once."""
-    clean_kinds = sample.kinds[~is_outlier]
-    if len(clean_kinds) - len(np.unique(clean_kinds)) < sample.n / 20:
+    """Refuse a finding that goes away when identical rows are counted once, unless rounding made them so."""
+    clean = sample.standard[~is_outlier]
+    if len(clean) - len(np.unique(clean, axis=0)) < sample.n / 20:
         return
     firsts = np.unique(sample.kinds, return_index=True)[1]
     distinct = Sample(sample.values[firsts], sample.rows[firsts], sample.columns)

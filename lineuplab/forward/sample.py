@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from lineuplab.errors import InputError
+from lineuplab.forward.intervals import Intervals
 from lineuplab.forward.stepping import Floats, Indices, balanced, with_intercept
+from lineuplab.forward.unrounding import is_coarse, unround
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -32,6 +34,9 @@ class Sample:
     columns: tuple[str, ...]
     dropped: tuple[int, ...] = ()
     """The rows left out for a missing value."""
+    known_intervals: Intervals | None = None
+    """What the values stand for, where they no longer show it, as after a transformation."""
+    always_unround: bool = False
 
     @classmethod
     def of(cls, values: Floats, rows: Indices, columns: Sequence[str], dropped: Sequence[int] = ()) -> Sample:
@@ -54,16 +59,53 @@ class Sample:
         return centre, np.array([np.median(sizes[sizes > 0]) if sizes.any() else 1.0 for sizes in deviations])
 
     @cached_property
+    def intervals(self) -> Intervals:
+        return self.known_intervals or Intervals.of(self.values)
+
+    @property
+    def is_rounded(self) -> bool:
+        return bool(self.intervals.widths.any())
+
+    @cached_property
+    def is_unrounded(self) -> bool:
+        """Whether a search runs on values spread within their intervals, in place of those recorded."""
+        return self.is_rounded and (
+            self.always_unround
+            or is_coarse(self.standardise(self.values), self.intervals.through(self.standardise))
+        )
+
+    def unrounded(self) -> Sample:
+        """The same sample, to be searched unrounded however fine its steps."""
+        return (
+            self if self.is_unrounded else replace(self, known_intervals=self.intervals, always_unround=True)
+        )
+
+    @cached_property
     def standard(self) -> Floats:
+        """The numbers that a search runs on."""
+        recorded = self.standardise(self.values)
+        return unround(recorded, self.intervals.through(self.standardise)) if self.is_unrounded else recorded
+
+    @property
+    def searched(self) -> Floats:
+        """Those numbers in the columns' own units."""
+        centre, spread = self.scaling
+        return centre + spread * self.standard if self.is_unrounded else self.values
+
+    def standardise(self, values: Floats) -> Floats:
         centre, spread = self.scaling
         # Rounding at the ninth place gives the same bits in inches as in metres, so ties break alike.
         with np.errstate(over="ignore"):
-            return np.asarray(np.round((self.values - centre) / spread * 2**30) / 2**30)
+            return np.asarray(np.round((values - centre) / spread * 2**30) / 2**30)
 
     @cached_property
     def kinds(self) -> Indices:
         """A number for each unit, shared by identical rows."""
         return np.concatenate([[0], np.cumsum((self.values[1:] != self.values[:-1]).any(axis=1))])
+
+    def alike(self, numbers: np.ndarray) -> Floats:
+        """The mean over identical rows, so that the order of the file does not choose between them."""
+        return np.asarray((np.bincount(self.kinds, numbers) / np.bincount(self.kinds))[self.kinds])
 
     def row_numbers(self, units: np.ndarray) -> list[int]:
         return sorted(self.rows[units].tolist())
@@ -206,7 +248,9 @@ def check_spread(sample: Sample) -> None:
             f"{sample.values[0, column]:g}. Leave it out.",
             field="columns",
         )
-    refuse_first(np.abs(sample.standard) > _FARTHEST, "too far from the other values to compute with")
+    refuse_first(
+        np.abs(sample.standardise(sample.values)) > _FARTHEST, "too far from the other values to compute with"
+    )
     if related := collinear_columns(sample, np.arange(sample.n)):
         raise InputError(
             f"The columns {quoted(related)} are collinear: one can be worked out from the "
@@ -217,7 +261,7 @@ def check_spread(sample: Sample) -> None:
 
 def collinear_columns(sample: Sample, units: np.ndarray) -> list[str]:
     """The columns of one linear relation that holds among `units`, if there is any."""
-    design = balanced(with_intercept(sample.standard[units]))
+    design = balanced(with_intercept(sample.standardise(sample.values[units])))
     triangle = np.asarray(np.linalg.qr(design, mode="r"))
     for last in range(1, sample.v + 1):
         _, spread, directions = np.linalg.svd(triangle[: last + 1, : last + 1])

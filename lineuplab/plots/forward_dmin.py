@@ -39,7 +39,11 @@ class ForwardPlot(Plot):
 
     def searches(self, tables: Sequence[pd.DataFrame]) -> tuple[list[Search], Integers]:
         """A search of each table, and the steps to show: the first quarter is noise from the start."""
-        searches = [run_search(take_sample(table, self.variables)) for table in tables]
+        samples = [take_sample(table, self.variables) for table in tables]
+        # One choice for all, or a panel could stand out by the way that it was searched.
+        if any(sample.is_unrounded for sample in samples):
+            samples = [sample.unrounded() for sample in samples]
+        searches = [run_search(sample) for sample in samples]
         n = min(search.sample.n for search in searches)
         steps = np.arange(max(n // 4, len(self.variables) + 2), n + 1)
         return searches, steps

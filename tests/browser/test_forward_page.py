@@ -2,6 +2,7 @@ import re
 from xml.etree import ElementTree
 
 import numpy as np
+import pandas as pd
 import pytest
 from PIL import Image
 from playwright.sync_api import expect
@@ -20,6 +21,10 @@ LIT_PIXELS = """canvas => {
     if (data[at] === 17 && data[at + 3] === 255) found.push([at / 4 % width, Math.floor(at / 4 / width)]);
   }
   return found;
+}"""
+EIGHTH_CURVE = """async (path) => {
+  const { Search } = await import("/static/js/forward/search.js");
+  return new Search(await (await fetch(`${path}/view.json`)).json()).curve(7, true);
 }"""
 NEXT_FRAME = "new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))"
 
@@ -120,13 +125,20 @@ def test_all_the_notes_on_a_dark_phone(pages, researcher, notes):
     assert_accessible(page)
 
     # The browser works out the distances for itself.
-    curve = page.evaluate(
-        """async (path) => {
-          const { Search } = await import("/static/js/forward/search.js");
-          return new Search(await (await fetch(`${path}/view.json`)).json()).curve(7, true);
-        }""",
-        path,
-    )
-    assert curve == pytest.approx(
+    assert page.evaluate(EIGHTH_CURVE, path) == pytest.approx(
         forward_search(DATASETS["banknotes"].frame()).search.distances(scaled=True)[:, 7]
     )
+
+
+def test_ratings_are_drawn_with_the_distances_that_were_searched(pages, researcher):
+    ratings = pd.DataFrame(
+        np.random.default_rng(1).normal(4, 1, (120, 2)).round().clip(1, 5), columns=["a", "b"]
+    )
+    dataset = ok(researcher.api("POST", "/datasets", files={"file": ("R.csv", ratings.to_csv(index=False))}))
+    body = {"dataset_id": dataset["id"], "simulations": 0}
+    path = f"/forward/{ok(researcher.api('POST', '/forward', json=body))['id']}"
+    page = pages.open(path, researcher=researcher)
+    expect(page.locator("#starts")).to_contain_text("no separate groups")
+    expect(page.locator("h1")).to_have_text("No outliers found")
+    distances = forward_search(ratings).search.distances(scaled=True)[:, 7]
+    assert page.evaluate(EIGHTH_CURVE, path) == pytest.approx(distances)

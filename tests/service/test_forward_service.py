@@ -131,10 +131,38 @@ def test_bad_requests_are_refused_by_cause_and_store_nothing(researcher, dataset
 
 
 def test_ties_found_by_the_job_are_explained_on_the_page(researcher):
-    path = search(researcher, upload(researcher, table().assign(flag=[0] * 55 + [1, 2, 3, 4, 5])))
+    path = search(researcher, upload(researcher, table().assign(flag=[0] * 55 + [50] * 5)))
     assert "54 of the 59 have 0 in 'flag'" in ok(researcher.api("GET", path))["error"]
     assert "Too many tied rows" in ok(researcher.get(path)).text
     assert researcher.api("POST", f"{path}/lineup").status_code == 409
+
+
+def test_rounded_values_are_searched_and_given_back_as_they_were(researcher):
+    z = np.random.default_rng(1).normal(size=(400, 2))
+    people = pd.DataFrame({"height": np.round(67 + 3 * z[:, 0]), "mood": np.round(4 + z[:, 1]).clip(1, 5)})
+    people.loc[6, "height"] = 90
+    path = search(researcher, upload(researcher, people))
+    result = ok(researcher.api("GET", path))["result"]
+    assert result == forward.forward_search(people).to_json()
+    assert (result["outliers"], result["unrounded"]) == ([7], ["height", "mood"])
+    assert ok(researcher.api("GET", f"{path}/starts"))["result"]["groups"] == []
+    assert "allows for rounding" in ok(researcher.get(path)).text
+
+    units = pd.read_csv(io.BytesIO(ok(researcher.api("GET", f"{path}/units.csv")).content))
+    assert units[["height", "mood"]].equals(people)
+    view = ok(researcher.get(f"{path}/view.json"))
+    for column in view["columns"]:
+        assert column["values"] == people[column["name"]].to_numpy()[np.array(view["rows"]) - 1].tolist()
+
+
+def test_a_search_stored_without_the_unrounded_field_opens(researcher, dataset):
+    path = search(researcher, dataset)
+    with db.write() as session:
+        stored = session.scalars(select(ForwardSearch)).one()
+        stored.result = {name: value for name, value in stored.result.items() if name != "unrounded"}
+    page = ok(researcher.get(path)).text
+    assert "2 outliers" in page
+    assert "rounding" not in page
 
 
 def test_a_search_is_its_owners_alone_and_goes_with_its_data_set(client, researcher, dataset):

@@ -16,13 +16,15 @@ function drawUnits(pen, search, units, pointsOf, radius, alpha = 1) {
   }
 }
 
-function ellipse({ columns, ellipses: { products } }, across, upward, theta) {
+function ellipse({ columns, ellipses: { products, centres } }, across, upward, theta) {
   const [a, b] = [columns[across], columns[upward]];
   const [spreadA, spreadB] = [across, upward].map((index) => Math.sqrt(products[index][index]));
+  // A search stored without centres ran on the recorded values.
+  const [x, y] = [across, upward].map((index) => centres?.[index] ?? columns[index].centre);
   const tilt = Math.acos(Math.max(-1, Math.min(products[across][upward] / spreadA / spreadB, 1)));
   return Array.from({ length: 49 }, (_, step) => [
-    a.centre + a.spread * spreadA * Math.sqrt(theta) * Math.cos((step * Math.PI) / 24),
-    b.centre + b.spread * spreadB * Math.sqrt(theta) * Math.cos((step * Math.PI) / 24 + tilt),
+    x + a.spread * spreadA * Math.sqrt(theta) * Math.cos((step * Math.PI) / 24),
+    y + b.spread * spreadB * Math.sqrt(theta) * Math.cos((step * Math.PI) / 24 + tilt),
   ]);
 }
 

@@ -74,7 +74,8 @@ export class Search extends EventTarget {
   /** The unit's distance at each of `fitSteps`. With z = (1, y), its leverage |Wz|² is 1/m + d²/(m − 1). */
   curve(unit, scaled) {
     if (!this.distances.has(unit)) {
-      const z = [1, ...this.columns.map(({ values, centre, spread }) => (values[unit] - centre) / spread)];
+      const own = this.columns.map(({ values, centre, spread }) => (values[unit] - centre) / spread);
+      const z = [1, ...(this.searched?.[unit] ?? own)];
       this.distances.set(unit, this.fits.map(({ m, root }) => {
         let leverage = 0;
         for (let row = 0, at = 0; row < z.length; row++) {

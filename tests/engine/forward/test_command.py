@@ -50,6 +50,14 @@ def test_the_summary_leads_with_the_finding(run):
         assert part in text
 
 
+def test_heights_in_whole_inches_are_one_population(run):
+    heights = pd.DataFrame({"height": np.random.default_rng(1).normal(67, 3, 600).round()})
+    said = run("--starts", "30", "--seed", "1", table=heights)
+    assert said.startswith("No outliers found.")
+    assert 'Allowed for the rounding of "height".' in said
+    assert "no separate groups" in said
+
+
 def test_figures_are_saved(run, tmp_path):
     run("--starts", "5", "--fan", "c", "--figures", str(tmp_path / "out"))
     saved = {path.stem: path.read_text() for path in (tmp_path / "out").iterdir()}
