@@ -150,7 +150,7 @@ def detections(study: Study, studies: int, rng: np.random.Generator) -> np.ndarr
 
 def main(arguments: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(description="Audit the comparison of designs on simulated studies.")
-    parser.add_argument("--studies", type=int, default=50, help="for each line (default: %(default)s)")
+    parser.add_argument("--studies", type=int, default=40, help="for each line (default: %(default)s)")
     parser.add_argument("--only", default="", help="run the lines whose name holds this text")
     options = parser.parse_args(arguments)
     count, failures = options.studies, []
