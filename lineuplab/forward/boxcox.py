@@ -73,7 +73,8 @@ def transform(sample: Sample, lambdas: Mapping[str, float]) -> Sample:
             middle = _geometric_mean(sample, name)
             cells = table[:, :, sample.columns.index(name)]
             # An interval that reaches zero has no lower end on the new scale.
-            cells[cells <= 0] = -np.inf
+            cells[1, cells[1] <= 0] = -np.inf
+            cells[2] = np.where(cells[2] > 0, cells[2], cells[0])
             finite = np.isfinite(cells)
             # Back in the column's own units, which is how the plots label it.
             cells[finite] = middle * (1 + _power(np.log(cells[finite] / middle), power))

@@ -70,10 +70,7 @@ def _column_intervals(column: Floats) -> tuple[Floats, bool]:
     if len(levels) == len(column):
         return np.array([column, column]), False
     if len(levels) == 2:
-        # Yes or no tells only the side of a threshold. A rare value far from the other is no such answer.
-        if np.ptp(levels) > 1 and counts.min() < len(column) / 10:
-            return np.array([column, column]), False
-        return np.array([[-np.inf, levels.mean()], [levels.mean(), np.inf]])[:, index], False
+        return _two_values(levels, counts)[:, index], False
 
     grid, body = find_grid(column), _within_piles(levels, counts)
     if not (body.all() or grid.digits):
@@ -98,6 +95,14 @@ def _column_intervals(column: Floats) -> tuple[Floats, bool]:
     return ends[:, index], bool(is_rating or (isinstance(grid, ListedGrid) and len(levels) < _LONGEST_RATING))
 
 
+def _two_values(levels: Floats, counts: Indices) -> Floats:
+    """Yes or no tells only the side of a threshold. A rare value far from the other is no such answer."""
+    if np.ptp(levels) <= 1 or counts.min() >= counts.sum() / 10:
+        return np.array([[-np.inf, levels.mean()], [levels.mean(), np.inf]])
+    could_be_ratings = np.isin(levels, range(11)).all()
+    return np.asarray(levels + np.array([[-0.5], [0.5]]) * could_be_ratings)
+
+
 def _halfway(levels: Floats) -> Floats:
     """For ties on no known grid, as after a transformation: halfway to each neighbour, but not into a gap."""
     gaps = np.diff(levels)
@@ -119,7 +124,7 @@ def _beside(counts: Indices, ends: Floats) -> Floats:
     """The rows that each value would have at the density below it, and above it. Infinite at a bound."""
     widths = ends[1] - ends[0]
     touching = ends[0, 1:] - ends[1, :-1] < np.minimum(widths[1:], widths[:-1]) / 2
-    density = counts / widths
+    density = counts / np.where(widths > 0, widths, np.inf)
     sides = np.array([np.r_[0, density[:-1] * touching], np.r_[density[1:] * touching, 0]])
     return np.where(np.isinf(widths), np.inf, sides * np.where(np.isinf(widths), 0, widths))
 

@@ -85,6 +85,18 @@ def test_contrary_answers_and_a_stray_code_are_found_among_ratings_with_a_ceilin
     assert forward_search(table(ratings)).outliers == [1, 2, 3, 4]
 
 
+def test_an_item_on_which_nearly_everyone_agrees_is_searched():
+    ratings = np.round(3 + normal(30, 3, seed=1)).clip(1, 5)
+    ratings[:, 1:], ratings[0, 1], ratings[1:3, 2] = 5, 1, 4
+    assert forward_search(table(ratings)).outliers == [1]
+
+
+def test_a_stray_code_among_logarithms_of_counts_is_an_outlier():
+    logs = np.log(np.round(np.exp(3 + 0.3 * normal(200, 1, seed=1))))
+    logs[0] = 99
+    assert forward_search(table(logs)).outliers == [1]
+
+
 def test_groups_at_the_two_ends_of_a_scale_are_found():
     true = 6.5 + 0.8 * normal(200, 2, seed=5, correlation=0)
     true[:80] -= 5.2
