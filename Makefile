@@ -3,7 +3,7 @@ HOST ?= 127.0.0.1
 PORT ?= 8000
 BIN := .venv/bin
 
-.PHONY: run install test lint
+.PHONY: run install test lint audit
 
 run: install
 	$(BIN)/lineuplab serve --host $(HOST) --port $(PORT)
@@ -28,3 +28,11 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Long simulations on data with no effect. See docs/fairness.md.
+audit: export OMP_NUM_THREADS=1
+audit: export OPENBLAS_NUM_THREADS=1
+audit: install
+	$(BIN)/python -m benchmarks.audit.lineups $(ARGS)
+	$(BIN)/python -m benchmarks.audit.comparison
+	$(BIN)/python -m benchmarks.audit.forward

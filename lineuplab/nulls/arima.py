@@ -12,7 +12,7 @@ from pydantic import ConfigDict, Field, model_validator
 from lineuplab.errors import InputError
 from lineuplab.nulls.base import FitError, Null, Reference, Rounding, one_by_one, plotted_columns
 from lineuplab.nulls.censored import one_mean
-from lineuplab.nulls.cleaning import Floats, complete_rows, require_rows
+from lineuplab.nulls.cleaning import Floats, complete_rows, require_rows, with_columns
 from lineuplab.nulls.formula.syntax import Call, Column
 from lineuplab.nulls.regression import Diagnostics
 from lineuplab.nulls.response import Response
@@ -126,7 +126,12 @@ class Arima(Null):
             if len(start):
                 state = lfiltic([1], differencing, start[::-1])
                 series = np.r_[start, lfilter([1], differencing, series, zi=state)[0]]
-            return panel(*response.record(series[seen]))[0]
+            own = panel(*response.record(series[seen]))[0]
+            if len(start) or not own[".fitted"].std():
+                return own
+            # A refit adds its noise to the fit's, which would leave the real fitted values the narrowest.
+            centre, narrowing = own[".fitted"].mean(), real[".fitted"].std() / own[".fitted"].std()
+            return with_columns(own, {".fitted": centre + narrowing * (own[".fitted"] - centre)})
 
         notes = [*notes, *dropped, *response.notes()]
         return Reference(real, one_by_one(decoy), notes, hypothesis=response.qualified(self.hypothesis()))

@@ -7,6 +7,7 @@ import numpy as np
 
 from lineuplab.nulls.cleaning import Floats
 from lineuplab.nulls.formula.design import Design
+from lineuplab.nulls.grids import Grid
 
 ITERATIONS = 200
 
@@ -33,6 +34,21 @@ def censored_fit(design: Design, values: Floats, lower: Floats, upper: Floats) -
             np.where(is_exact, 0, sd**2 * spread),
         )
     return mean, sd * float(np.sqrt(len(values) / design.residual_df))
+
+
+def unrecorded(values: Floats, grid: Grid, rng: np.random.Generator) -> Floats:
+    """Values that would have been recorded as these, drawn from the normal distribution that fits them."""
+    from scipy.stats import truncnorm
+
+    lower, upper = grid.interval(values)
+    wide = upper - lower > 1e-3 * values.std()
+    if not wide.any():
+        return values
+    mean, sd = censored_fit(one_mean(len(values)), values, lower, upper)
+    limits = ((end[wide] - mean[0]) / sd for end in (lower, upper))
+    drawn = values.copy()
+    drawn[wide] = truncnorm.rvs(*limits, mean[0], sd, size=wide.sum(), random_state=rng)
+    return drawn
 
 
 @np.errstate(all="ignore")

@@ -18,6 +18,7 @@ from lineuplab.nulls.cleaning import (
     require_counts,
     with_columns,
 )
+from lineuplab.nulls.conditioning import whitened
 from lineuplab.nulls.families import FAMILIES
 from lineuplab.nulls.grids import Grid
 from lineuplab.nulls.recording import find_grid
@@ -120,9 +121,17 @@ class Distribution(Null):
             if family.support == "share":
                 high = max(values.max(), 1 - grid.step)
 
+        def draw(rng: np.random.Generator) -> Floats:
+            if self.parameters or self.family not in ("normal", "lognormal"):
+                return np.asarray(law.rvs(len(values), random_state=rng), float)
+            # Given the data's own mean and spread, a normal sample's distribution is known exactly.
+            centre, spread = parameters.values()
+            scores = centre + spread * whitened(rng.standard_normal((len(values), 1)))[:, 0]
+            return scores if self.family == "normal" else np.exp(scores)
+
         def decoy(rng: np.random.Generator) -> pd.DataFrame:
             try:
-                drawn = law.rvs(len(values), random_state=rng).astype(float)
+                drawn = draw(rng)
             except ValueError:
                 drawn = np.array([np.inf])
             if not (np.abs(drawn) < LARGEST).all():

@@ -88,6 +88,19 @@ class Generalised(Regression):
             return self.residuals or "response"
         return self.residuals or ("deviance" if self.family == "gamma" else "quantile")
 
+    def check_plot(self, plot: Plot, available: Sequence[str]) -> None:
+        super().check_plot(plot, available)
+        if (
+            self.family == "ordinal"
+            and plotted_columns(plot) == self.changed_columns(available)
+            and not plot.uses_row_order()
+        ):
+            raise InputError(
+                "An ordinal regression fits how often each rating occurs exactly, so the real panel would be "
+                "the most regular whatever the data. Plot the residuals, or the ratings against a column.",
+                field="plot",
+            )
+
     def model_name(self) -> str:
         if self.family == "gamma" or self.link in ("probit", "cloglog"):
             return f"{self.family} regression {self.formula} ({self.link or 'log'} link)"
@@ -106,7 +119,7 @@ class FittedGlm:
         link = null.link or FAMILY_LINKS[null.family][0]
         self.glm = Glm(null.family, link, problem.design, self.outcome.trials)
         self.fit = self.glm.fit(self.outcome.values)
-        striped = self.kind != "quantile" and not problem.plot.averages_residuals()
+        striped = self.kind != "quantile"
         if null.family == "gamma":
             sd = float(np.median(self.fit.mean) / np.sqrt(self.fit.shape))
             striped = problem.response(rounding=null.rounding).makes_stripes(sd)

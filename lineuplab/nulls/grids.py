@@ -49,10 +49,6 @@ class Grid:
     def at_bounds(self, values: Floats) -> int:
         return int(np.sum(self._at_each_bound(values)))
 
-    def added_variance(self, values: Floats) -> float:
-        """Sheppard's correction. A fit to rounded data includes it, and rounding a decoy adds it again."""
-        return float(np.mean(self.steps(values) ** 2) / 12)
-
     def span(self) -> str:
         """The bounds in words."""
         if self.low == -np.inf:
@@ -115,9 +111,14 @@ class TransformedGrid(Grid):
             )
 
     def steps(self, values: Floats) -> Floats:
+        lower, upper = self._edges(values)
+        return upper - lower
+
+    def _edges(self, values: Floats) -> tuple[Floats, Floats]:
         counts, apply = self.counts(values), self.transform.apply
-        gaps = apply((counts + 0.5) * self.unit) - apply(np.maximum(counts - 0.5, 0) * self.unit)
-        return np.maximum(gaps, self.saved.step)
+        lower, upper = apply(np.maximum(counts - 0.5, 0) * self.unit), apply((counts + 0.5) * self.unit)
+        is_finer, half = upper - lower < self.saved.step, self.saved.step / 2
+        return np.where(is_finer, values - half, lower), np.where(is_finer, values + half, upper)
 
     def _rounding(self) -> str:
         return f"{self.transform.plural} of multiples of {self.unit:.6g}"

@@ -10,24 +10,20 @@ from lineuplab.nulls.cleaning import Floats
 RANDOM_STARTS = 8
 ROWS_FOR_STARTS = 5_000
 MAX_COLUMNS = 50
+LEAST_VARIANCE = 1e-9
 
 
-def fit_mixture(values: Floats, components: int, grain: Floats) -> tuple[Floats, Floats, Floats]:
-    """Weights, means and covariances. A group narrower than the rounding would sit on a tie."""
+def fit_mixture(values: Floats, components: int, rng: np.random.Generator) -> tuple[Floats, Floats, Floats]:
+    """Weights, means and covariances."""
     if values.shape[1] > MAX_COLUMNS:
         raise InputError(f"A mixture takes at most {MAX_COLUMNS} columns, not {values.shape[1]}.")
-    # The fit belongs to the data, so it follows neither the lineup's seed nor the order of the rows.
-    rng = np.random.default_rng(0)
-    values = values[np.lexsort(values.T)]
     sample = values[rng.permutation(len(values))[:ROWS_FOR_STARTS]]
-    floor = np.maximum(grain, 1e-9)
     fits = [
-        _climb(sample, np.eye(components)[labels], floor, steps=100)
-        for labels in _starts(sample, components, rng)
+        _climb(sample, np.eye(components)[labels], steps=100) for labels in _starts(sample, components, rng)
     ]
     for _, parameters in sorted(filter(None, fits), key=lambda fit: -fit[0]):
         shares = _memberships(values, *parameters)[1]
-        if final := _climb(values, shares, floor, steps=500 if len(values) <= ROWS_FOR_STARTS else 30):
+        if final := _climb(values, shares, steps=500 if len(values) <= ROWS_FOR_STARTS else 30):
             return final[1]
     raise InputError(
         f"A mixture of {components} groups cannot be fitted: one of them always shrinks to a few rows. "
@@ -61,17 +57,17 @@ def _memberships(values: Floats, weights: Floats, means: Floats, covariances: Fl
 
 
 def _climb(
-    values: Floats, shares: Floats, floor: Floats, *, steps: int
+    values: Floats, shares: Floats, *, steps: int
 ) -> tuple[float, tuple[Floats, Floats, Floats]] | None:
-    previous, units = -np.inf, np.sqrt(np.outer(floor, floor))
+    previous = -np.inf
     for _ in range(steps):
         sizes = shares.sum(axis=0)
         if sizes.min() < values.shape[1] + 1.5:
             return None
         means = shares.T @ values / sizes[:, None]
         spreads = np.array([np.atleast_2d(np.cov(values.T, aweights=share, ddof=0)) for share in shares.T])
-        widths, axes = np.linalg.eigh(spreads / units)
-        covariances = (axes * np.maximum(widths, 1)[:, None, :]) @ axes.transpose(0, 2, 1) * units
+        widths, axes = np.linalg.eigh(spreads)
+        covariances = (axes * np.maximum(widths, LEAST_VARIANCE)[:, None, :]) @ axes.transpose(0, 2, 1)
         parameters = sizes / sizes.sum(), means, covariances
         likelihood, shares = _memberships(values, *parameters)
         if likelihood - previous < 1e-7:

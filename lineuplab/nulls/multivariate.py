@@ -11,7 +11,7 @@ from pydantic import ConfigDict, Field, field_validator
 
 from lineuplab.errors import InputError
 from lineuplab.nulls.base import Null, Reference, Rounding, one_by_one
-from lineuplab.nulls.censored import censored_fit, one_mean
+from lineuplab.nulls.censored import censored_fit, one_mean, unrecorded
 from lineuplab.nulls.cleaning import Floats, complete_numbers, with_columns
 from lineuplab.nulls.conditioning import Moments, whitened
 from lineuplab.nulls.grids import Grid
@@ -129,14 +129,18 @@ class Mixture(MultivariateNormalBase):
     def _sampler(self, values: Floats, grids: list[Grid]) -> Sampler:
         from lineuplab.nulls.mixture_fit import fit_mixture
 
+        # The fit belongs to the data, so it follows neither the lineup's seed nor the order of the rows.
+        values, for_fit = values[np.lexsort(values.T)], np.random.default_rng(0)
+        # A group would otherwise settle on a tie or a bound.
+        values = np.column_stack([unrecorded(*pair, for_fit) for pair in zip(values.T, grids, strict=True)])
         centre, spread = values.mean(axis=0), values.std(axis=0, ddof=1)
-        grain = np.array([g.added_variance(v) for g, v in zip(grids, values.T, strict=True)]) / spread**2
-        weights, means, covariances = fit_mixture(_standardised(values), self.components, grain)
-        roots = [_unrounded_root(covariance, grain) for covariance in covariances]
+        weights, means, covariances = fit_mixture(_standardised(values), self.components, for_fit)
+        roots = np.linalg.cholesky(covariances)
+        # Groups of the fitted sizes, since decoys whose sizes varied would all be odder than the data.
+        members = np.searchsorted(weights.cumsum(), (np.arange(len(values)) + 0.5) / len(values))
 
         def draw(rng: np.random.Generator) -> Floats:
-            drawn = rng.standard_normal(values.shape)
-            member = rng.choice(len(weights), len(values), p=weights)
+            drawn, member = rng.standard_normal(values.shape), rng.permutation(members)
             for index, root in enumerate(roots):
                 drawn[member == index] = means[index] + drawn[member == index] @ root.T
             return np.asarray(centre + spread * drawn)
@@ -146,11 +150,3 @@ class Mixture(MultivariateNormalBase):
 
 def _standardised(values: Floats) -> Floats:
     return np.asarray((values - values.mean(axis=0)) / values.std(axis=0, ddof=1))
-
-
-def _unrounded_root(covariance: Floats, grain: Floats) -> Floats:
-    """A square root of the covariance less what rounding will add, keeping at least half of each spread."""
-    root = np.linalg.cholesky(covariance)
-    inverse = np.linalg.inv(root)
-    shares, directions = np.linalg.eigh((inverse * grain) @ inverse.T)
-    return np.asarray(root @ (directions * np.sqrt(np.clip(1 - shares, 0.25, 1))) @ directions.T)

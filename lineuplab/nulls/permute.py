@@ -154,6 +154,8 @@ class Permute(Null):
             beside = [] if self.subject else [name for name in plot.columns() if name not in block]
             pattern = _missing_pattern(moving, block, beside)[first]
             stratum = stratum * (pattern.max() + 1) + pattern
+        if len(first) == len(table) and not stratum.any() and self.subject is None:
+            return lambda rng: rng.permutation(len(table))
         places = np.argsort(stratum, kind="stable")
 
         def shuffle(rng: np.random.Generator) -> Rows:

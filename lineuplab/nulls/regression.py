@@ -94,11 +94,14 @@ class Problem:
 
         A refit adds its noise to that of the fit which was simulated from. Residuals can be plotted against
         the real fit instead, but not if they lie in stripes, which only their own fit keeps sharp. And where
-        the plot shows the response, the noise of many coefficients widens it. A posterior has `noise` 2.
+        the plot shows the response or its averages, the noise of many coefficients widens them. A posterior
+        has `noise` 2.
         """
         shown = set(plotted_columns(self.plot))
         rows, rank = self.design.basis.shape
         widens = noise * (rank - 1) >= VISIBLE_WIDENING * math.sqrt(2 * rows)
+        if self.plot.averages_residuals():
+            return widens
         return bool(
             (striped and shown & {".resid", ".std_resid"})
             or (widens and shown & set(self.formula.response_columns()))

@@ -79,8 +79,8 @@ class Replicates(Null):
         values = np.array([numbers(table, name) for name in self.used_columns(list(table.columns))])
         if len(values) > 2 and (values[2:] == values[1]).all():
             raise InputError(
-                f"The replicates of “{self.response}” are identical to each other, so the real panel would be "
-                "the odd one out whatever the data. Supply draws of new data, not fitted values."
+                f"The replicates of “{self.response}” are identical to each other, so the real panel would "
+                "be the odd one out whatever the data. Supply draws of new data, not fitted values."
             )
         supply = Supply(list(values[1:]))
         values = values[np.r_[0, 1 + supply.distinct]]

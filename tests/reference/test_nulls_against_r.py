@@ -160,7 +160,9 @@ def test_estimates_against_fitdistr(family, frame, in_r):
 
 def test_the_mixture_against_mclust(in_r):
     rows, expected = in_r["mixture"]
-    weights, means, _ = fit_mixture(pd.DataFrame(rows)[["eruptions", "waiting"]].to_numpy(), 2, np.zeros(2))
+    weights, means, _ = fit_mixture(
+        pd.DataFrame(rows)[["eruptions", "waiting"]].to_numpy(), 2, np.random.default_rng(0)
+    )
     order = np.argsort(-weights)
     np.testing.assert_allclose(weights[order], expected["pro"], rtol=2e-3)
     np.testing.assert_allclose(means[order].T, expected["mean"], rtol=2e-3)

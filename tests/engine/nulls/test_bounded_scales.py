@@ -10,7 +10,9 @@ from lineuplab import (
     Arima,
     Bootstrap,
     Distribution,
+    Histogram,
     InputError,
+    Mixture,
     MultivariateNormal,
     Posterior,
     RandomIntercept,
@@ -44,6 +46,7 @@ def ratings():
         Arima(column="y", p=0),
         Distribution(column="y"),
         MultivariateNormal(columns=["x", "y"]),
+        Mixture(columns=["y"]),
         Bootstrap(formula="y ~ x", family="ordinal"),
         Posterior(formula="y ~ x", family="ordinal", link="probit"),
     ],
@@ -103,6 +106,11 @@ def test_what_is_no_rating_is_refused(formula, message, ratings):
     table = ratings.assign(word=np.resize(["low", "high", "middle"], 1500), y2=ratings["y"])
     with pytest.raises(InputError, match=message):
         lineup(table, Bootstrap(formula=formula, family="ordinal"), Residuals())
+
+
+def test_an_ordinal_regression_cannot_test_how_often_each_rating_occurs(ratings):
+    with pytest.raises(InputError, match="fits how often each rating occurs exactly"):
+        lineup(ratings, Bootstrap(formula="y ~ x", family="ordinal"), Histogram(x="y"))
 
 
 def test_an_ordinal_regression_has_only_quantile_residuals():

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from lineuplab import Distribution, Permute, Residuals, Rotate, Scatter
+from lineuplab import Distribution, MultivariateNormal, Permute, Residuals, Rotate, Scatter
 
 PANELS, REPEATS, ROWS = 4, 140, 24
 X = np.linspace(0, 3, ROWS) ** 2
@@ -66,6 +66,16 @@ CASES = {
         Rotate(formula="y ~ x"),
         lambda rng: {"x": X, "y": np.round(X + rng.normal(size=ROWS))},
         lambda table: table[".resid"].abs().max(),
+    ),
+    "fitted normal": (
+        Distribution(column="y"),
+        lambda rng: {"x": X, "y": rng.normal(5, 3, ROWS)},
+        lambda table: table["y"].max(),
+    ),
+    "multivariate normal": (
+        MultivariateNormal(columns=["x", "y"]),
+        lambda rng: {"x": (x := rng.normal(size=ROWS)), "y": x + rng.normal(size=ROWS)},
+        lambda table: (table["x"] - table["y"]).max(),
     ),
     "given distribution": (
         Distribution(column="y", family="gamma", parameters={"shape": 2, "rate": 0.1}),

@@ -9,6 +9,7 @@ from scipy.special import expit
 from lineuplab import (
     PCA,
     QQ,
+    Arima,
     Autocorrelation,
     Bootstrap,
     Box,
@@ -73,6 +74,11 @@ def test_many_coefficients_do_not_widen_the_response(kind, split):
 def test_many_coefficients_do_not_widen_a_random_intercept_models_fit(split):
     table = weak("normal").assign(g=np.arange(250) % 25)
     assert ratio(".fitted", *split(table, RandomIntercept(formula="y ~ .", group="g"), Residuals())) < 1.1
+
+
+def test_many_lags_do_not_widen_a_series_fit(split):
+    real, decoys = split(weak("normal"), Arima(column="y", p=6), Residuals(), panels=3)
+    assert ratio(".fitted", real, decoys) == pytest.approx(1)
 
 
 @pytest.mark.parametrize("null", [MultivariateNormal, Mixture])

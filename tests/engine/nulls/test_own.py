@@ -145,7 +145,7 @@ def test_a_faulty_function_is_named(function, message, frame):
 def test_supplied_decoys_that_are_copies_count_once(source, frame):
     table, position = source.panel_data(), source.reveal()
     twin = table[table[".sample"] == position % 6 + 1].assign(**{".sample": 7})
-    with pytest.raises(InputError, match="1 of the 6 supplied are identical.*ask for 6 panels"):
+    with pytest.raises(InputError, match=r"1 of the 6 supplied are identical.*ask for 6 panels"):
         lineup_from_samples(pd.concat([table, twin]), PLOT, position=position)
     stuck = np.repeat(DRAWS[:19], 2, axis=0)
     assert len({tuple(each["y"]) for each in lineup_from_replicates(frame, "y", stuck, PLOT).tables}) == 20
