@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import secrets
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, Literal
@@ -11,13 +11,14 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from lineuplab.errors import InputError
-from lineuplab.nulls.base import Null, Reference, plotted_columns
-from lineuplab.nulls.cleaning import require_rows, with_columns
+from lineuplab.nulls.base import Null, plotted_columns
+from lineuplab.nulls.cleaning import require_rows
 from lineuplab.nulls.draws import Draws, attach_replicates
 from lineuplab.nulls.own import Function, Samples
 from lineuplab.nulls.replicates import Replicates
 from lineuplab.nulls.wording import listed
 from lineuplab.plots.base import Drawing, Plot, Progress
+from lineuplab.sameness import require_own_noise, require_varied_panels
 from lineuplab.spec import MAX_PANELS, MIN_PANELS, columns_in_use
 
 if TYPE_CHECKING:
@@ -29,8 +30,6 @@ MAX_ROWS = 25_000_000
 """Rows × panels."""
 MAX_VALUES = 120_000_000
 """Rows × panels × the columns that are plotted or that differ between panels."""
-# Enough that a null with only two outcomes is mistaken for one with a single outcome once in a billion times.
-PROBES = 30
 
 
 class Lineup:
@@ -143,7 +142,9 @@ def lineup(
     if reference.even_out:
         (real, *tables), notes = reference.even_out(reference.real, tables)
         reference = replace(reference, real=real, notes=[*reference.notes, *notes])
-    _check_picture_changes(reference, tables, plot, for_probes)
+    require_varied_panels(reference, tables, plot, for_probes)
+    if isinstance(null, Function | Samples | Replicates):
+        require_own_noise(reference.real, tables)
     if decoy_seed is not None:
         # Otherwise the real panel would be the one that moves between two such lineups.
         tables = [tables[index] for index in for_position.permutation(len(tables))]
@@ -242,47 +243,4 @@ def _check_size(table: pd.DataFrame, null: Null, plot: Plot, panels: int) -> Non
             f"{panels} panels of {len(table):,} rows and {columns} columns are too much: the limits are "
             f"{MAX_ROWS:,} rows × panels and {MAX_VALUES:,} values. Use fewer panels or fewer rows.",
             field="panels",
-        )
-
-
-def _check_picture_changes(
-    reference: Reference, decoys: list[pd.DataFrame], plot: Plot, rng: np.random.Generator
-) -> None:
-    """Catch what no spec shows, such as a shuffle against a constant column, or a function with one seed."""
-    from pandas.util import hash_pandas_object
-
-    shown = plotted_columns(plot)
-
-    numbers = [name for name in shown if reference.real[name].dtype.kind == "f"]
-    units = {name: (reference.real[name].max() - reference.real[name].min()) * 1e-8 or 1 for name in numbers}
-
-    def fingerprint(table: pd.DataFrame) -> int:
-        # A refit leaves rounding error in values that are really equal.
-        coarse = {
-            name: (table[name].astype(float) / unit + 0.137).round() + 0.0 for name, unit in units.items()
-        }
-        rows = with_columns(table[shown], dict(coarse)).reset_index(drop=True)
-        return int(hash_pandas_object(rows, index=plot.uses_row_order()).to_numpy().sum())
-
-    def are_alike(tables: Iterable[pd.DataFrame]) -> bool:
-        prints = map(fingerprint, tables)
-        first = next(prints)
-        return all(other == first for other in prints)
-
-    probes = (decoy for _ in range(PROBES) for decoy in reference.decoys(1, rng))
-    if not are_alike(decoys) or not are_alike(probes):
-        return
-    if are_alike([reference.real, decoys[0]]):
-        constant = [name for name in shown if reference.real[name].nunique(dropna=False) < 2]
-        cause = (
-            f"{listed(constant)} is constant"
-            if constant
-            else f"the null leaves {listed(shown)} as in the data"
-        )
-        raise InputError(f"Every panel would look the same, because {cause}.", field="null")
-    if len(decoys) > 1:
-        raise InputError(
-            f"The decoys are identical to each other in {listed(shown)}, so the real panel would be the odd "
-            "one out whatever the data. Each decoy needs random numbers of its own.",
-            field="null",
         )

@@ -123,10 +123,10 @@ def released_keys(spec: Spec, table: Table) -> set[str]:
     return set()
 
 
-def linking_keys(spec: Spec, table: Table) -> tuple[str, str | None]:
+def linking_keys(spec: Spec, table: Table) -> tuple[str, str]:
     """A lineup's `core_key` and `columns_key`."""
     core, used = specs.core_columns(spec, table.columns), specs.used_columns(spec, table.columns)
-    return _data_key(table.origin, core), _data_key(table.origin, used) if len(core) > 1 else None
+    return _data_key(table.origin, core), _data_key(table.origin, used)
 
 
 def _tables_of(lineups: Sequence[Stored], tables: Sequence[Table]) -> list[tuple[Table | None, bool]]:

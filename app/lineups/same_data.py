@@ -55,8 +55,7 @@ def keys_of(origin: str, spec: Spec, available: Sequence[str]) -> dict[str, str 
         used = spec.columns(available)
     return {
         **dict.fromkeys(("data_key", "core_key"), data_key(origin, core)),
-        # One column in several colourings would otherwise tie all its predictors together.
-        "columns_key": data_key(origin, used) if len(core) > 1 else None,
+        "columns_key": data_key(origin, used),
     }
 
 

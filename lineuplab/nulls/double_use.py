@@ -8,9 +8,12 @@ draw to draw. In each matrix here the first row is real, the others are draws, a
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import pairwise, product
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lineuplab.errors import InputError
 from lineuplab.nulls.base import plotted_columns
@@ -22,12 +25,16 @@ if TYPE_CHECKING:
 
     from lineuplab.plots.base import Plot
 
-Projection = tuple[Callable[[Floats], Floats], Floats]
-"""A function that gives the part of each draw that lies along some directions, and each row's leverage."""
+Rows = NDArray[np.intp]
 
 STANDARD_ERRORS = 2.5
 FEWEST_DRAWS = 3
-DEGREE = 3
+DEGREE, WAVE_BANDS = 3, (4, 8, 16, 32, 64)
+MOST_LINES = 200
+# The real residuals' share of a replicate's variance, along directions that were fitted.
+FLATTER = 0.7
+# With this much, a model may have nearly as many parameters as rows, and any tightness is explained.
+LARGE_SHARING = 0.02
 
 
 def require_fair_plot(resid: Floats, plot: Plot, response: str) -> None:
@@ -50,30 +57,31 @@ def require_fair_plot(resid: Floats, plot: Plot, response: str) -> None:
 
 
 def evened_residuals(
-    resid: Floats, fitted: Floats, table: pd.DataFrame, plot: Plot, response: str, *, is_discrete: bool
+    resid: Floats, fitted: Floats, table: pd.DataFrame, plot: Plot, response: str
 ) -> tuple[Floats, list[str]]:
     """Every draw's residuals, less what the fit alone puts in them and the plot would show, and notes."""
     if not {".resid", ".std_resid"} & set(plotted_columns(plot)) or len(resid) <= FEWEST_DRAWS:
         return resid, []
     notes, original = [], resid
     variances = resid[1:].var(axis=0, ddof=1)
-    shown = [name for name in plot.columns() if name in table and name != response]
-    for along, leverage in _projections(table, shown, fitted):
-        if leverage.sum() <= len(leverage) / 2 + 1e-6:
-            part, noise = along(resid), leverage @ variances
-            error = np.sqrt(2 / ((len(resid) - 2) * leverage.sum()))
-            if part[1:].var(axis=0, ddof=1).sum() > noise * (1 + STANDARD_ERRORS * error):
+    for family in _directions(table, plot, response, fitted, np.sqrt(variances.mean() / len(resid))):
+        parts = [part for each in family if (part := each.excess(resid, variances)) is not None]
+        if parts:
+            part = sum(parts[1:], parts[0])
+            squares = (part**2).sum(axis=1)
+            # Otherwise the rows move together because the model says that they do, as in a time series.
+            if squares[0] < FLATTER * squares[1:].mean():
                 resid = resid - part
     if resid is not original:
         notes.append("Trends and group means that the model fits are taken out of every panel's residuals.")
     sizes = np.sqrt((resid**2).mean(axis=1))
     if _is_tight(resid) and sizes.all():
         sharing, error = _sharing(original)
-        # A model for counts has no spread to fit, so counts may truly vary less than it says.
-        if not is_discrete or (sizes[0] / np.median(sizes)) ** 2 >= 1 - 8 * (sharing + 2 * error):
+        is_large = sharing > max(STANDARD_ERRORS * error, LARGE_SHARING)
+        if is_large or (sizes[0] / np.median(sizes)) ** 2 >= 1 - 8 * (sharing + 2 * error):
             resid = resid * (sizes[0] / sizes[:, None])
             notes.append(
-                "Every panel's residuals are scaled to one spread, since the fit narrows only the real ones."
+                "Every panel's residuals are scaled to one spread, since a fit narrows only the real ones."
             )
     return resid, notes
 
@@ -94,30 +102,84 @@ def _sharing(resid: Floats) -> tuple[float, float]:
     return max(float(products.var() - unshared), 0) / max(rows, 1), 2 / count
 
 
-def _projections(table: pd.DataFrame, shown: list[str], fitted: Floats) -> Iterator[Projection]:
-    """The mean, the means of the groups shown, and curves along the columns shown and the fitted values."""
-    yield _onto_groups(np.zeros(len(table), np.intp))
+@dataclass(frozen=True)
+class _Directions:
+    along: Callable[[Floats], Floats]
+    """Gives the part of each draw that lies along them."""
+    leverage: Floats
+
+    def excess(self, resid: Floats, variances: Floats) -> Floats | None:
+        """That part, if it varies more than it would were the rows independent."""
+        count = self.leverage.sum()
+        if not 0.5 < count <= len(self.leverage) / 2 + 1e-6:
+            return None
+        part, error = self.along(resid), np.sqrt(2 / ((len(resid) - 2) * count))
+        varies = part[1:].var(axis=0, ddof=1).sum() > self.leverage @ variances * (
+            1 + STANDARD_ERRORS * error
+        )
+        return part if varies else None
+
+
+def _directions(
+    table: pd.DataFrame, plot: Plot, response: str, fitted: Floats, blur: float
+) -> Iterator[list[_Directions]]:
+    """What the plot would show of a fit: the means of groups, and curves along each axis, also by colour.
+
+    `blur` is the error in the fitted values, which are means of draws.
+    """
+    shown = [name for name in plot.columns() if name in table and name != response]
+    everyone = np.zeros(len(table), np.intp)
+    yield [_means(everyone)]
+    # Groups that are not plotted still show as clusters of fitted values.
+    ordered = np.sort(fitted)
+    yield [_means(np.searchsorted(ordered[:-1][np.diff(ordered) > 2 * blur], fitted))]
+    groupings = [everyone]
     for name in shown:
-        column = table[name]
-        if column.dtype.kind in "iufM" and not column.hasnans:
-            yield from _onto_curves((column - column.min()).to_numpy().astype(float), DEGREE)
-        yield _onto_groups(codes_of(table, [name]))
-    yield from _onto_curves(fitted, 1)
+        codes = codes_of(table, [name])
+        yield [_means(codes)]
+        if name in (getattr(plot, "colour", None), plot.study_layout().subject) and codes.max() < MOST_LINES:
+            groupings.append(codes)
+    columns = [table[name] for name in shown if table[name].dtype.kind in "iufM" and not table[name].hasnans]
+    axes = [(column - column.min()).to_numpy().astype(float) for column in columns]
+    axes += [np.arange(len(table), dtype=float)] * plot.uses_row_order()
+    axes += [fitted] * (".fitted" in plotted_columns(plot))
+    for groups, axis in product(groupings, axes):
+        yield from _curves(axis, groups)
 
 
-def _onto_groups(codes: np.typing.NDArray[np.intp]) -> Projection:
-    sizes = np.bincount(codes)
-    return lambda resid: np.array([np.bincount(codes, each) / sizes for each in resid])[:, codes], 1 / sizes[
-        codes
-    ]
+def _means(groups: Rows) -> _Directions:
+    sizes = np.bincount(groups)
+    return _Directions(
+        lambda resid: np.array([np.bincount(groups, each) / sizes for each in resid])[:, groups],
+        1 / sizes[groups],
+    )
 
 
-def _onto_curves(values: Floats, degree: int) -> Iterator[Projection]:
-    degree = min(degree, len(np.unique(values)) - 1)
-    powers = np.vander((values - values.mean()) / (values.std() or 1), degree + 1, increasing=True)
-    for direction in np.linalg.qr(powers)[0].T[1:]:
-        yield _onto(direction)
+def _curves(axis: Floats, groups: Rows) -> Iterator[list[_Directions]]:
+    """Within each group a line, a parabola and a cubic, one by one, and then ever shorter waves."""
+    members = [np.flatnonzero(groups == group) for group in range(groups.max() + 1)]
+    bases = []
+    for rows in members:
+        values = axis[rows]
+        powers = np.vander((values - values.mean()) / (values.std() or 1), DEGREE + 1, increasing=True)
+        places = (values.argsort(kind="stable").argsort() + 0.5) / len(rows)
+        waves = np.cos(np.pi * np.outer(places, np.arange(DEGREE + 1, WAVE_BANDS[-1])))
+        most = min(len(np.unique(values)), len(rows) // 2)
+        bases.append(np.linalg.qr(np.c_[powers, waves][:, : max(most, 1)])[0])
 
+    def band(start: int, end: int) -> _Directions:
+        parts = [(rows, basis[:, start:end]) for rows, basis in zip(members, bases, strict=True)]
 
-def _onto(direction: Floats) -> Projection:
-    return lambda resid: np.outer(resid @ direction, direction), direction**2
+        def along(resid: Floats) -> Floats:
+            part = np.empty_like(resid)
+            for rows, basis in parts:
+                part[:, rows] = resid[:, rows] @ basis @ basis.T
+            return part
+
+        leverage = np.empty(len(axis))
+        for rows, basis in parts:
+            leverage[rows] = (basis**2).sum(axis=1)
+        return _Directions(along, leverage)
+
+    yield from ([band(degree, degree + 1)] for degree in range(1, DEGREE + 1))
+    yield [band(*ends) for ends in pairwise(WAVE_BANDS)]

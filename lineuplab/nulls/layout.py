@@ -61,8 +61,19 @@ def _for_series(block: list[str], chosen: Scheme, table: pd.DataFrame, layout: L
     if subject and subject not in block and is_constant_within(table, block, subject):
         return Scheme([], subject)
     if not moved:
-        # One subject's values are alike whatever the time, so they stay with that subject.
-        return Scheme([subject] if subject and layout.value in block and not chosen.within else [])
+        if layout.value not in block or chosen.within:
+            return Scheme([])
+        # One series' values are alike whatever the time, so they stay in it. Colours that take turns are
+        # labels on one series.
+        lines = [subject] if subject else []
+        if (
+            layout.time
+            and layout.colour
+            and layout.colour != subject
+            and _can_move(table, [layout.colour], [*lines, layout.time])
+        ):
+            lines.append(layout.colour)
+        return Scheme(lines)
     if not rest and layout.time:
         return Scheme([])
     # Rows that agree in the other keys can swap, and each series still has one row for each time.

@@ -31,10 +31,19 @@ def find_grid(values: Floats, *, bounds: bool = True) -> Grid:
     # Without ties, whatever lies behind the digits is too fine to see.
     if counts.max() == 1:
         return saved
-    transformed = _transformed_grid(distinct, saved)
-    grid = transformed or converted_grid(distinct, counts, saved) or saved
+    grid = _transformed_grid(distinct, saved) or converted_grid(distinct, counts, saved) or saved
     grid = listed_grid(distinct, counts, grid) or grid
-    return with_bounds(distinct, counts, grid) if bounds and not transformed else grid
+    if not bounds:
+        return grid
+    if not isinstance(grid, TransformedGrid):
+        return with_bounds(distinct, counts, grid)
+    plain = Grid(grid.unit, decimals=MOST_DIGITS)
+    behind = with_bounds(grid.counts(distinct) * grid.unit, counts, plain)
+    low, high = (
+        float(grid.snap(grid.transform.apply(np.array([end])))[0]) if 0 < end < np.inf else none
+        for end, none in ((behind.low, -np.inf), (behind.high, np.inf))
+    )
+    return replace(grid, low=low, high=high)
 
 
 def _transformed_grid(distinct: Floats, saved: Grid) -> Grid | None:

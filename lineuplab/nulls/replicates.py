@@ -77,11 +77,6 @@ class Replicates(Null):
     def _draws(self, table: pd.DataFrame) -> tuple[Floats, Supply, Grid, bool]:
         """The real response and its distinct replicates as recorded, and whether they are discrete."""
         values = np.array([numbers(table, name) for name in self.used_columns(list(table.columns))])
-        if len(values) > 2 and (values[2:] == values[1]).all():
-            raise InputError(
-                f"The replicates of “{self.response}” are identical to each other, so the real panel would "
-                "be the odd one out whatever the data. Supply draws of new data, not fitted values."
-            )
         supply = Supply(list(values[1:]))
         values = values[np.r_[0, 1 + supply.distinct]]
         grid = find_grid(values[0]) if self.rounding and is_coarser(values[0], values[1]) else Grid()
@@ -101,7 +96,7 @@ class Replicates(Null):
         else:
             resid = values - mean
         require_fair_plot(values - mean, plot, self.response)
-        resid, evened = evened_residuals(resid, mean, table, plot, self.response, is_discrete=is_discrete)
+        resid, evened = evened_residuals(resid, mean, table, plot, self.response)
 
         def panel(draw: int) -> pd.DataFrame:
             fit = Diagnostics(mean, resid[draw], np.zeros(len(mean)), np.where(sd > 0, sd, np.nan))

@@ -17,7 +17,7 @@ Counts = NDArray[np.intp]
 
 # Inches, feet, miles, pounds, ounces and Fahrenheit to metric, and back.
 _FACTORS = np.array([2.54, 0.3048, 1.609344, 0.45359237, 28.349523125, 5 / 9])
-_CONVERSIONS = np.outer(np.r_[_FACTORS, 1 / _FACTORS], [0.01, 0.1, 1, 10, 1000]).ravel()
+_CONVERSIONS = np.outer(np.r_[_FACTORS, 1 / _FACTORS], [0.01, 0.1, 0.5, 1, 5, 10, 1000]).ravel()
 # Means of whole numbers, and shares or percentages of a total.
 _FRACTIONS = np.outer(1 / np.arange(3, 151), [1, 100]).ravel()
 USUAL_STEPS = np.r_[_FRACTIONS, _CONVERSIONS, 5 / 9, 1.8]
@@ -28,6 +28,7 @@ MOST_SCANNED = 80
 
 RATING_TOPS = (5, 7, 10)
 SHORT_SCALE, LONG_SCALE = 11, 101
+MOST_SKEW = 1.2
 
 
 def converted_grid(distinct: Floats, counts: Counts, saved: Grid) -> Grid | None:
@@ -40,13 +41,11 @@ def converted_grid(distinct: Floats, counts: Counts, saved: Grid) -> Grid | None
     tied_pairs, adjacent_pairs = counts @ (counts - 1), (counts[1:] * counts[:-1]) @ (gaps == 1)
     if (gaps > 1).sum() < 2 or tied_pairs <= adjacent_pairs:
         return None
-    usual = _usual_grids(distinct, counts, saved)
-    for grids, needed in ((usual, EVIDENCE_FOR_USUAL), (_any_grids(distinct, saved), EVIDENCE_FOR_ANY)):
-        weighed = [(_evidence(grid, distinct, counts), grid) for grid in grids]
-        evidence, best = max(weighed, key=lambda pair: pair[0], default=(0, None))
-        if evidence >= needed:
-            return best
-    return None
+    tried = [(grid, EVIDENCE_FOR_USUAL) for grid in _usual_grids(distinct, counts, saved)]
+    tried += [(grid, EVIDENCE_FOR_ANY) for grid in _any_grids(distinct, saved)]
+    weighed = [(_evidence(grid, distinct, counts) - needed, grid) for grid, needed in tried]
+    surplus, best = max(weighed, key=lambda pair: pair[0], default=(-1, None))
+    return best if surplus >= 0 else None
 
 
 def _usual_grids(distinct: Floats, counts: Counts, saved: Grid) -> Iterator[ConvertedGrid]:
@@ -119,15 +118,23 @@ def with_bounds(distinct: Floats, counts: Counts, grid: Grid) -> Grid:
     """`grid`, with the ends of a rating scale or a percentage, or with a floor or ceiling that shows."""
     least, most = float(distinct[0]), float(distinct[-1])
     points = round((most - least) / grid.step) + 1 if grid.step else np.inf
-    floor = _is_piled(distinct - least, counts, grid.step, points)
-    ceiling = _is_piled(most - distinct[::-1], counts[::-1], grid.step, points)
+    is_score = points <= LONG_SCALE and (grid.step >= 1 or isinstance(grid, ConvertedGrid))
+    # A long tail on one side is skew, which a bound on the other must not explain away.
+    centred = (distinct - np.average(distinct, weights=counts)) / (most - least)
+    second, third = (np.average(centred**power, weights=counts) for power in (2, 3))
+    is_score &= bool(abs(third) < MOST_SKEW * second**1.5)
+    floor = _is_cut_off(distinct - least, counts, grid.step, points, is_score=is_score)
+    ceiling = _is_cut_off(most - distinct[::-1], counts[::-1], grid.step, points, is_score=is_score)
     # On a fine scale, a heap at an odd value is censoring, which a lineup is there to show.
     low = least if floor and (points <= LONG_SCALE or least == 0) else -np.inf
     high = most if ceiling and (points <= LONG_SCALE or most in (1, 10, 100)) else np.inf
+    # Steps that no power of ten divides, such as thirds, come from a mean or a share.
     is_fraction = isinstance(grid, ConvertedGrid) or (grid.decimals is None and grid.step > 0)
     if least >= 0 and most <= 10 and _divides(grid, 1) and (is_fraction or grid.step >= 1 / 8):
         top = 1 if most <= 1 else min(top for top in RATING_TOPS if top >= most)
-        low, high = max(low, float(least >= 1)), min(high, top)
+        # Whole numbers from 0 that thin out before any top are counts.
+        may_be_counts = least == 0 and grid.step == 1 and not (most == top and counts[-1] > 2)
+        low, high = max(low, float(least >= 1)), min(high, np.inf if may_be_counts else top)
     elif (
         least >= 0
         and most <= 100
@@ -139,12 +146,15 @@ def with_bounds(distinct: Floats, counts: Counts, grid: Grid) -> Grid:
     return replace(grid, low=low, high=high)
 
 
-def _is_piled(inward: Floats, counts: Counts, step: float, points: float) -> bool:
+def _is_cut_off(inward: Floats, counts: Counts, step: float, points: float, *, is_score: bool) -> bool:
     """Whether an end value is commoner than a tail that tapers would make it."""
     if points <= SHORT_SCALE:
         return bool(counts[0] >= 5 and counts[0] >= counts[1] / 3)
+    if not step:
+        return bool(counts[0] >= 2)
     beside = counts[1:][inward[1:] <= 3.5 * step].sum() / 3
-    return bool(counts[0] >= (3 if step else 2) and counts[0] >= 1.2 * beside)
+    is_heaped = counts[0] >= max(3, 1.2 * beside) and counts[0] >= min(counts.sum() / 50, 8)
+    return bool(is_heaped or (is_score and counts[0] >= max(5, beside / 4)))
 
 
 def _divides(grid: Grid, total: float) -> bool:

@@ -162,3 +162,28 @@ def test_replicated_counts_get_normal_residuals_that_show_a_wrong_spread_and_an_
     real, decoys = split_replicates(pd.DataFrame({"y": np.r_[40, rng.binomial(6, 2 / 3, 299)]}), draws, QQ())
     assert stats.kstest(pd.concat(decoys)[".resid"], "norm").statistic < 0.02
     assert real[".resid"][1:].std() < 0.7 and real[".resid"][0] > 6
+
+
+def test_replicates_lose_the_fitted_slopes_and_the_group_means_that_only_the_fitted_values_show():
+    rng, g = np.random.default_rng(1), np.repeat(range(6), 20)
+    x = np.tile(np.linspace(-1, 1, 20), 6)
+    design = np.c_[np.eye(6)[g], np.eye(6)[g] * x[:, None]]
+    table = pd.DataFrame({"g": g, "x": x, "y": design @ rng.normal(size=12) + rng.normal(size=120)})
+    _, decoys = split_replicates(
+        table, posterior_draws(design, table["y"].to_numpy(), rng), Residuals(x="x", colour="g")
+    )
+    assert np.abs([design.T @ decoy[".resid"] for decoy in decoys]).max() < 1e-8
+
+    table["y"] = 3 * g + rng.normal(size=120)
+    draws = posterior_draws(np.eye(6)[g], table["y"].to_numpy(), rng)
+    for plot in Residuals(), Residuals(against="order"):
+        means = [
+            decoy[".resid"].groupby(g).mean() for decoy in split_replicates(table[["y"]], draws, plot)[1]
+        ]
+        assert np.std(means) < 0.2 * np.sqrt(2 / 20)
+
+
+def test_replicates_that_are_far_too_wide_stay_so():
+    rng = np.random.default_rng(1)
+    table = pd.DataFrame({"y": rng.normal(0, 0.3, 100)})
+    assert ratio(".resid", *split_replicates(table, rng.normal(size=(200, 100)), Histogram())) > 3

@@ -56,6 +56,7 @@ def test_a_column_whose_only_variation_is_its_gaps_points_to_the_option(frame):
         ("arm", Jitter(x="id", y="y", colour="arm"), None, "From one “id” to another"),
         ("y", Series(x="week", y="y", subject="id"), ("id", "y"), "Among rows with the same “id”,"),
         ("y", Autocorrelation(x="week", y="y", subject="id"), ("id", "y"), "the same “id”,"),
+        ("y", Series(x="week", y="y", colour="arm"), ("arm", "y"), "Among rows with the same “arm”,"),
         ("week", Series(x="week", y="y", subject="id"), ("id", "week"), "the same “id”,"),
         (
             "id",
@@ -92,7 +93,7 @@ def test_a_subjects_label_moves_but_not_into_its_missing_cells(visits, split):
 def test_a_shuffle_that_breaks_nothing_stays_free(visits):
     random_days = visits.assign(day=range(72), arm=np.random.default_rng(2).permutation(visits["arm"]))
     for table, shuffled, plot in [
-        (visits, "y", Series(x="week", y="y", colour="arm")),
+        (random_days, "y", Series(x="day", y="y", colour="arm")),
         (visits, "arm", Scatter(x="x", y="y", colour="arm")),
         (random_days, "arm", Series(x="day", y="y", colour="arm")),
     ]:

@@ -119,12 +119,12 @@ def test_ambiguous_replicates_are_refused_until_settled(frame):
 
 def test_a_function_may_change_its_argument_and_read_any_column(frame, split):
     def shift(table, rng):
-        table["y"] += table["t"] / np.pi + rng.normal(0, 1e-4, len(table))
+        table["y"] += table["t"] / np.pi + rng.normal(0, 3, len(table))
         return table
 
     real, decoys = split(frame, shift, PLOT)
     assert real["y"].equals(frame["y"])
-    np.testing.assert_allclose(decoys[-1]["y"], frame["y"] + frame["t"] / np.pi, atol=1e-3)
+    assert (decoys[-1]["y"] - frame["y"] - frame["t"] / np.pi).abs().max() < 10
 
 
 @pytest.mark.parametrize(
@@ -151,6 +151,9 @@ def test_supplied_decoys_that_are_copies_count_once(source, frame):
     assert len({tuple(each["y"]) for each in lineup_from_replicates(frame, "y", stuck, PLOT).tables}) == 20
     with pytest.raises(InputError, match="identical to each other"):
         lineup_from_replicates(frame, "y", np.tile(DRAWS[0], (40, 1)), Residuals())
+    expected = np.outer(np.random.default_rng(1).normal(1, 0.001, 40), 20 + 2 * frame["x"])
+    with pytest.raises(InputError, match=r"or nearly so.*fitted values"):
+        lineup_from_replicates(frame, "y", expected, Residuals())
 
 
 def test_tiny_tables_may_be_identical_by_chance():

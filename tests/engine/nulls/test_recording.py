@@ -80,6 +80,9 @@ INSTRUMENTS = {
     "marks out of 17": lambda z: np.round(whole(z, 11, 3, 0, 17) / 0.17),
     "marks out of 60": lambda z: np.round(whole(z, 40, 9, 0, 60) / 0.6),
     "a sum score with a ceiling": lambda z: whole(z, 30, 5, -99, 35),
+    "marks out of 20, which seldom heap": lambda z: whole(z, 16, 2.5, -99, 20),
+    "the logarithm of a rating": lambda z: np.log(whole(z, 3.5, 1, 1, 5)),
+    "five pounds as kilograms": lambda z: np.round(whole(z, 32, 4, -99, 99) * 5 * 0.45359237),
     "a slider": lambda z: np.clip(np.round(75 + 20 * z, 1), 0, 100),
     "an unusual conversion": lambda z: np.round(whole(z, 20, 4, -99, 99) * 3.17 + 0.4),
     "story points": lambda z: np.array([1.0, 2, 3, 5, 8, 13, 21])[whole(z, 3, 1.8, 0, 6).astype(int)],
@@ -93,6 +96,11 @@ def test_normal_draws_become_values_that_the_instrument_can_give(name):
     recorded = find_grid(real).snap(rng.normal(real.mean(), real.std(), 2000))
     assert (np.abs(recorded[:, None] - possible).min(axis=1) < 1e-9).mean() > 0.995
     assert len(np.unique(recorded)) > 0.9 * len(np.unique(real))
+
+
+def test_counts_have_a_floor_and_no_ceiling():
+    grid = find_grid(np.random.default_rng(1).poisson(1.5, 200).astype(float))
+    assert (grid.low, grid.high) == (0, np.inf)
 
 
 def test_titres_go_on_doubling_beyond_those_seen():

@@ -88,7 +88,12 @@ def test_the_same_points_are_the_same_data_and_other_predictors_are_not(research
     gamma = {"kind": "distribution", "column": "y", "family": "gamma"}
     series, histogram = {"kind": "series", "x": "day", "y": "y"}, {"kind": "histogram", "x": "y"}
     families = [
-        [(gamma, histogram | {"colour": "arm"}), (gamma, histogram | {"colour": "site"}), (gamma, histogram)],
+        [
+            (gamma, histogram | {"colour": "arm"}),
+            (gamma, histogram),
+            (SHUFFLE, {"kind": "box", "x": "arm", "y": "y"}),
+            (SHUFFLE, histogram | {"colour": "arm"}),
+        ],
         [
             (SHUFFLE, POINTS | {"colour": "arm"}),
             (SHUFFLE, POINTS),
@@ -99,15 +104,14 @@ def test_the_same_points_are_the_same_data_and_other_predictors_are_not(research
             ({"kind": "random_intercept", "formula": "y ~ x + (1 | site)"}, {"kind": "qq"}),
         ],
         [(SHUFFLE, series), (SHUFFLE, series | {"subject": "site"}), (SHUFFLE, POINTS | {"x": "day"})],
-        [(SHUFFLE, {"kind": "box", "x": "arm", "y": "y"}), (SHUFFLE, histogram | {"colour": "arm"})],
         [(SHUFFLE, {"kind": "box", "x": "site", "y": "y"}), (SHUFFLE, histogram | {"colour": "site"})],
     ]
     keys = [
         {ask_for(researcher, dataset_id, {"null": null, "plot": plot})["data_key"] for null, plot in family}
         for family in families
     ]
-    assert [len(each) for each in keys] == [1] * 5
-    assert len(set.union(*keys)) == 5
+    assert [len(each) for each in keys] == [1] * 4
+    assert len(set.union(*keys)) == 4
 
 
 @one_database
