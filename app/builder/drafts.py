@@ -122,7 +122,9 @@ class Adviser:
         plot = self.plot_for(question, null_kind, plot_kind, cast)
         null = plot and suggest_null(null_kind, cast, plot, question=question)
         return (
-            Draft(question=question, null=self.subjects.respected(null, plot), plot=plot)
+            Draft(
+                question=question, null=self.subjects.respected(null, plot), plot=_with_its_curve(null, plot)
+            )
             if null and plot and self.works(null, plot)
             else None
         )
@@ -170,7 +172,8 @@ class Adviser:
                 null = self.subjects.respected(null, draft.plot)
         elif draft.question == before.question and null["kind"] in _FOR_ANY_RESPONSE:
             null = self._suiting_its_response(null, before.null)
-        return draft.model_copy(update={"null": null})
+        plot = _with_its_curve(null, draft.plot) if null != draft.null else draft.plot
+        return draft.model_copy(update={"null": null, "plot": plot})
 
     def _suiting_its_response(self, null: Values, before: Values) -> Values:
         """A new response brings its own kind of regression, unless the researcher has chosen another."""
@@ -282,6 +285,12 @@ class Adviser:
         return part_form(
             prefix, PLOTS, draft.plot, self.columns, offered=offered, has_model=self.has_model(kind)
         )
+
+
+def _with_its_curve(null: Values, plot: Values) -> Values:
+    """The residuals of a yes or no, or of a rating, are mostly noise, in which a curve shows a bend."""
+    is_noisy = plot["kind"] == "residuals" and null.get("family") in ("binomial", "ordinal")
+    return plot | {"trend": "smooth"} if is_noisy and not plot.get("x") else plot
 
 
 def following(values: Values, old: Values, new: Values) -> Values:

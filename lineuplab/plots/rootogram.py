@@ -95,7 +95,7 @@ def _bars(measure: Measure, samples: Sequence[Floats]) -> tuple[Floats, Integers
     """The different values in all the panels, and the bar that each belongs to."""
     found = [np.unique(sample, return_counts=True) for sample in samples]
     values = np.unique(np.concatenate([own for own, _ in found]))
-    if np.abs(values - np.rint(values)).max() > 1e-9:
+    if np.abs(values - np.rint(values)).max() > 1e-9 * min(np.ptp(values), 1):
         # 0.3 as typed and 0.3 as computed are one value.
         values = values[np.r_[True, np.diff(values) > 1e-9 * np.ptp(values)]]
         if len(values) > MOST_FRACTIONS:

@@ -377,3 +377,8 @@ def test_lda_puts_the_first_of_two_groups_on_the_left_in_every_panel():
     tables = [frame.assign(side=rng.permutation(frame.side)) for _ in range(12)]
     for (points,) in plots.LDA(variables=["x", "y", "z"], group="side").draw(tables).layers:
         assert points.x[points.codes == 0].mean() < points.x[points.codes == 1].mean()
+
+
+def test_rootogram_does_not_take_tiny_values_for_zeros():
+    table = pd.DataFrame({"x": np.repeat([1e-20, 2e-20, 3e-20], [1, 4, 9])})
+    assert len(plots.Rootogram(x="x").draw([table]).x.names) == 3

@@ -37,6 +37,7 @@ def test_a_rating_or_a_yes_or_no_brings_its_own_regression(researcher, held_jobs
     for formula, model in ("rating ~ x", "ordinal"), ("cured ~ x", "logistic"), ("y ~ x", "linear"):
         assert builder.change({"null.formula": formula})["hypothesis"].startswith(f"The {model} ")
     builder.change({"null.formula": "rating ~ x"})
+    assert builder.fields["plot.trend"] == ["smooth"]
     builder.change({"null.family": "poisson"})
     assert builder.change({"null.formula": "rating ~ x + y"})["hypothesis"].startswith("The Poisson")
     only_ratings = add_dataset(researcher, table[["cured", "rating"]])
