@@ -101,7 +101,7 @@ class Problem:
         rows, rank = self.design.basis.shape
         widens = noise * (rank - 1) >= VISIBLE_WIDENING * math.sqrt(2 * rows)
         if self.plot.averages_residuals():
-            return widens
+            return bool(widens)
         return bool(
             (striped and shown & {".resid", ".std_resid"})
             or (widens and shown & set(self.formula.response_columns()))

@@ -6,6 +6,7 @@ found in error does no harm, since the real values lie on it too. One that is mi
 
 from collections.abc import Iterator
 from dataclasses import replace
+from statistics import NormalDist
 
 import numpy as np
 from numpy.typing import NDArray
@@ -118,13 +119,8 @@ def with_bounds(distinct: Floats, counts: Counts, grid: Grid) -> Grid:
     """`grid`, with the ends of a rating scale or a percentage, or with a floor or ceiling that shows."""
     least, most = float(distinct[0]), float(distinct[-1])
     points = round((most - least) / grid.step) + 1 if grid.step else np.inf
-    is_score = points <= LONG_SCALE and (grid.step >= 1 or isinstance(grid, ConvertedGrid))
-    # A long tail on one side is skew, which a bound on the other must not explain away.
-    centred = (distinct - np.average(distinct, weights=counts)) / (most - least)
-    second, third = (np.average(centred**power, weights=counts) for power in (2, 3))
-    is_score &= bool(abs(third) < MOST_SKEW * second**1.5)
-    floor = _is_cut_off(distinct - least, counts, grid.step, points, is_score=is_score)
-    ceiling = _is_cut_off(most - distinct[::-1], counts[::-1], grid.step, points, is_score=is_score)
+    floor = _is_cut_off(distinct - least, counts, grid.step, points)
+    ceiling = _is_cut_off(most - distinct[::-1], counts[::-1], grid.step, points)
     # On a fine scale, a heap at an odd value is censoring, which a lineup is there to show.
     low = least if floor and (points <= LONG_SCALE or least == 0) else -np.inf
     high = most if ceiling and (points <= LONG_SCALE or most in (1, 10, 100)) else np.inf
@@ -146,15 +142,23 @@ def with_bounds(distinct: Floats, counts: Counts, grid: Grid) -> Grid:
     return replace(grid, low=low, high=high)
 
 
-def _is_cut_off(inward: Floats, counts: Counts, step: float, points: float, *, is_score: bool) -> bool:
+def _is_cut_off(inward: Floats, counts: Counts, step: float, points: float) -> bool:
     """Whether an end value is commoner than a tail that tapers would make it."""
-    if points <= SHORT_SCALE:
-        return bool(counts[0] >= 5 and counts[0] >= counts[1] / 3)
+    at_end, rows = counts[0], counts.sum()
     if not step:
-        return bool(counts[0] >= 2)
-    beside = counts[1:][inward[1:] <= 3.5 * step].sum() / 3
-    is_heaped = counts[0] >= max(3, 1.2 * beside) and counts[0] >= min(counts.sum() / 50, 8)
-    return bool(is_heaped or (is_score and counts[0] >= max(5, beside / 4)))
+        return bool(at_end >= 2)
+    beside = counts[1] if points <= SHORT_SCALE else counts[1:][inward[1:] <= 3.5 * step].sum() / 3
+    is_heaped = at_end >= max(3, 1.2 * beside)
+    if is_heaped and at_end >= 8:
+        return True
+    shares = inward / inward[-1]
+    mean = np.average(shares, weights=counts)
+    variance, third = (np.average((shares - mean) ** power, weights=counts) for power in (2, 3))
+    # Where a normal decoy would seldom pass the end, a bound makes no difference.
+    beyond = rows * NormalDist(mean, variance**0.5).cdf(-step / inward[-1] / 2)
+    # A long tail on one side is skew, which a bound on the other must not explain away.
+    is_score = points <= SHORT_SCALE or (points <= LONG_SCALE and third < MOST_SKEW * variance**1.5)
+    return bool(beyond >= 1.5 and (is_heaped or (is_score and at_end >= max(5, beside / 4))))
 
 
 def _divides(grid: Grid, total: float) -> bool:
