@@ -137,7 +137,7 @@ class Permute(Null):
             rows = np.flatnonzero(table[block].notna().any(axis=1))
         moving = table.iloc[rows] if len(rows) < len(table) else table
         unit = np.arange(len(rows)) if self.subject is None else codes_of(moving, [self.subject])
-        first = np.unique(unit, return_index=True)[1]
+        first = unit if self.subject is None else np.unique(unit, return_index=True)[1]
         if self.subject is not None:
             for name in [*block, *self.within]:
                 label = codes_of(moving, [name])

@@ -67,11 +67,10 @@ def test_unrounded_ratings_are_a_sample_of_the_normal_behind_them():
     assert stats.shapiro(searched[:, 0] - searched[:, 1]).pvalue > 0.01
 
 
-def test_a_value_stays_within_its_step():
-    sample = take_sample(table(RECORDED["inches"](normal(500, 2, seed=2))))
-    # A tail that happens to end abruptly is taken for a bound, which has no step.
-    inner = (sample.values > sample.values.min(axis=0)) & (sample.values < sample.values.max(axis=0))
-    assert 0.49 < np.abs(sample.searched - sample.values)[inner].max() <= 0.5 + 1e-6
+def test_a_value_on_a_scale_without_bounds_stays_within_its_step():
+    sample = take_sample(table(RECORDED["inches"](normal(500, 2, seed=3))))
+    assert np.isfinite(sample.intervals.widths).all()
+    assert 0.49 < np.abs(sample.searched - sample.values).max() <= 0.5 + 1e-6
 
 
 @pytest.mark.parametrize("name", ["inches", "inches as cm", "heaped", "percentages"])
