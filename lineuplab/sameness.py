@@ -34,7 +34,8 @@ def require_varied_panels(
     units = {name: (reference.real[name].max() - reference.real[name].min()) * 1e-8 or 1 for name in numbers}
 
     def fingerprint(table: pd.DataFrame) -> int:
-        # A refit leaves rounding error in values that are really equal.
+        # A refit leaves rounding error in values that are really equal. The odd shift keeps round
+        # numbers from lying where that error would decide which way they go.
         coarse = {
             name: (table[name].astype(float) / unit + 0.137).round() + 0.0 for name, unit in units.items()
         }

@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import BaseModel, field_validator
 from starlette.datastructures import FormData
 
+from app.builder.regressions import suiting_its_response, with_its_curve
 from app.builder.subjects import Read, Subjects
 from app.lineups.forms import (
     NULLS,
@@ -35,12 +36,8 @@ from app.lineups.suggestions import (
 )
 from lineuplab.errors import InputError
 from lineuplab.nulls.families import FAMILIES
-from lineuplab.nulls.formula.syntax import Column as Named
-from lineuplab.nulls.formula.terms import parse_formula
 from lineuplab.nulls.generalised import FAMILY_LINKS
 from lineuplab.spec import Spec, parse_spec
-
-_FOR_ANY_RESPONSE = ("rotate", "bootstrap", "posterior")
 
 
 class Draft(BaseModel):
@@ -123,7 +120,7 @@ class Adviser:
         null = plot and suggest_null(null_kind, cast, plot, question=question)
         return (
             Draft(
-                question=question, null=self.subjects.respected(null, plot), plot=_with_its_curve(null, plot)
+                question=question, null=self.subjects.respected(null, plot), plot=with_its_curve(null, plot)
             )
             if null and plot and self.works(null, plot)
             else None
@@ -160,42 +157,23 @@ class Adviser:
     def settle(self, typed: Draft, before: Draft) -> Draft:
         """`typed`, with whatever must follow from what changed since `before`."""
         draft = self._carried_along(typed, before)
-        null = draft.null
-        if null["kind"] == before.null["kind"] == "permute":
-            # The strata follow the columns, until the researcher chooses their own.
+        if draft.null["kind"] == before.null["kind"] == "permute":
             untouched = all(typed.null.get(key) == before.null.get(key) for key in ("within", "subject"))
-            moved = (columns_in(draft.plot), null.get("columns")) != (
-                columns_in(before.plot),
-                before.null.get("columns"),
-            )
-            if moved and untouched and self.subjects.respected(before.null, before.plot) == before.null:
-                null = self.subjects.respected(null, draft.plot)
-        elif draft.question == before.question and null["kind"] in _FOR_ANY_RESPONSE:
-            null = self._suiting_its_response(null, before.null)
-        plot = _with_its_curve(null, draft.plot) if null != draft.null else draft.plot
-        return draft.model_copy(update={"null": null, "plot": plot})
+            if untouched and self._has_new_columns(draft, before) and self._follows_advice(before):
+                return draft.model_copy(update={"null": self.subjects.respected(draft.null, draft.plot)})
+        elif draft.question == before.question:
+            null = suiting_its_response(draft.null, before.null, self.columns)
+            if null != draft.null:
+                return draft.model_copy(update={"null": null, "plot": with_its_curve(null, draft.plot)})
+        return draft
 
-    def _suiting_its_response(self, null: Values, before: Values) -> Values:
-        """A new response brings its own kind of regression, unless the researcher has chosen another."""
-        family, was = self._family_of(null), self._family_of(before)
-        if null["kind"] != before["kind"]:
-            is_unchosen = "family" in fields_of(NULLS[null["kind"]]) and "family" not in fields_of(
-                NULLS[before["kind"]]
-            )
-            return null | {"family": family} if family and is_unchosen else null
-        current = null.get("family", "normal")
-        if family in (None, was, current) or current not in (was, "normal"):
-            return null
-        kind = "rotate" if family == "normal" else "bootstrap"
-        kind = "posterior" if null["kind"] == "posterior" else kind
-        return {"kind": kind, "formula": null["formula"]} | ({} if kind == "rotate" else {"family": family})
+    def _has_new_columns(self, draft: Draft, before: Draft) -> bool:
+        is_reshuffled = draft.null.get("columns") != before.null.get("columns")
+        return is_reshuffled or columns_in(draft.plot) != columns_in(before.plot)
 
-    def _family_of(self, null: Values) -> str | None:
-        with suppress(ValueError):
-            response = parse_formula(null.get("formula", ""), self.names).response
-            found = [column for column in self.columns if Named(column.name) == response]
-            return family_for(found[0]) if found else None
-        return None
+    def _follows_advice(self, draft: Draft) -> bool:
+        """The strata follow the columns, until the researcher chooses their own."""
+        return self.subjects.respected(draft.null, draft.plot) == draft.null
 
     def _carried_along(self, typed: Draft, before: Draft) -> Draft:
         question, null_kind, plot_kind = typed.question, typed.null["kind"], typed.plot["kind"]
@@ -285,12 +263,6 @@ class Adviser:
         return part_form(
             prefix, PLOTS, draft.plot, self.columns, offered=offered, has_model=self.has_model(kind)
         )
-
-
-def _with_its_curve(null: Values, plot: Values) -> Values:
-    """The residuals of a yes or no, or of a rating, are mostly noise, in which a curve shows a bend."""
-    is_noisy = plot["kind"] == "residuals" and null.get("family") in ("binomial", "ordinal")
-    return plot | {"trend": "smooth"} if is_noisy and not plot.get("x") else plot
 
 
 def following(values: Values, old: Values, new: Values) -> Values:

@@ -13,7 +13,7 @@ from pydantic import BaseModel
 from app.lineups.key_options import ALWAYS_SAID, UNSAID
 from app.orm import digest
 from lineuplab.nulls import Permute, Replicates, Rotate
-from lineuplab.nulls.base import plotted_columns
+from lineuplab.nulls.base import plotted_columns, shows_residuals
 from lineuplab.nulls.generalised import FAMILY_LINKS, Generalised
 from lineuplab.spec import Spec
 
@@ -47,9 +47,8 @@ def _model(spec: Spec, columns: Columns) -> object:
         return _shuffle(spec, null, model, columns)
     if "formula" in model:
         model["formula"] = _SPACE_OUTSIDE_QUOTES.sub(lambda match: match[1] or "", model["formula"])
-    shows_residuals = not {".resid", ".std_resid"}.isdisjoint(plotted_columns(spec.plot))
     # Their default rests on the values, so `build` settles it and asks again.
-    if isinstance(null, Replicates) and not (shows_residuals and null.residuals):
+    if isinstance(null, Replicates) and not (shows_residuals(spec.plot) and null.residuals):
         model.pop("residuals", None)
     if isinstance(null, Rotate | Generalised):
         del model["kind"]
@@ -57,8 +56,8 @@ def _model(spec: Spec, columns: Columns) -> object:
     if isinstance(null, Generalised):
         if null.link not in FAMILY_LINKS[null.family][:1]:
             model["link"] = null.link
-        if shows_residuals and null.residual_kind(spec.plot) != "deviance":
-            model["residuals"] = null.residual_kind(spec.plot)
+        if shows_residuals(spec.plot) and (kind := null.residual_kind(spec.plot)) != "deviance":
+            model["residuals"] = kind
     return model
 
 

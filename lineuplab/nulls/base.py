@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from lineuplab.plots.base import Plot
 
 MODEL_COLUMNS = (".fitted", ".resid", ".std_resid", ".leverage")
+RESIDUAL_COLUMNS = {".resid", ".std_resid"}
 REDRAWS = 50
 
 Decoys = Callable[[int, "Generator"], Iterable["pd.DataFrame"]]
@@ -117,3 +118,7 @@ class Null(BaseModel, ABC):
 
 def plotted_columns(plot: Plot) -> list[str]:
     return list(dict.fromkeys([*plot.columns(), *plot.model_columns()]))
+
+
+def shows_residuals(plot: Plot) -> bool:
+    return not RESIDUAL_COLUMNS.isdisjoint(plotted_columns(plot))

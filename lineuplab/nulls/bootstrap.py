@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import ConfigDict, Field, model_validator
 
 from lineuplab.errors import InputError
-from lineuplab.nulls.base import Reference, plotted_columns
+from lineuplab.nulls.base import RESIDUAL_COLUMNS, Reference, plotted_columns
 from lineuplab.nulls.cleaning import Floats
 from lineuplab.nulls.generalised import FittedGlm, Generalised
 from lineuplab.nulls.regression import Problem, least_squares
@@ -80,7 +80,7 @@ class Bootstrap(Generalised):
 def _require_more_than_a_distribution(problem: Problem) -> None:
     """Reused residuals keep their ties where few coefficients move them, and turn normal where many do."""
     plot, design = problem.plot, problem.design
-    if plot.uses_row_order() or set(plotted_columns(plot)) - {".resid", ".std_resid"}:
+    if plot.uses_row_order() or set(plotted_columns(plot)) - RESIDUAL_COLUMNS:
         return
     rows = len(design.basis)
     if len(np.unique(design.leverage.round(12))) <= design.rank or design.rank - 1 > rows / 20:

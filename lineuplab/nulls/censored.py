@@ -36,7 +36,7 @@ def censored_fit(design: Design, values: Floats, lower: Floats, upper: Floats) -
     return mean, sd * float(np.sqrt(len(values) / design.residual_df))
 
 
-def unrecorded(values: Floats, grid: Grid, rng: np.random.Generator) -> Floats:
+def drawn_within(values: Floats, grid: Grid, rng: np.random.Generator) -> Floats:
     """Values that would have been recorded as these, drawn from the normal distribution that fits them."""
     from scipy.stats import truncnorm
 

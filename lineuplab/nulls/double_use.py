@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lineuplab.errors import InputError
-from lineuplab.nulls.base import plotted_columns
+from lineuplab.nulls.base import plotted_columns, shows_residuals
 from lineuplab.nulls.cleaning import Floats
 from lineuplab.nulls.layout import codes_of
 
@@ -60,7 +60,7 @@ def evened_residuals(
     resid: Floats, fitted: Floats, table: pd.DataFrame, plot: Plot, response: str
 ) -> tuple[Floats, list[str]]:
     """Every draw's residuals, less what the fit alone puts in them and the plot would show, and notes."""
-    if not {".resid", ".std_resid"} & set(plotted_columns(plot)) or len(resid) <= FEWEST_DRAWS:
+    if not shows_residuals(plot) or len(resid) <= FEWEST_DRAWS:
         return resid, []
     notes, original = [], resid
     variances = resid[1:].var(axis=0, ddof=1)

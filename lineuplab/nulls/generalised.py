@@ -120,9 +120,9 @@ class FittedGlm:
         self.glm = Glm(null.family, link, problem.design, self.outcome.trials)
         self.fit = self.glm.fit(self.outcome.values)
         striped = self.kind != "quantile"
-        if null.family == "gamma":
+        if null.family == "gamma" and self.outcome.response:
             sd = float(np.median(self.fit.mean) / np.sqrt(self.fit.shape))
-            striped = problem.response(rounding=null.rounding).makes_stripes(sd)
+            striped = self.outcome.response.makes_stripes(sd)
         self.keeps_fit = problem.must_keep_fit(striped=striped, noise=noise)
 
     def reference(

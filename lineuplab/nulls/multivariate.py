@@ -11,7 +11,7 @@ from pydantic import ConfigDict, Field, field_validator
 
 from lineuplab.errors import InputError
 from lineuplab.nulls.base import Null, Reference, Rounding, one_by_one
-from lineuplab.nulls.censored import censored_fit, one_mean, unrecorded
+from lineuplab.nulls.censored import censored_fit, drawn_within, one_mean
 from lineuplab.nulls.cleaning import Floats, complete_numbers, with_columns
 from lineuplab.nulls.conditioning import Moments, whitened
 from lineuplab.nulls.grids import Grid
@@ -132,7 +132,7 @@ class Mixture(MultivariateNormalBase):
         # The fit belongs to the data, so it follows neither the lineup's seed nor the order of the rows.
         values, for_fit = values[np.lexsort(values.T)], np.random.default_rng(0)
         # A group would otherwise settle on a tie or a bound.
-        values = np.column_stack([unrecorded(*pair, for_fit) for pair in zip(values.T, grids, strict=True)])
+        values = np.column_stack([drawn_within(*pair, for_fit) for pair in zip(values.T, grids, strict=True)])
         centre, spread = values.mean(axis=0), values.std(axis=0, ddof=1)
         weights, means, covariances = fit_mixture(_standardised(values), self.components, for_fit)
         roots = np.linalg.cholesky(covariances)

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from lineuplab.nulls.regression import Problem
+    from lineuplab.nulls.response import Response
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,8 @@ class Outcome:
     trials: Floats
     record: Callable[[Floats], tuple[pd.DataFrame, Floats]]
     notes: list[str]
+    response: Response | None = None
+    """None for labels, and for successes in trials."""
 
 
 def read_outcome(problem: Problem, family: str, *, rounding: bool) -> Outcome:
@@ -62,6 +65,7 @@ def read_outcome(problem: Problem, family: str, *, rounding: bool) -> Outcome:
         np.ones(len(table)),
         lambda simulated: response.record(simulated, positive=family == "gamma"),
         response.notes(),
+        response,
     )
 
 

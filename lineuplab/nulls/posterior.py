@@ -89,7 +89,7 @@ class Posterior(Generalised):
             from lineuplab.nulls.ordinal import ordinal_reference
 
             return ordinal_reference(problem, self.link or "logit", posterior=True)
-        model = FittedGlm(self, problem, noise=2 if self.prior_mean is None else 0)
+        model = FittedGlm(self, problem, noise=self._noise())
         groups = _groups(problem)
         if groups.max() + 1 == problem.design.rank and (
             self.family == "poisson" or (self.family == "binomial" and not problem.formula.offsets)
@@ -103,6 +103,10 @@ class Posterior(Generalised):
             )
         return _approximate(model)
 
+    def _noise(self) -> float:
+        """For `must_keep_fit`. Keeping the real fit would hide a prior mean that the data contradict."""
+        return 2 if self.prior_mean is None else 0
+
     def _linear(self, problem: Problem) -> Reference:
         """Normal-inverse-gamma, with Zellner's g-prior on the coefficients, g = rows / prior_weight."""
         design, response = problem.design, problem.response(rounding=self.rounding)
@@ -111,7 +115,7 @@ class Posterior(Generalised):
         rows, centre, share = len(real.resid), fitted, 1.0
         squares, df = scale**2 * design.residual_df, float(design.residual_df)
         keeps_fit = problem.must_keep_fit(
-            striped=response.makes_stripes(float(real.scale)), noise=2 if self.prior_mean is None else 0
+            striped=response.makes_stripes(float(real.scale)), noise=self._noise()
         )
         mean_prior, sd_prior = "flat in the coefficients", "flat in log σ"
         if self.prior_mean is not None:

@@ -11,7 +11,15 @@ import numpy as np
 from pydantic import Field, field_validator
 
 from lineuplab.errors import InputError
-from lineuplab.nulls.base import MODEL_COLUMNS, FitError, Null, Reference, one_by_one, plotted_columns
+from lineuplab.nulls.base import (
+    MODEL_COLUMNS,
+    FitError,
+    Null,
+    Reference,
+    one_by_one,
+    plotted_columns,
+    shows_residuals,
+)
 from lineuplab.nulls.cleaning import Floats, complete_rows, require_rows, with_columns
 from lineuplab.nulls.formula.design import Design, build_design
 from lineuplab.nulls.formula.syntax import refuse
@@ -97,15 +105,12 @@ class Problem:
         the plot shows the response or its averages, the noise of many coefficients widens them. A posterior
         has `noise` 2.
         """
-        shown = set(plotted_columns(self.plot))
         rows, rank = self.design.basis.shape
-        widens = noise * (rank - 1) >= VISIBLE_WIDENING * math.sqrt(2 * rows)
+        widens = bool(noise * (rank - 1) >= VISIBLE_WIDENING * math.sqrt(2 * rows))
         if self.plot.averages_residuals():
-            return bool(widens)
-        return bool(
-            (striped and shown & {".resid", ".std_resid"})
-            or (widens and shown & set(self.formula.response_columns()))
-        )
+            return widens
+        shows_response = not set(self.formula.response_columns()).isdisjoint(plotted_columns(self.plot))
+        return (striped and shows_residuals(self.plot)) or (widens and shows_response)
 
     def refitted(
         self,

@@ -72,26 +72,27 @@ class Replicates(Null):
     def residual_kind(self, table: pd.DataFrame) -> str:
         """The kind in effect on these data."""
         complete = complete_rows(table, self.used_columns(list(table.columns)))[0]
-        return self.residuals or ("quantile" if self._draws(complete)[-1] else "response")
+        return self._draws(complete)[-1]
 
-    def _draws(self, table: pd.DataFrame) -> tuple[Floats, Supply, Grid, bool]:
-        """The real response and its distinct replicates as recorded, and whether they are discrete."""
+    def _draws(self, table: pd.DataFrame) -> tuple[Floats, Supply, Grid, str]:
+        """The real response and its distinct replicates as recorded, and the kind of residuals in effect."""
         values = np.array([numbers(table, name) for name in self.used_columns(list(table.columns))])
         supply = Supply(list(values[1:]))
         values = values[np.r_[0, 1 + supply.distinct]]
         grid = find_grid(values[0]) if self.rounding and is_coarser(values[0], values[1]) else Grid()
         values[1:] = grid.snap(values[1:])
-        return values, supply, grid, (values[1:] == values[:-1]).mean() >= TIES_IF_DISCRETE
+        is_discrete = (values[1:] == values[:-1]).mean() >= TIES_IF_DISCRETE
+        return values, supply, grid, self.residuals or ("quantile" if is_discrete else "response")
 
     def fit(self, table: pd.DataFrame, plot: Plot) -> Reference:
         names = self.used_columns(list(table.columns))
         table, notes = complete_rows(table, names)
         require_rows(len(table), 2, "a lineup")
-        values, supply, grid, is_discrete = self._draws(table)
+        values, supply, grid, kind = self._draws(table)
         table = table[[name for name in table.columns if name not in names[1:] or name in plot.columns()]]
         # The real response counts as one more draw, so that no panel is closer to the mean by construction.
         mean, sd = values.mean(axis=0), values.std(axis=0, ddof=1)
-        if self.residuals == "quantile" or (self.residuals is None and is_discrete):
+        if kind == "quantile":
             resid, sd = residuals_by_rank(values), np.ones_like(sd)
         else:
             resid = values - mean

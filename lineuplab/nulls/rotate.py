@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 from pydantic import ConfigDict
 
-from lineuplab.nulls.base import Reference, Rounding, one_by_one, plotted_columns
+from lineuplab.nulls.base import Reference, Rounding, one_by_one, plotted_columns, shows_residuals
 from lineuplab.nulls.cleaning import Floats
 from lineuplab.nulls.formula.design import Design
 from lineuplab.nulls.regression import Regression, least_squares
@@ -69,10 +69,7 @@ class Rotate(Regression):
 
 def _rounding_shows(response: Response, sd: float, plot: Plot) -> bool:
     """Whether unrounded decoys would look different. Where they would not, the exact null is kept."""
-    shown = plotted_columns(plot)
-    return response.column in shown or bool(
-        {".resid", ".std_resid"} & set(shown) and response.makes_stripes(sd)
-    )
+    return response.column in plotted_columns(plot) or (shows_residuals(plot) and response.makes_stripes(sd))
 
 
 def _round_to_rss(
