@@ -93,6 +93,8 @@ def test_own_images(pages, researcher):
     choose_file(page, "Zip of", "a.zip", zipped("file,position,grid\nwhole.png,5,2x3\ncut,3,\n", files))
     press(page, "Check and preview")
 
+    # The sliders are there before the script that listens to them.
+    expect(page.locator(".panel").first).to_be_visible()
     page.get_by_label("Left margin").fill("15")
     assert page.locator(".panel").first.evaluate("panel => panel.style.left") == "15%"
     assert_accessible(page)
