@@ -4,8 +4,10 @@ import app.accounts.pages
 import app.admin
 import app.builder.api
 import app.builder.bulk_pages
-import app.builder.editor
 import app.builder.pages
+import app.builder.plot_picker
+import app.catalogue.api
+import app.catalogue.pages
 import app.classroom.api
 import app.classroom.lesson_pages
 import app.classroom.projector_pages
@@ -19,8 +21,6 @@ import app.home
 import app.imports.api
 import app.imports.pages
 import app.jobs.api
-import app.lineups.api
-import app.lineups.plot_picker
 import app.results.api
 import app.results.pages
 import app.results.planning_pages
@@ -36,8 +36,8 @@ API = [
     app.classroom.api.router,
     app.datasets.api.router,
     app.imports.api.router,
-    app.lineups.api.router,
     app.builder.api.router,
+    app.catalogue.api.router,
     app.studies.api.router,
     app.witnesses.oversight_api.router,
     app.results.api.router,
@@ -51,10 +51,10 @@ PAGES = [
     app.admin.router,
     app.datasets.pages.router,
     app.imports.pages.router,
-    app.lineups.plot_picker.router,
-    app.builder.editor.router,
-    app.builder.bulk_pages.router,
+    app.builder.plot_picker.router,
     app.builder.pages.router,
+    app.builder.bulk_pages.router,
+    app.catalogue.pages.router,
     app.gallery.pages.router,
     app.studies.pages.router,
     app.witnesses.oversight_pages.router,

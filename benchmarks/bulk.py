@@ -6,8 +6,9 @@ import time
 
 from app import db, schema
 from app.accounts.service import add_user
+from app.builder import bulk
 from app.jobs import service as jobs
-from app.lineups import bulk, listing
+from app.lineups import listing
 from app.lineups.models import Lineup
 
 REPLICATES = (2, 49)

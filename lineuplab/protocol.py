@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
+from lineuplab.aliases import Progress
 from lineuplab.errors import InputError
 from lineuplab.nulls.base import Null, plotted_columns
 from lineuplab.nulls.cleaning import require_rows
@@ -17,7 +18,7 @@ from lineuplab.nulls.draws import Draws, attach_replicates
 from lineuplab.nulls.own import Function, Samples
 from lineuplab.nulls.replicates import Replicates
 from lineuplab.nulls.wording import listed
-from lineuplab.plots.base import Drawing, Plot, Progress
+from lineuplab.plots.base import Drawing, Plot
 from lineuplab.sameness import require_own_noise, require_varied_panels
 from lineuplab.spec import MAX_PANELS, MIN_PANELS, columns_in_use
 
@@ -139,8 +140,8 @@ def lineup(
     for decoy in reference.decoys(panels if rorschach else panels - 1, for_decoys):
         tables.append(decoy)
         report(0.1 + 0.7 * len(tables) / panels)
-    if reference.even_out:
-        (real, *tables), notes = reference.even_out(reference.real, tables)
+    if reference.make_alike:
+        (real, *tables), notes = reference.make_alike(reference.real, tables)
         reference = replace(reference, real=real, notes=[*reference.notes, *notes])
     require_varied_panels(reference, tables, plot, for_probes)
     if isinstance(null, Function | Samples | Replicates):

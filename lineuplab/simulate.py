@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from lineuplab.aliases import Floats
 from lineuplab.errors import InputError
-from lineuplab.nulls.cleaning import Floats
 from lineuplab.nulls.wording import listed
 from lineuplab.spec import Spec, parse_spec
 
@@ -22,7 +22,7 @@ MIN_ROWS, MAX_ROWS = 6, 100_000
 MAX_SIZE = 10
 POWER_SIMULATIONS = 10_000
 # Above this many rows the Breusch–Pagan statistic's limiting distribution is as good as a simulation.
-MOST_SIMULATED_ROWS = 1_000
+MAX_SIMULATED_ROWS = 1_000
 
 
 @dataclass(frozen=True)
@@ -138,7 +138,7 @@ def conventional_power(effect: str, size: float, n: int, *, level: float = 0.05)
         raise InputError(f"The level must be between 0 and 1, not {level}.", field="level")
     if effect == "unequal_variance":
         critical = stats.chi2.isf(level, 1)
-        if n > MOST_SIMULATED_ROWS:
+        if n > MAX_SIMULATED_ROWS:
             return float(stats.ncx2.sf(critical, 1, 2 * n * size**2))
         rng, rejected = np.random.default_rng(0), 0
         for _ in range(POWER_SIMULATIONS // 500):

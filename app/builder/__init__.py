@@ -1,1 +1,1 @@
-"""The pages on which a researcher builds lineups and looks after them."""
+"""From a question about data to an order for lineups, one at a time or in bulk."""

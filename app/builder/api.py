@@ -1,25 +1,45 @@
 from fastapi import APIRouter
+from pydantic import BaseModel, ConfigDict, Field
 
 from app import db
 from app.accounts.auth import Researcher
-from app.builder import upkeep
-from app.lineups.api import LineupState, state_of
-from app.lineups.service import get_lineup
+from app.builder import bulk
+from app.datasets.service import get_dataset
+from app.lineups import listing, service
+from app.lineups.factors import Factors
+from app.lineups.schemas import LineupState, state_of
+from app.web.text import Line, Prose
 
 router = APIRouter(prefix="/lineups", tags=["lineups"])
 
 
-@router.patch("/{lineup_id}")
-def change_lineup(user: Researcher, lineup_id: str, changes: upkeep.Changes) -> LineupState:
-    """Possible until a study that uses the lineup opens."""
-    with db.write() as session:
-        lineup = get_lineup(session, user, lineup_id)
-        upkeep.change(session, lineup, changes)
-        return state_of(lineup)
+class NewLineup(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    dataset_id: str
+    spec: bulk.AskedSpec
+    title: Line = ""
+    question: Line = ""
+    explanation: Prose = Field("", description="Shown only after a reveal.")
+    factors: Factors = {}
 
 
-@router.delete("/{lineup_id}", status_code=204)
-def delete_lineup(user: Researcher, lineup_id: str) -> None:
-    """Possible unless the lineup is in a study."""
+@router.post("", status_code=201)
+def create_lineup(user: Researcher, body: NewLineup) -> LineupState:
+    """The lineup is built in the background: ask for its state until it is no longer `building`."""
+    details = body.model_dump(exclude={"dataset_id", "spec"})
     with db.write() as session:
-        upkeep.delete_lineups(session, user, [get_lineup(session, user, lineup_id).id])
+        dataset = get_dataset(session, user, body.dataset_id)
+        return state_of(service.create_lineup(session, dataset, body.spec, **details))
+
+
+@router.post("/bulk", status_code=201)
+def create_batch(user: Researcher, order: bulk.Order) -> listing.BatchState:
+    """A lineup for every data set, design and set of decoys. If one is refused, none is stored."""
+    return batch_state(user, bulk.place_order(user, order))
+
+
+@router.get("/bulk/{batch_id}")
+def batch_state(user: Researcher, batch_id: str) -> listing.BatchState:
+    with db.read() as session:
+        return listing.batch_state(session, user, batch_id)[0]

@@ -11,24 +11,14 @@ from sqlalchemy.orm import Session
 from starlette.datastructures import FormData
 
 from app.accounts.models import User
-from app.builder.drafts import Adviser, Draft, draft_of, following, read_draft
-from app.builder.editor import choices, spec_of
+from app.builder import bulk
+from app.builder.drafts import Adviser, Draft, choices, draft_of, following, read_draft, spec_of
+from app.builder.forms import PLOTS, PlotValues, beside_its_field, columns_of, fields_of, read_part
+from app.builder.suggestions import columns_in
 from app.datasets.service import datasets_of, load_frame
-from app.lineups import bulk
 from app.lineups.factors import read_factors
-from app.lineups.forms import (
-    PLOTS,
-    PlotValues,
-    beside_its_field,
-    columns_of,
-    fields_of,
-    read_json,
-    read_part,
-    text_in,
-    texts_in,
-)
 from app.lineups.service import checked_columns
-from app.lineups.suggestions import columns_in
+from app.web.forms import read_json, text_in, texts_in
 from lineuplab.errors import InputError
 from lineuplab.plots import AnyPlot
 from lineuplab.simulate import EFFECTS
@@ -149,7 +139,7 @@ class BulkForm:
         return Adviser(columns_of(self.described), partial(load_frame, own[0]) if own else None)
 
     def context(self) -> dict[str, Any]:
-        """For templates/lineups/bulk_choices.html."""
+        """For templates/builder/bulk_choices.html."""
         state, adviser = self.state, self.adviser
         context = {
             "state": state,

@@ -6,10 +6,11 @@ from fastapi import APIRouter, Request, Response
 
 from app import db
 from app.accounts.auth import Researcher
-from app.builder import upkeep
+from app.builder import bulk
 from app.builder.bulk_form import BulkForm, State
-from app.lineups import bulk, listing
-from app.lineups.forms import Posted
+from app.lineups import listing
+from app.studies.access import drafts_of
+from app.web.forms import Posted
 from app.web.responses import page, redirect
 from app.web.text import plural
 from lineuplab.errors import InputError
@@ -22,7 +23,7 @@ def bulk_page(request: Request, user: Researcher, dataset: str = "") -> Response
     with db.read() as session:
         state = State(simulated=False, dataset_ids=[dataset]) if dataset else State()
         form = BulkForm.opening(session, user, state)
-        return page(request, "lineups/bulk.html", batches=listing.batches_of(session, user), **form.context())
+        return page(request, "builder/bulk.html", batches=listing.batches_of(session, user), **form.context())
 
 
 @router.post("/check")
@@ -32,7 +33,7 @@ def check(request: Request, user: Researcher, form: Posted) -> dict[str, Any]:
         asked = BulkForm.read(session, user, form)
     answer: dict[str, Any] = {"before": asked.state.model_dump_json()}
     if asked.needs_redrawing:
-        answer["form"] = bytes(page(request, "lineups/bulk_choices.html", **asked.context()).body).decode()
+        answer["form"] = bytes(page(request, "builder/bulk_choices.html", **asked.context()).body).decode()
     try:
         order = asked.order(form)
         bulk.check_order(order)
@@ -60,10 +61,10 @@ def batch_page(request: Request, user: Researcher, batch_id: str) -> Response:
         batch, lineups = listing.batch_state(session, user, batch_id)
         return page(
             request,
-            "lineups/batch.html",
+            "builder/batch.html",
             batch=batch,
             first=next((lineup for lineup in lineups if lineup.status == "ready"), None),
             levels=listing.levels_of(lineups),
             distinct_data=len({lineup.data_key for lineup in lineups}),
-            drafts=upkeep.drafts_of(session, user),
+            drafts=drafts_of(session, user),
         )

@@ -8,9 +8,7 @@ from typing import Any
 from pydantic import BaseModel, field_validator
 from starlette.datastructures import FormData
 
-from app.builder.regressions import suiting_its_response, with_its_curve
-from app.builder.subjects import Read, Subjects
-from app.lineups.forms import (
+from app.builder.forms import (
     NULLS,
     PLOTS,
     Column,
@@ -21,10 +19,10 @@ from app.lineups.forms import (
     fields_of,
     part_form,
     read_part,
-    text_in,
 )
-from app.lineups.service import checked_columns
-from app.lineups.suggestions import (
+from app.builder.regressions import suiting_its_response, with_its_curve
+from app.builder.subjects import Read, Subjects
+from app.builder.suggestions import (
     MODELS,
     OWN_DECOYS,
     QUESTIONS,
@@ -34,6 +32,8 @@ from app.lineups.suggestions import (
     suggest_null,
     suggest_plot,
 )
+from app.lineups.service import checked_columns
+from app.web.forms import text_in
 from lineuplab.errors import InputError
 from lineuplab.nulls.families import FAMILIES
 from lineuplab.nulls.generalised import FAMILY_LINKS
@@ -289,3 +289,21 @@ def following(values: Values, old: Values, new: Values) -> Values:
                     else (now if value == was else value)
                 )
     return values
+
+
+PROTOCOL = ("panels", "rorschach", "context")
+
+
+def choices(adviser: Adviser, draft: Draft) -> dict[str, Any]:
+    """For templates/builder/choices.html."""
+    return {
+        "draft": draft,
+        "questions": adviser.questions() | {draft.question: QUESTIONS[draft.question].text},
+        "null_form": adviser.null_form(draft),
+        "plot_form": adviser.plot_form(draft),
+    }
+
+
+def spec_of(draft: Draft, form: FormData) -> Spec:
+    protocol = {name: text for name in PROTOCOL if (text := text_in(form, name))}
+    return parse_spec({"null": draft.null, "plot": draft.plot, **protocol})

@@ -1,151 +1,132 @@
-"""The list of lineups, and the page of one."""
+"""The builder: from a question about one data set to a lineup."""
 
-import math
-from typing import Annotated, Literal
+from dataclasses import dataclass
+from functools import partial
+from typing import Annotated, Any
 
-from fastapi import APIRouter, Form, Query, Request, Response
-from pydantic import Field
-from sqlalchemy import select
+from fastapi import APIRouter, Form, Request, Response
+from pydantic import TypeAdapter
+from starlette.datastructures import FormData
 
 from app import db
 from app.accounts.auth import Researcher
-from app.builder import upkeep
+from app.accounts.models import User
+from app.builder import previews
+from app.builder.drafts import PROTOCOL, Adviser, Draft, choices, draft_of, read_draft, spec_of
+from app.builder.forms import beside_its_field, columns_of
+from app.builder.suggestions import OWN_DECOYS, QUESTIONS
 from app.datasets.models import Dataset
-from app.errors import NotFound
-from app.lineups import listing, service
-from app.lineups.factors import read_factors
-from app.lineups.forms import Posted, picked, text_in
-from app.lineups.models import Lineup
-from app.studies import service as studies
-from app.studies.access import access_of, get_study
+from app.datasets.service import datasets_of, get_dataset, load_frame
+from app.lineups import service
+from app.lineups.recipes import get_recipe, recipe_dataset
+from app.web.forms import Posted, read_json, text_in
 from app.web.responses import page, redirect
-from app.web.text import plural
+from app.web.text import Line
 from lineuplab.errors import InputError
+from lineuplab.examples import DATASETS, RECIPES
+from lineuplab.spec import Spec, parse_spec
 
-PER_PAGE = 100
-MOST_LEVELS_OFFERED = 40
-
-router = APIRouter(prefix="/lineups", form_limits={"max_fields": studies.MAX_LINEUPS + 100})
-
-
-class Paged(listing.Filter):
-    page: int = Field(1, ge=1)
+router = APIRouter(prefix="/lineups/new", form_limits={"max_fields": 20_000})
 
 
-class Chosen(listing.Filter):
-    """The ticked lineups, or with `everything` all that the filter lets through."""
-
-    action: Literal["study", "delete", "retry"]
-    lineup_ids: list[str] = Field([])
-    everything: bool = False
-    study_id: str = ""
+def adviser_of(dataset: Dataset) -> Adviser:
+    return Adviser(columns_of(dataset.columns), partial(load_frame, dataset.id))
 
 
 @router.get("")
-def lineups_page(request: Request, user: Researcher, wanted: Annotated[Paged, Query()]) -> Response:
+def builder_page(
+    request: Request,
+    user: Researcher,
+    dataset: str = "",
+    question: str = "",
+    recipe: str = "",
+    like: str = "",
+) -> Response:
     with db.read() as session:
-        found = listing.find(session, user, wanted)
-        unfiltered = listing.Filter(batch=wanted.batch, dataset=wanted.dataset)
-        query = wanted.model_dump(exclude={"page"}, exclude_defaults=True)
-        narrowed = query != unfiltered.model_dump(exclude_defaults=True)
-        levels = listing.levels_of(listing.find(session, user, unfiltered) if narrowed else found)
-        last = max(math.ceil(len(found) / PER_PAGE), 1)
-        number = min(wanted.page, last)
-        return page(
-            request,
-            "lineups/list.html",
-            lineups=found[(number - 1) * PER_PAGE : number * PER_PAGE],
-            total=len(found),
-            number=number,
-            last=last,
-            wanted=wanted,
-            query=query,
-            levels={name: each for name, each in levels.items() if 1 < len(each) <= MOST_LEVELS_OFFERED},
-            batches=listing.batches_of(session, user),
-            drafts=upkeep.drafts_of(session, user),
-        )
+        if not dataset:
+            # Each example opens on the first of the gallery's lineups that shows all its rows.
+            starts = {each.dataset: each.slug for each in reversed(RECIPES.values()) if not each.rows}
+            examples = {starts[slug]: each for slug, each in DATASETS.items() if slug in starts}
+            return page(
+                request, "builder/choose.html", datasets=datasets_of(session, user), examples=examples
+            )
+        chosen = get_dataset(session, user, dataset)
+        stored = service.get_lineup(session, user, like).spec if like else None
+    spec = parse_spec(stored) if stored else RECIPES[recipe].spec if recipe in RECIPES else None
+    adviser = adviser_of(chosen)
+    draft = draft_of(spec) if spec else adviser.opening(question)
+    protocol = {name: getattr(spec, name) if spec else Spec.model_fields[name].default for name in PROTOCOL}
+    return page(request, "builder/builder.html", dataset=chosen, protocol=protocol, **choices(adviser, draft))
 
 
-@router.post("/chosen")
-def act_on_chosen(user: Researcher, chosen: Annotated[Chosen, Form()]) -> Response:
+@router.post("/example")
+def open_example(user: Researcher, recipe: Annotated[str, Form()]) -> Response:
+    found = get_recipe(recipe)
+    with db.write() as session:
+        dataset = recipe_dataset(session, user, found)
+    return redirect("/lineups/new", dataset=dataset.id, recipe=found.slug)
+
+
+@dataclass(frozen=True)
+class _Asked:
+    dataset: Dataset
+    adviser: Adviser
+    draft: Draft
+    needs_redrawing: bool
+
+    def spec(self, form: FormData) -> Spec:
+        try:
+            spec = spec_of(self.draft, form)
+            service.planned_from(self.dataset, spec)
+        except InputError as error:
+            raise beside_its_field(error, {"null": self.draft.null, "plot": self.draft.plot}) from None
+        return spec
+
+
+def _asked(user: User, form: FormData) -> _Asked:
     with db.read() as session:
-        ticked = set(chosen.lineup_ids)
-        found = listing.find(session, user, chosen if chosen.everything else listing.Filter())
-        lineups = [each for each in found if chosen.everything or each.id in ticked]
-        batch = next((each for each in listing.batches_of(session, user) if each.id == chosen.batch), None)
-    if ticked - {each.id for each in lineups} and not chosen.everything:
-        raise NotFound("You have no such lineup.")
-    if not lineups:
-        raise InputError("Tick at least one lineup.")
-    if len(lineups) > studies.MAX_LINEUPS:
-        raise InputError(f"Choose at most {studies.MAX_LINEUPS:,} lineups at a time.")
-    ids = [each.id for each in lineups]
+        dataset = get_dataset(session, user, text_in(form, "dataset"))
+    adviser = adviser_of(dataset)
+    typed = read_draft(form)
+    before = read_json(form, "before", Draft) if "before" in form else typed
+    draft = adviser.settle(typed, before)
+    return _Asked(dataset, adviser, draft, draft != typed or draft.shape != before.shape)
+
+
+@router.post("/preview")
+def preview(request: Request, user: Researcher, form: Posted) -> dict[str, Any]:
+    """Checks the choices, gives the form again if it must change, and has decoys drawn."""
+    asked = _asked(user, form)
+    answer: dict[str, Any] = {"before": asked.draft.model_dump_json()}
+    if asked.needs_redrawing:
+        drawn = page(request, "builder/choices.html", **choices(asked.adviser, asked.draft))
+        answer["form"] = bytes(drawn.body).decode()
+    spec = None
+    try:
+        spec = asked.spec(form)
+        answer["hypothesis"] = spec.null.hypothesis()
+    except InputError as error:
+        answer["error"] = {"detail": str(error), "field": error.field}
     with db.write() as session:
-        if chosen.action == "retry":
-            upkeep.retry_failed(session, user, ids)
-            return Response(status_code=204)
-        if chosen.action == "delete":
-            deleted = upkeep.delete_lineups(session, user, ids)
-            kept = f" Kept {len(ids) - deleted:,}, which studies use." if deleted < len(ids) else ""
-            return redirect("/lineups", notice=f"Deleted {plural(deleted, 'lineup')}.{kept}")
-        if chosen.study_id:
-            study = get_study(session, user, chosen.study_id, "editor", lock=True)
-            studies.add_lineups(session, user, study, ids)
-        else:
-            several = batch.name if batch else f"Study of {len(ids):,} lineups"
-            study = studies.create_study(session, user, several if ids[1:] else lineups[0].title, ids)
-    return redirect(f"/studies/{study.id}")
+        previews.drop(session, user, text_in(form, "replaces"))
+        # Of a few supplied decoys, each one shown here could be ruled out in the lineup.
+        if spec and spec.null.kind not in OWN_DECOYS:
+            answer["job"] = previews.start(session, user, asked.dataset, spec)
+    return answer
 
 
-@router.get("/{lineup_id}")
-def lineup_page(request: Request, user: Researcher, lineup_id: str, pick: str = "") -> Response:
-    with db.read() as session:
-        lineup = service.get_lineup(session, user, lineup_id)
-        using = upkeep.studies_using(session, lineup)
-        stored = select(Lineup.explained_image.is_not(None), Lineup.panel_data.is_not(None))
-        has_real_panel, has_data = session.execute(stored.where(Lineup.id == lineup.id)).one()
-        return page(
-            request,
-            "lineups/one.html",
-            lineup=lineup,
-            revealed=service.is_revealed(session, user, lineup),
-            pick=picked(pick, lineup.panels),
-            has_real_panel=has_real_panel,
-            has_data=has_data,
-            dataset=session.scalar(select(Dataset).filter_by(id=lineup.dataset_id, owner_id=user.id)),
-            can_copy=service.why_no_fresh_copy(session, lineup) is None,
-            in_a_study=bool(using),
-            studies=[study for study in using if access_of(session, user, study)],
-            frozen=upkeep.is_frozen(using),
-            drafts=[study for study in upkeep.drafts_of(session, user) if study not in using],
-        )
+@router.post("/preview/{job_id}")
+def collect_preview(user: Researcher, job_id: str) -> dict[str, Any]:
+    return previews.collect(user, job_id)
 
 
-@router.post("/{lineup_id}/reveal")
-def reveal(user: Researcher, lineup_id: str, pick: Annotated[str, Form()] = "") -> Response:
+@router.post("")
+def make_lineup(user: Researcher, form: Posted) -> Response:
+    asked = _asked(user, form)
+    spec, key = asked.spec(form), asked.draft.question
+    title = TypeAdapter(Line).validate_python(text_in(form, "title"))
     with db.write() as session:
-        lineup = service.get_lineup(session, user, lineup_id)
-        service.reveal(session, user, lineup)
-    return redirect(f"/lineups/{lineup.id}", pick=picked(pick, lineup.panels))
-
-
-@router.post("/{lineup_id}/copy")
-def copy(user: Researcher, lineup_id: str) -> Response:
-    with db.write() as session:
-        fresh = service.fresh_copy(session, service.get_lineup(session, user, lineup_id))
-    return redirect(f"/lineups/{fresh.id}")
-
-
-@router.post("/{lineup_id}/details")
-def change_details(user: Researcher, lineup_id: str, form: Posted) -> Response:
-    typed: dict[str, object] = {
-        name: text_in(form, name) for name in ("title", "question", "explanation") if name in form
-    }
-    if "factors" in form:
-        typed["factors"] = read_factors(text_in(form, "factors"))
-    if "notes" in form:
-        typed["notes"] = list(filter(str.strip, text_in(form, "notes").splitlines()))
-    changes = upkeep.Changes.model_validate(typed)
-    with db.write() as session:
-        upkeep.change(session, service.get_lineup(session, user, lineup_id), changes)
-    return redirect(f"/lineups/{lineup_id}", notice="Saved.")
+        previews.drop(session, user, text_in(form, "replaces"))
+        question = "" if key == "other" else QUESTIONS[key].text
+        lineup = service.create_lineup(session, asked.dataset, spec, title=title, question=question)
+    return redirect(f"/lineups/{lineup.id}")

@@ -14,15 +14,16 @@ from sqlalchemy.orm import Session
 
 from app import db
 from app.accounts.models import User
+from app.builder.forms import beside_its_field
 from app.datasets.models import Dataset
 from app.jobs import service as jobs
 from app.jobs.models import Job
 from app.lineups.building import draw, frame_as_asked
-from app.lineups.forms import beside_its_field
+from lineuplab.aliases import Progress
 from lineuplab.errors import InputError
 from lineuplab.spec import Spec, parse_spec
 
-MOST_PANELS = 12
+MAX_PANELS = 12
 TILE_PX = 440
 PRIORITY = 10
 # So that a few tabs can work side by side.
@@ -47,7 +48,7 @@ def drop(session: Session, user: User, job_id: str) -> None:
 
 
 def start(session: Session, user: User, dataset: Dataset, spec: Spec) -> str:
-    decoys = spec.model_copy(update={"rorschach": True, "panels": min(spec.panels, MOST_PANELS)})
+    decoys = spec.model_copy(update={"rorschach": True, "panels": min(spec.panels, MAX_PANELS)})
     job = jobs.submit(
         session,
         preview,
@@ -76,7 +77,7 @@ def collect(user: User, job_id: str) -> dict[str, Any]:
 
 @jobs.task
 def preview(
-    progress: jobs.Progress, job_id: str, dataset_id: str, fingerprint: str, spec: dict[str, Any]
+    progress: Progress, job_id: str, dataset_id: str, fingerprint: str, spec: dict[str, Any]
 ) -> dict[str, Any] | None:
     checked_at = time.monotonic()
 

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
-from app.lineups.forms import NULLS, Column, Values, fields_of
-from app.lineups.suggestions import family_for
+from app.builder.forms import NULLS, Column, Values, fields_of
+from app.builder.suggestions import family_for
 from lineuplab.nulls.formula import syntax
 from lineuplab.nulls.formula.terms import parse_formula
 

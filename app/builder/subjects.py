@@ -6,9 +6,9 @@ from collections.abc import Callable, Sequence
 from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
-from app.lineups.forms import Column, Values
-from app.lineups.suggestions import SUBJECT, columns_in
-from lineuplab.nulls.layout import FEWEST_SUBJECTS, is_constant_within
+from app.builder.forms import Column, Values
+from app.builder.suggestions import SUBJECT, columns_in
+from lineuplab.nulls.layout import MIN_SUBJECTS, is_constant_within
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -29,7 +29,7 @@ class Subjects:
         named = [
             column
             for column in self._columns
-            if SUBJECT.fullmatch(column.name) and (column.distinct or 0) >= FEWEST_SUBJECTS
+            if SUBJECT.fullmatch(column.name) and (column.distinct or 0) >= MIN_SUBJECTS
         ]
         if not named or self._read is None:
             return None

@@ -20,8 +20,8 @@ from app.witnesses.models import COUNTS, Answer, Trial, Witness
 from lineuplab.inference import Score, Tally, choose_alpha, score_tally
 from lineuplab.inference.formats import count_text, p_text
 
-_MOST_COMMENTS = 40
-_MOST_REASONS = 4
+_MAX_COMMENTS = 40
+_MAX_REASONS = 4
 _LEADERS = {"revealed": 3, "finished": 8}
 _ACTIONS = {"lobby": "Start voting", "voting": "Close the vote", "votes": "Reveal", "revealed": "Next lineup"}
 
@@ -119,8 +119,8 @@ def _votes(session: Session, study: Study, lineup: Lineup) -> dict[str, Any]:
         "tallies": tallies,
         "evaluations": result.tally.evaluations,
         "favourites": [panel for panel, count in enumerate(tallies, 1) if count and count == max(tallies)],
-        "reasons": Counter(reason for row in rows for reason in row.reasons or ()).most_common(_MOST_REASONS),
-        "comments": [row.comment for row in rows if row.comment][:_MOST_COMMENTS],
+        "reasons": Counter(reason for row in rows for reason in row.reasons or ()).most_common(_MAX_REASONS),
+        "comments": [row.comment for row in rows if row.comment][:_MAX_COMMENTS],
     }
     if study.stage == "revealed":
         explained = select(Lineup.explained_image.is_not(None)).where(Lineup.id == lineup.id)

@@ -18,7 +18,7 @@ from lineuplab.forward.sample import MAX_COLUMNS, as_text
 from lineuplab.tables import find_column
 
 router = APIRouter(prefix="/forward")
-MOST_LEVELS = 100
+MAX_LEVELS = 100
 EXAMPLES = {
     "forgeries": ("banknotes", SearchOptions(where_column="status", where_values=["counterfeit"])),
     "banknotes": ("banknotes", SearchOptions(label="status")),
@@ -85,9 +85,9 @@ def column_levels(user: Researcher, dataset: str, column: str) -> dict[str, Any]
     with db.read() as session:
         name = find_column(column, [entry["name"] for entry in get_dataset(session, user, dataset).columns])
     counts = load_frame(dataset, [name])[name].value_counts()
-    common = counts[counts > 0].iloc[:MOST_LEVELS].sort_index()
+    common = counts[counts > 0].iloc[:MAX_LEVELS].sort_index()
     levels = zip(as_text(common.index.to_series()).tolist(), common.tolist(), strict=True)
-    return {"levels": list(levels), "more": max(len(counts) - MOST_LEVELS, 0)}
+    return {"levels": list(levels), "more": max(len(counts) - MAX_LEVELS, 0)}
 
 
 @router.post("")

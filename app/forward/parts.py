@@ -14,6 +14,7 @@ from app.forward.models import ForwardPart, ForwardSearch, status_of
 from app.forward.options import SearchOptions
 from app.jobs import service as jobs
 from lineuplab import forward
+from lineuplab.aliases import Progress
 from lineuplab.errors import InputError
 from lineuplab.forward.analysis import envelopes_json, fan_json, groups_json
 from lineuplab.forward.boxcox import transform
@@ -89,19 +90,19 @@ def _keep(key: str, result: dict[str, Any]) -> None:
 
 
 @jobs.task
-def simulate(progress: jobs.Progress, key: str, **arguments: Any) -> None:
+def simulate(progress: Progress, key: str, **arguments: Any) -> None:
     _keep(key, envelopes_json(forward.simulate_envelopes(**arguments, rng=SEED, progress=progress)))
 
 
 @jobs.task
-def find_groups(progress: jobs.Progress, key: str, search_id: str) -> None:
+def find_groups(progress: Progress, key: str, search_id: str) -> None:
     sample, _, options = storage.load(search_id)
     starts = forward.random_starts(transform(sample, options.lambdas), rng=SEED, progress=progress)
     _keep(key, {"groups": groups_json(sample, starts), **view.starts_curves(starts, sample.v)})
 
 
 @jobs.task
-def try_powers(progress: jobs.Progress, key: str, search_id: str, column: str) -> None:
+def try_powers(progress: Progress, key: str, search_id: str, column: str) -> None:
     sample, _, options = storage.load(search_id)
     tests = forward.fan(
         sample, column, lambdas=options.lambdas, m0=options.m0, theta=options.theta, progress=progress

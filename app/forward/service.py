@@ -17,6 +17,7 @@ from app.forward.models import ForwardSearch
 from app.forward.options import SearchOptions
 from app.jobs import service as jobs
 from app.lineups.service import create_lineup
+from lineuplab.aliases import Progress
 from lineuplab.forward import Analysis, take_sample
 from lineuplab.forward.analysis import analyse
 from lineuplab.forward.boxcox import transform
@@ -32,7 +33,7 @@ if TYPE_CHECKING:
 
 PlotKind = Literal["forward_dmin", "forward_distances"]
 # A tenth of what the command allows: a server's workers are shared.
-MOST_SIMULATION_WORK = 1e12
+MAX_SIMULATION_WORK = 1e12
 
 
 def number_columns(dataset: Dataset) -> list[str]:
@@ -71,7 +72,7 @@ def create_search(user: User, dataset_id: str, options: SearchOptions) -> str:
     if options.simulations is None:
         options.simulations = affordable_simulations(sample.n, sample.v)
     elif options.simulations:
-        check_simulations(sample.n, sample.v, options.simulations, most_work=MOST_SIMULATION_WORK)
+        check_simulations(sample.n, sample.v, options.simulations, most_work=MAX_SIMULATION_WORK)
     labels = as_text(frame[options.label].iloc[sample.rows - 1]).tolist() if options.label else []
     subset = [", ".join(options.where_values), options.rows.strip() and f"rows {options.rows.strip()}"]
     search = ForwardSearch(
@@ -91,7 +92,7 @@ def create_search(user: User, dataset_id: str, options: SearchOptions) -> str:
 
 
 @jobs.task
-def run(progress: jobs.Progress, search_id: str) -> None:
+def run(progress: Progress, search_id: str) -> None:
     sample, labels, options = storage.load(search_id)
     found = analyse(sample, m0=options.m0, theta=options.theta, lambdas=options.lambdas, progress=progress)
     data = gzip.compress(json.dumps(view.page_data(found, labels, options), allow_nan=False).encode(), 3)

@@ -14,9 +14,9 @@ from lineuplab.forward.signal import first_exceedance, monitored_from
 from lineuplab.forward.start import cross_products, ellipse_scale, ellipse_scores, smallest_start
 from lineuplab.forward.stepping import fit, with_intercept
 
-MOST_STEPS = 200
-MOST_CURVES = 500
-MOST_POINTS = 3000
+MAX_STEPS = 200
+MAX_CURVES = 500
+MAX_POINTS = 3000
 RESUPERIMPOSED_LEVELS = (0.01, 0.5, 0.99, 0.999)
 
 
@@ -28,7 +28,7 @@ def _rounded(values: ArrayLike, digits: int = 4) -> Any:
 
 def page_data(found: Analysis, labels: list[str], options: SearchOptions) -> dict[str, Any]:
     search, sample = found.search, found.search.sample
-    steps = thin(search.steps, MOST_STEPS)
+    steps = thin(search.steps, MAX_STEPS)
     late = search.distances(thin(steps[len(steps) // 2 :], 20))
     design = with_intercept(sample.standard)
     triangle = np.tril_indices(sample.v + 1)
@@ -51,8 +51,8 @@ def page_data(found: Analysis, labels: list[str], options: SearchOptions) -> dic
         "searched": sample.standard.tolist() if sample.is_unrounded else None,
         "ellipses": _ellipses(found, options),
         "fits": [{"m": int(m), "root": fit(design[search.inside(m)])[0][triangle].tolist()} for m in steps],
-        "curves": telling_units(late, MOST_CURVES).tolist(),
-        "points": telling_units(late, MOST_POINTS).tolist(),
+        "curves": telling_units(late, MAX_CURVES).tolist(),
+        "points": telling_units(late, MAX_POINTS).tolist(),
         "envelopes": {
             "steps": envelopes.steps.tolist(),
             "unscaled": _rounded(envelopes.unscaled),

@@ -10,9 +10,9 @@ from app.errors import NotFound
 from app.gallery import rounds
 from app.gallery.entries import RORSCHACH, SECTIONS, entry_after, get_entry, recipe_to_copy
 from app.gallery.models import Round
-from app.lineups.forms import picked
 from app.lineups.recipes import lineup_from_recipe
 from app.studies.service import create_study
+from app.web.forms import picked
 from app.web.responses import page, redirect
 from lineuplab.examples import RECIPES
 

@@ -21,6 +21,7 @@ from app.lineups.recipes import recipe_data
 from app.lineups.same_data import core_columns, data_key
 from app.orm import digest, now
 from app.studies.models import Study, StudyLineup
+from lineuplab.aliases import Progress
 
 ROUNDS = 8
 RETRY_AFTER = timedelta(minutes=1)
@@ -79,7 +80,7 @@ def have_drawn(round_: Round) -> None:
 
 
 @jobs.task
-def draw_round(progress: jobs.Progress, round_id: str) -> None:
+def draw_round(progress: Progress, round_id: str) -> None:
     with db.read() as session:
         round_ = session.get(Round, round_id)
     if round_ is None or round_.columns:

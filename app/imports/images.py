@@ -16,6 +16,7 @@ from app.imports.models import DraftLineup, ImageImport
 from app.jobs import service as jobs
 from app.lineups.models import Lineup
 from app.orm import new_id, now
+from lineuplab.aliases import Progress
 from lineuplab.errors import InputError
 from lineuplab.images.problems import ProblemsError
 from lineuplab.images.regions import Margins
@@ -44,7 +45,7 @@ def start(
 
 
 @jobs.task
-def check(progress: jobs.Progress, import_id: str) -> None:
+def check(progress: Progress, import_id: str) -> None:
     from lineuplab.images.prepare import prepare
 
     with db.read() as session:

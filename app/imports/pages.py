@@ -6,6 +6,8 @@ from sqlalchemy import select
 
 from app import db
 from app.accounts.auth import Researcher
+from app.builder.forms import read_plot
+from app.builder.plot_picker import plot_picker
 from app.datasets import forms
 from app.datasets.api import MAX_BODY_BYTES
 from app.datasets.pages import OwnDataset
@@ -14,9 +16,8 @@ from app.errors import NotFound
 from app.imports import decoys, images
 from app.imports.api import MAX_ZIP_BODY_BYTES, start_import
 from app.imports.models import DraftLineup
-from app.lineups.forms import Posted, read_plot
 from app.lineups.models import Lineup
-from app.lineups.plot_picker import plot_picker
+from app.web.forms import Posted
 from app.web.responses import page, redirect
 from app.web.text import Line
 from app.web.urls import url

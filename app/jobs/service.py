@@ -17,11 +17,11 @@ from app import db
 from app.errors import Conflict, TooMany, Unavailable
 from app.jobs.models import Job
 from app.orm import now
+from lineuplab.aliases import Progress
 from lineuplab.errors import InputError
 
 MAX_WAITING_JOBS = 5000
 
-Progress = Callable[[float], None]
 Task = Callable[..., dict[str, Any] | None]
 SomeTask = TypeVar("SomeTask", bound=Task)
 

@@ -15,6 +15,7 @@ from app.jobs import service as jobs
 from app.lineups.keys import pool_key
 from app.lineups.models import Lineup
 from lineuplab import protocol
+from lineuplab.aliases import Progress
 from lineuplab.inference.formats import p_text
 from lineuplab.nulls import Replicates
 from lineuplab.sheet import Sheet, grid_for
@@ -59,7 +60,7 @@ def frame_as_asked(dataset_id: str | None, fingerprint: str | None, spec: Spec) 
 def draw(
     frame: pd.DataFrame,
     spec: Spec,
-    progress: jobs.Progress,
+    progress: Progress,
     *,
     seed: int | None = None,
     decoy_seed: int | None = None,
@@ -72,7 +73,7 @@ def draw(
 
 
 @jobs.task
-def build(progress: jobs.Progress, lineup_id: str) -> None:
+def build(progress: Progress, lineup_id: str) -> None:
     with db.read() as session:
         stored = session.get(Lineup, lineup_id)
     if stored is None or stored.ready:

@@ -15,6 +15,7 @@ from app.lineups.models import Lineup
 from app.results.models import Fit, Prediction
 from app.results.service import Results, study_results
 from app.studies.models import Study
+from lineuplab.aliases import Progress
 from lineuplab.errors import InputError
 from lineuplab.inference import Comparison, Distance, compare
 from lineuplab.inference.distances import Difficulty, overall_difficulty, plot_distances
@@ -56,7 +57,7 @@ def start_fit(session: Session, user: User, study: Study, factor: str, baseline:
 
 
 @jobs.task
-def fit_model(progress: jobs.Progress, study_id: str, factor: str, baseline: str | None) -> None:
+def fit_model(progress: Progress, study_id: str, factor: str, baseline: str | None) -> None:
     with db.read() as session:
         study = session.get(Study, study_id)
         if study is None:
@@ -97,7 +98,7 @@ def start_predicting(session: Session, user: User, lineups: Sequence[Lineup]) ->
 
 
 @jobs.task
-def predict(progress: jobs.Progress, lineup_ids: list[str]) -> None:
+def predict(progress: Progress, lineup_ids: list[str]) -> None:
     for done, lineup_id in enumerate(lineup_ids):
         progress(done / len(lineup_ids))
         with db.read() as session:

@@ -111,7 +111,7 @@ def archive_zip(user: Researcher, study_id: str) -> Response:
     return ZipResponse(archive(study), headers=attachment(_file_name(study, "archive.zip")))
 
 
-@router.post("/results/upload", status_code=201, max_body_size=uploads.MOST_BYTES)
+@router.post("/results/upload", status_code=201, max_body_size=uploads.MAX_BYTES)
 def upload_answers(
     user: Researcher,
     file: UploadFile,

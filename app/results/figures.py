@@ -11,7 +11,7 @@ from lineuplab.inference import Comparison, Plan, Score, chance_distribution, de
 from lineuplab.inference.formats import count_text
 from lineuplab.inference.power import PowerPoint, Rate
 
-_MOST_BARS = 60
+_MAX_BARS = 60
 
 
 def against_chance(score: Score) -> Chart | None:
@@ -20,7 +20,7 @@ def against_chance(score: Score) -> Chart | None:
         return None
     chances = chance_distribution(score.evaluations, score.panels, score.alpha)
     needed = detections_needed(score.evaluations, panels=score.panels, alpha=score.alpha)
-    width = math.ceil(len(chances) / _MOST_BARS)
+    width = math.ceil(len(chances) / _MAX_BARS)
     # A bar starts where significance does, so that none is of two colours.
     starts = sorted({0, *range((needed or 0) % width, len(chances), width)})
     heights = np.add.reduceat(chances, starts)

@@ -149,9 +149,9 @@ def export_page(request: Request, user: Researcher, study_id: str) -> Response:
 
 @router.get("/results/upload")
 def upload_page(request: Request, user: Researcher) -> Response:
-    return page(request, "results/upload.html", most_answers=uploads.MOST_ANSWERS)
+    return page(request, "results/upload.html", most_answers=uploads.MAX_ANSWERS)
 
 
-@router.post("/results/upload", max_body_size=uploads.MOST_BYTES)
+@router.post("/results/upload", max_body_size=uploads.MAX_BYTES)
 def upload_answers(made: Annotated[dict[str, str], Depends(api.upload_answers)]) -> Response:
     return redirect(f"/studies/{made['id']}/results")

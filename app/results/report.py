@@ -14,7 +14,7 @@ from sqlalchemy.orm import Session
 
 from app.accounts.models import User
 from app.assets import asset_folder
-from app.lineups.forms import NULLS, PLOTS
+from app.builder.forms import NULLS, PLOTS
 from app.lineups.models import Lineup
 from app.orm import now
 from app.results import analyses, service, table, views
@@ -22,7 +22,7 @@ from app.studies.models import Study, StudyLineup
 from app.web.responses import templates
 from app.witnesses.models import Witness
 
-MOST_PICTURES = 24
+MAX_PICTURES = 24
 _PICTURE_PX = 1500
 
 
@@ -42,7 +42,7 @@ def report(session: Session, user: User, study: Study) -> str:
     revealed = service.revealed_to(session, user, results)
     answered = [row for row in results.rows if row.score.evaluations]
     # A study of uploaded answers has no images, and its table says as much as a page for each would.
-    featured = answered[:MOST_PICTURES] if not study.uploaded or len(answered) <= MOST_PICTURES else []
+    featured = answered[:MAX_PICTURES] if not study.uploaded or len(answered) <= MAX_PICTURES else []
     drawn = {row.name: row.lineup for row in featured if row.lineup}
     # Two pictures of the same data give the real panel away: it is the one that they have in common.
     copies = Counter(lineup.data_key for lineup in drawn.values())

@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 
 from app.results.service import Results, Row
 from lineuplab.inference import Score
-from lineuplab.inference.comparison import MOST_LEVELS, in_natural_order
+from lineuplab.inference.comparison import MAX_LEVELS, in_natural_order
 
 PAGE_SIZE = 50
 Item = TypeVar("Item")
@@ -101,7 +101,7 @@ def factor_levels(results: Results) -> dict[str, list[str]]:
     """The factors with several levels, and few enough to choose from or to compare."""
     levels = {factor: {row.factors[factor] for row in results.rows} - {""} for factor in results.factors}
     return {
-        factor: in_natural_order(found) for factor, found in levels.items() if 1 < len(found) <= MOST_LEVELS
+        factor: in_natural_order(found) for factor, found in levels.items() if 1 < len(found) <= MAX_LEVELS
     }
 
 

@@ -14,10 +14,10 @@ from lineuplab.inference import Responses, load_responses, score
 from lineuplab.inference.spreadsheet import guard
 from lineuplab.tables import ReadOptions
 
-MOST_BYTES = 101 * 2**20
-MOST_ANSWERS = 250_000
-MOST_LINEUPS = 20_000
-MOST_COLUMNS = 200
+MAX_BYTES = 101 * 2**20
+MAX_ANSWERS = 250_000
+MAX_LINEUPS = 20_000
+MAX_COLUMNS = 200
 
 
 def upload_answers(
@@ -45,9 +45,9 @@ def _check_size(responses: Responses) -> None:
     if responses.table.empty:
         raise InputError("The file holds no answers that count.")
     for noun, count, most in (
-        ("answers", len(responses.table), MOST_ANSWERS),
-        ("lineups", len(responses.lineups), MOST_LINEUPS),
-        ("columns", len(responses.table.columns), MOST_COLUMNS),
+        ("answers", len(responses.table), MAX_ANSWERS),
+        ("lineups", len(responses.lineups), MAX_LINEUPS),
+        ("columns", len(responses.table.columns), MAX_COLUMNS),
     ):
         if count > most:
             raise InputError(

@@ -14,7 +14,7 @@ from app.results.table import factor_levels
 from lineuplab.errors import InputError
 from lineuplab.inference import formats, power_curves
 from lineuplab.inference.comparison import in_natural_order
-from lineuplab.inference.power import MOST_CURVES, PowerPoint, Rate, detection_by
+from lineuplab.inference.power import MAX_CURVES, PowerPoint, Rate, detection_by
 from lineuplab.inference.responses import number_or_nan, plain_header
 from lineuplab.simulate import EFFECTS, conventional_power
 
@@ -25,7 +25,7 @@ HELPERS: dict[str, Any] = {
     "ratio_text": formats.ratio_text,
     "figures": figures,
 }
-_MOST_PLACES = 100
+_MAX_PLACES = 100
 
 
 @dataclass(frozen=True)
@@ -46,9 +46,7 @@ def breakdown(results: Results, revealed: set[str]) -> Breakdown:
     place = shuffled_to.fillna(table["true_panel"].astype(float).where(table["lineup"].isin(revealed)))
 
     def along(places: Any, title: str) -> Chart | None:
-        rates: dict[Any, Rate] = detection_by(
-            responses, places.where(places.between(0, _MOST_PLACES)).round()
-        )
+        rates: dict[Any, Rate] = detection_by(responses, places.where(places.between(0, _MAX_PLACES)).round())
         return figures.rates_along(rates, title)
 
     return Breakdown(
@@ -125,7 +123,7 @@ def power(results: Results, effect: str | None = None, by: str | None = None) ->
         for factor in results.factors
         if not any(math.isnan(number_or_nan(level)) for level in _levels(results, factor))
     ]
-    splits = [factor for factor, levels in factor_levels(results).items() if len(levels) <= MOST_CURVES]
+    splits = [factor for factor, levels in factor_levels(results).items() if len(levels) <= MAX_CURVES]
     if effect not in effects:
         effect = next((factor for factor in effects if re.search("effect|size", factor, re.I)), "")
     if by is None:

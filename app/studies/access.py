@@ -1,5 +1,6 @@
 """Who may see or change a study."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 from sqlalchemy import ColumnElement, delete, select
@@ -56,3 +57,10 @@ def share(session: Session, owner: User, study: Study, email: str, access: str |
     if access:
         session.add(Colleague(study_id=study.id, user_id=colleague.id, access=access))
     audit.record(session, owner, "share", f"{colleague.email}: {access or 'no access'}", study_id=study.id)
+
+
+def drafts_of(session: Session, user: User) -> Sequence[Study]:
+    """The studies that `user` can still add lineups to."""
+    only_viewed = select(Colleague.study_id).where(Colleague.user_id == user.id, Colleague.access == "viewer")
+    query = select(Study).where(visible_to(user), Study.status == "draft", Study.id.not_in(only_viewed))
+    return session.scalars(query.order_by(Study.created_at.desc())).all()

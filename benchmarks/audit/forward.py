@@ -21,7 +21,7 @@ Recorder = Callable[[np.ndarray, np.random.Generator], np.ndarray]
 FALSE_ALARMS = 0.015
 # The long tail of a lopsided rating is at times just what outliers look like.
 LOPSIDED_ALARMS = 0.03
-LEAST_POWER = 0.9
+MIN_POWER = 0.9
 # A rate fails if one within the promise would come out this badly less often than this.
 CHANCE = 0.001
 STARTS = 60
@@ -195,8 +195,8 @@ def misses(kind: Kind, runs: int) -> list[Rate]:
         wrong = [np.mean(one != (moved[sample.rows - 1] == side)) for side, one in enumerate(members)]
         groups.append(len(wrong) != 2 or max(wrong) > 0.05)
     return [
-        Rate("outliers missed", sum(outliers), len(outliers), 1 - LEAST_POWER),
-        Rate("groups missed", sum(groups), len(groups), 1 - LEAST_POWER),
+        Rate("outliers missed", sum(outliers), len(outliers), 1 - MIN_POWER),
+        Rate("groups missed", sum(groups), len(groups), 1 - MIN_POWER),
     ]
 
 
@@ -212,7 +212,7 @@ def box_cox(runs: int) -> list[Rate]:
     right, wrong = np.sum(rejected, axis=0)
     return [
         Rate("right λ rejected", right, runs, FALSE_ALARMS),
-        Rate("wrong λ kept", runs - wrong, runs, 1 - LEAST_POWER),
+        Rate("wrong λ kept", runs - wrong, runs, 1 - MIN_POWER),
     ]
 
 

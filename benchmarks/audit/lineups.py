@@ -19,9 +19,9 @@ import numpy as np
 from scipy import ndimage, stats
 
 from app.builder.drafts import Adviser
+from app.builder.forms import columns_of
+from app.builder.suggestions import QUESTIONS, Cast, columns_in
 from app.datasets.service import dataset_from_frame
-from app.lineups.forms import columns_of
-from app.lineups.suggestions import QUESTIONS, Cast, columns_in
 from benchmarks.audit.tables import TABLES
 from lineuplab import QQ, InputError, Spec, lineup, parse_spec
 from lineuplab.nulls.base import plotted_columns

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from lineuplab.aliases import Floats, Progress
 from lineuplab.forward.boxcox import BoxCoxTest, transform
 from lineuplab.forward.envelopes import Envelopes
 from lineuplab.forward.groups import RandomStarts
 from lineuplab.forward.outliers import Verdict, judge
 from lineuplab.forward.sample import Sample, take_sample
-from lineuplab.forward.search import Progress, Search, run_search
-from lineuplab.forward.stepping import Floats
+from lineuplab.forward.search import Search, run_search
 from lineuplab.tables.questions import counted
 
 if TYPE_CHECKING:

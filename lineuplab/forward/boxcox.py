@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from lineuplab.aliases import Floats, Integers, Progress
 from lineuplab.errors import InputError
 from lineuplab.forward.sample import Sample, check_spread, quoted
-from lineuplab.forward.search import Progress, Search, run_search, thin
-from lineuplab.forward.stepping import Floats, Indices
+from lineuplab.forward.search import Search, run_search, thin
 
 FAN = (-1.0, -0.5, 0.0, 0.5, 1.0)
 FAN_BAND = 2.58
@@ -19,7 +19,7 @@ LARGEST_LAMBDA = 3.0
 class BoxCoxTest:
     """The likelihood ratio for a hypothesised transformation, at each of `steps`."""
 
-    steps: Indices
+    steps: Integers
     ratio: Floats
     estimates: Floats
     """λ̂, with a row for each step and a column for each tested column."""

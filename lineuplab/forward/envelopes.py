@@ -8,9 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from lineuplab.aliases import Floats, Integers
 from lineuplab.errors import InputError
 from lineuplab.forward.start import ellipse_scores, smallest_start, start_sizes
-from lineuplab.forward.stepping import Floats, Indices, Searches, scale_factors
+from lineuplab.forward.stepping import Searches, scale_factors
 
 LEVELS = (0.01, 0.05, 0.5, 0.95, 0.99)
 SIMULATIONS = 10_000
@@ -27,7 +28,7 @@ _BATCH_NUMBERS = 700_000
 class Envelopes:
     """Quantiles of dmin: a row for each of `levels` and a column for each of `steps`."""
 
-    steps: Indices
+    steps: Integers
     levels: tuple[float, ...]
     unscaled: Floats
     scaled: Floats

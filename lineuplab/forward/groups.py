@@ -4,17 +4,18 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from lineuplab.aliases import Floats, Mask, Progress
 from lineuplab.errors import InputError
 from lineuplab.forward.envelopes import band
 from lineuplab.forward.sample import Sample
-from lineuplab.forward.search import Progress, search_from
+from lineuplab.forward.search import search_from
 from lineuplab.forward.start import smallest_start
-from lineuplab.forward.stepping import Floats, Mask, Searches
+from lineuplab.forward.stepping import Searches
 
 STARTS = 300
 MAX_STARTS = 2_000
 # Beyond this the starts run on a random sample of the rows, and only their groups are followed in full.
-MOST_ROWS = 2_000
+MAX_ROWS = 2_000
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,7 @@ def random_starts(
 def _search_from_random_starts(
     sample: Sample, starts: int, rng: np.random.Generator, progress: Progress | None
 ) -> RandomStarts:
-    n, v = min(sample.n, MOST_ROWS), sample.v
+    n, v = min(sample.n, MAX_ROWS), sample.v
     used = np.sort(rng.choice(sample.n, n, replace=False))
     searches = Searches(sample.standard[used], rng.random((starts, n)), np.full(starts, smallest_start(v)))
     threshold = _peak_threshold(n, v)
@@ -135,7 +136,7 @@ def _separate(peaks: list[Group]) -> list[Group]:
 
 def _follow_in_full(sample: Sample, core: np.ndarray, group: Group) -> Group:
     search = search_from(sample, (~np.isin(np.arange(sample.n), core)).astype(float), len(core))
-    expected = len(core) * sample.n / MOST_ROWS
+    expected = len(core) * sample.n / MAX_ROWS
     spread = 4 * expected / np.sqrt(len(core))
     low, high = max(int(expected - spread), len(core)), min(int(expected + spread), sample.n - 1)
     excess = search.dmin[low : high + 1] / band(sample.n, sample.v, np.arange(low, high + 1), 0.5)

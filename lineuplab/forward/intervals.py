@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from lineuplab.forward.stepping import Floats, Indices, Mask
+from lineuplab.aliases import Floats, Integers, Mask
 from lineuplab.forward.valleys import lower_wall
 
 # A mean of three ratings from 0 to 10 has this many values.
@@ -37,7 +37,7 @@ class Intervals:
     def through(self, change: Callable[[Floats], Floats]) -> Intervals:
         return replace(self, lower=change(self.lower), upper=change(self.upper))
 
-    def take(self, rows: Indices | Mask, columns: list[int] | slice = slice(None)) -> Intervals:
+    def take(self, rows: Integers | Mask, columns: list[int] | slice = slice(None)) -> Intervals:
         return Intervals(self.lower[rows][:, columns], self.upper[rows][:, columns], self.is_rating[columns])
 
     @property
@@ -64,7 +64,7 @@ class Intervals:
 def _column_intervals(column: Floats) -> tuple[Floats, bool]:
     # The nulls import the plots, two of which run this search.
     from lineuplab.nulls.grids import ListedGrid
-    from lineuplab.nulls.recording import find_grid
+    from lineuplab.nulls.precision import find_grid
 
     levels, index, counts = np.unique(column, return_inverse=True, return_counts=True)
     if len(levels) == len(column):
@@ -95,7 +95,7 @@ def _column_intervals(column: Floats) -> tuple[Floats, bool]:
     return ends[:, index], bool(is_rating or (isinstance(grid, ListedGrid) and len(levels) < _LONGEST_RATING))
 
 
-def _two_values(levels: Floats, counts: Indices) -> Floats:
+def _two_values(levels: Floats, counts: Integers) -> Floats:
     """Yes or no tells only the side of a threshold. A rare value far from the other is no such answer."""
     if np.ptp(levels) <= 1 or counts.min() >= counts.sum() / 10:
         return np.array([[-np.inf, levels.mean()], [levels.mean(), np.inf]])
@@ -110,7 +110,7 @@ def _halfway(levels: Floats) -> Floats:
     return np.array([levels - np.r_[half[0], half], levels + np.r_[half, half[-1]]])
 
 
-def _within_piles(levels: Floats, counts: Indices) -> Mask:
+def _within_piles(levels: Floats, counts: Integers) -> Mask:
     """All but the few values that lie past a gap, beyond a value at which a scale may end."""
     gaps, below = np.diff(levels), np.cumsum(counts)[:-1] / counts.sum()
     # More than twice the gap before, which a scale of doublings never is.
@@ -120,7 +120,7 @@ def _within_piles(levels: Floats, counts: Indices) -> Mask:
     return np.asarray((levels >= floor) & (levels <= ceiling))
 
 
-def _beside(counts: Indices, ends: Floats) -> Floats:
+def _beside(counts: Integers, ends: Floats) -> Floats:
     """The rows that each value would have at the density below it, and above it. Infinite at a bound."""
     widths = ends[1] - ends[0]
     touching = ends[0, 1:] - ends[1, :-1] < np.minimum(widths[1:], widths[:-1]) / 2
@@ -129,7 +129,7 @@ def _beside(counts: Indices, ends: Floats) -> Floats:
     return np.where(np.isinf(widths), np.inf, sides * np.where(np.isinf(widths), 0, widths))
 
 
-def _level_heaps(levels: Floats, counts: Indices, ends: Floats) -> Floats:
+def _level_heaps(levels: Floats, counts: Integers, ends: Floats) -> Floats:
     """Where some people rounded more coarsely than others, widen the heaps until the density is smooth."""
     taller = _beside(counts, ends).max(axis=0)
     heaps = counts > np.maximum(1.5 * taller, taller + 2.5 * np.sqrt(counts + taller))
@@ -149,7 +149,7 @@ def _level_heaps(levels: Floats, counts: Indices, ends: Floats) -> Floats:
     return np.where(np.isinf(ends), ends, np.interp(ranks, rows_below, knots[order]))
 
 
-def _spikes(counts: Indices, ends: Floats) -> Mask:
+def _spikes(counts: Integers, ends: Floats) -> Mask:
     """The values that are far commoner than rounding could make them, as copies of a row are."""
     beside = _beside(counts, ends).sum(axis=0)
     # Under very coarse steps one value towers too, but then its neighbours hold most of the rest.

@@ -5,12 +5,12 @@ from functools import lru_cache
 
 import numpy as np
 
+from lineuplab.aliases import Floats, Mask
 from lineuplab.errors import InputError
 from lineuplab.forward.envelopes import band, simulate_curves
 from lineuplab.forward.sample import Sample, collinear_columns, fewest_rows, quoted
 from lineuplab.forward.search import Search, run_search
 from lineuplab.forward.signal import find_signal, monitored_from, resuperimpose
-from lineuplab.forward.stepping import Floats, Mask
 
 # From this many rows for each column, the published bands give close to 1% of false alarms.
 _AMPLE_ROWS = 15

@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from lineuplab.aliases import Floats, Integers
 from lineuplab.errors import InputError
 from lineuplab.forward.intervals import Intervals
-from lineuplab.forward.stepping import Floats, Indices, balanced, with_intercept
+from lineuplab.forward.stepping import balanced, with_intercept
 from lineuplab.forward.unrounding import is_coarse, unround
 
 if TYPE_CHECKING:
@@ -29,7 +30,7 @@ class Sample:
     """Complete rows, sorted by their values so that nothing depends on the order of the file."""
 
     values: Floats
-    rows: Indices
+    rows: Integers
     """Each unit's row number in the table, from 1."""
     columns: tuple[str, ...]
     dropped: tuple[int, ...] = ()
@@ -39,7 +40,9 @@ class Sample:
     always_unround: bool = False
 
     @classmethod
-    def of(cls, values: Floats, rows: Indices, columns: Sequence[str], dropped: Sequence[int] = ()) -> Sample:
+    def of(
+        cls, values: Floats, rows: Integers, columns: Sequence[str], dropped: Sequence[int] = ()
+    ) -> Sample:
         order = np.lexsort(values.T[::-1])
         return cls(values[order], rows[order], tuple(columns), tuple(dropped))
 
@@ -99,7 +102,7 @@ class Sample:
             return np.asarray(np.round((values - centre) / spread * 2**30) / 2**30)
 
     @cached_property
-    def kinds(self) -> Indices:
+    def kinds(self) -> Integers:
         """A number for each unit, shared by identical rows."""
         return np.concatenate([[0], np.cumsum((self.values[1:] != self.values[:-1]).any(axis=1))])
 

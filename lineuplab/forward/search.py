@@ -1,26 +1,16 @@
 """One forward search, kept as the moves of units so that its size grows with n and not with n²."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
+from lineuplab.aliases import Floats, Integers, Mask, Progress
 from lineuplab.errors import InputError
 from lineuplab.forward.sample import Sample
 from lineuplab.forward.start import ellipse_scores, smallest_start, start_sizes
-from lineuplab.forward.stepping import (
-    Floats,
-    Indices,
-    Mask,
-    Searches,
-    fit,
-    scale_factors,
-    to_distance,
-    with_intercept,
-)
-
-Progress = Callable[[float], None]
+from lineuplab.forward.stepping import Searches, fit, scale_factors, to_distance, with_intercept
 
 
 @dataclass(frozen=True)
@@ -32,12 +22,12 @@ class Search:
     """The smallest distance outside S(m): NaN before the start, at n, and while the subset is singular."""
     scale: Floats
     """What multiplies a distance at m to give the scaled distance."""
-    move_steps: Indices
-    move_units: Indices
+    move_steps: Integers
+    move_units: Integers
     """Each unit here changes sides, in or out, at the matching one of `move_steps`."""
 
     @cached_property
-    def steps(self) -> Indices:
+    def steps(self) -> Integers:
         """The subset sizes that have a fit, up to n."""
         return np.flatnonzero(np.isfinite(self.scale))
 
@@ -50,7 +40,7 @@ class Search:
         return self.dmin * self.scale
 
     @cached_property
-    def entry(self) -> Indices:
+    def entry(self) -> Integers:
         """The subset size from which each unit stays in."""
         entry = np.full(self.sample.n, self.m0)
         np.maximum.at(entry, self.move_units, self.move_steps)
@@ -79,13 +69,13 @@ class Search:
         return np.array(rows)
 
 
-def telling_units(distances: Floats, most: int) -> Indices:
+def telling_units(distances: Floats, most: int) -> Integers:
     """At most `most` units to draw curves for: those that go highest, and an even spread of the rest."""
     heights = (distances / np.median(distances, axis=1, keepdims=True).clip(1e-9)).max(axis=0)
     return thin(heights.argsort(kind="stable"), most)
 
 
-def thin(steps: Indices, most: int) -> Indices:
+def thin(steps: Integers, most: int) -> Integers:
     """At most `most` of them: evenly spread, but with all of the last few, where the outliers are."""
     if len(steps) <= most:
         return steps

@@ -9,8 +9,8 @@ from functools import lru_cache
 
 import numpy as np
 
+from lineuplab.aliases import Floats
 from lineuplab.forward.envelopes import band
-from lineuplab.forward.stepping import Floats
 
 
 def monitored_from(n: int) -> int:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lineuplab.forward.stepping import Floats
+from lineuplab.aliases import Floats
 
 
 def cross_products(values: Floats) -> tuple[Floats, Floats]:

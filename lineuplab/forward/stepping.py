@@ -9,11 +9,8 @@ from bisect import bisect_left
 from collections.abc import Iterator
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
-Indices = NDArray[np.intp]
-Mask = NDArray[np.bool_]
+from lineuplab.aliases import Floats, Integers, Mask
 
 # An update that changes the determinant by more than this factor cancels too many digits: refit instead.
 _SAFE_FACTOR = 1e4
@@ -42,7 +39,7 @@ def fit(design: Floats) -> tuple[Floats, Floats]:
     return np.linalg.inv(triangle).swapaxes(-1, -2), log_det
 
 
-def to_distance(leverage: Floats, m: int | Indices) -> Floats:
+def to_distance(leverage: Floats, m: int | Integers) -> Floats:
     return np.sqrt(np.maximum(leverage - 1 / m, 0) * (m - 1))
 
 
@@ -53,7 +50,7 @@ class Searches:
     it grows in the order that it last knew until it can be fitted again.
     """
 
-    def __init__(self, values: Floats, scores: Floats, sizes: Indices) -> None:
+    def __init__(self, values: Floats, scores: Floats, sizes: Integers) -> None:
         count, self.n = scores.shape
         self.v = values.shape[-1]
         design = with_intercept(values)
@@ -111,13 +108,13 @@ class Searches:
         for which, _, leaving in swaps:
             self._update(which, leaving, -1)
 
-    def _flip(self, which: Indices, units: Indices) -> None:
+    def _flip(self, which: Integers, units: Integers) -> None:
         self._signed[which, units] *= -1
         self._sign[which, units] *= -1
 
-    def _interchange(self) -> list[tuple[Indices, Indices, Indices]]:
+    def _interchange(self) -> list[tuple[Integers, Integers, Integers]]:
         """Swap members for nearer outsiders until each subset is the m nearest units."""
-        swaps: list[tuple[Indices, Indices, Indices]] = []
+        swaps: list[tuple[Integers, Integers, Integers]] = []
         which, keys = self._each, self._keys
         while True:
             entering, leaving = keys.argmin(axis=1), keys.argmax(axis=1)
@@ -132,7 +129,7 @@ class Searches:
             swaps.append((which, entering, leaving))
             keys = self._keys[which]
 
-    def _update(self, which: Indices | slice, units: Indices, direction: int) -> None:
+    def _update(self, which: Integers | slice, units: Integers, direction: int) -> None:
         """Add (+1) or remove (-1) one unit in each of the chosen searches."""
         searches = self._each[which]
         if len(searches) == len(self._each):
@@ -163,7 +160,7 @@ class Searches:
         else:
             self._signed[which] += terms
 
-    def _refit(self, which: Indices) -> None:
+    def _refit(self, which: Integers) -> None:
         if not which.size:
             return
         members = np.nonzero(self._sign[which] < 0)[1].reshape(len(which), self.m)

@@ -11,15 +11,15 @@ import zlib
 
 import numpy as np
 
+from lineuplab.aliases import Floats, Mask
 from lineuplab.forward.envelopes import band
 from lineuplab.forward.intervals import Intervals
-from lineuplab.forward.stepping import Floats, Mask
 from lineuplab.forward.valleys import split_at_valley
 
 # Enough for the fit to settle with three quarters of a column at its ceiling.
 _SWEEPS = 50
 # Rows with one value, in multiples of the smallest subset.
-MOST_TIED = 5
+MAX_TIED = 5
 
 
 def is_coarse(values: Floats, intervals: Intervals) -> bool:
@@ -28,7 +28,7 @@ def is_coarse(values: Floats, intervals: Intervals) -> bool:
     counts = [np.unique(column, return_counts=True)[1] for column in values.T[intervals.widths.any(axis=0)]]
     at_bounds = np.isinf(intervals.widths).sum(axis=0).max()
     # An early subset can be caught among the rows that share one value.
-    if at_bounds > max(4, n / 20) or max(map(max, counts)) > MOST_TIED * (v + 2):
+    if at_bounds > max(4, n / 20) or max(map(max, counts)) > MAX_TIED * (v + 2):
         return True
     grain = intervals.steps**2 / 12
     precision = _fit(values[_core(values, grain)], grain * n)[1]

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from lineuplab.forward.stepping import Floats, Mask
+from lineuplab.aliases import Floats, Mask
 
 # A valley has under an eighth of the rows of the peak on either side, and is this many standard errors
 # short of half. Anything less turns up by chance among so many directions and windows.

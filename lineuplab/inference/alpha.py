@@ -13,7 +13,7 @@ from lineuplab.inference.tally import Tally
 
 Source = Literal["default", "estimated", "set", "set by lineup"]
 
-FEWEST_PICKS = 100
+MIN_PICKS = 100
 _SEARCHED = (0.001, 1000)
 _HALF_CHI_SQUARED_95 = 1.920729410347062
 
@@ -51,8 +51,8 @@ class Alpha:
             return "the default, as no lineup has enough picks of decoys to estimate it"
         if self.source == "estimated":
             return f"the study's own estimate, which is below the default of {DEFAULT_ALPHA}"
-        if self.estimate.picks < FEWEST_PICKS:
-            return f"the default, as the study's own estimate rests on fewer than {FEWEST_PICKS} picks"
+        if self.estimate.picks < MIN_PICKS:
+            return f"the default, as the study's own estimate rests on fewer than {MIN_PICKS} picks"
         return "the default, which is more cautious than the study's own estimate"
 
 
@@ -61,7 +61,7 @@ def choose_alpha(tallies: Iterable[Tally], fixed: float | None = None) -> Alpha:
     estimate = estimate_alpha(tallies)
     if fixed is not None:
         return Alpha(check_alpha(fixed), "set", estimate)
-    if estimate and estimate.picks >= FEWEST_PICKS and estimate.value < DEFAULT_ALPHA:
+    if estimate and estimate.picks >= MIN_PICKS and estimate.value < DEFAULT_ALPHA:
         return Alpha(estimate.value, "estimated", estimate)
     return Alpha(DEFAULT_ALPHA, "default", estimate)
 

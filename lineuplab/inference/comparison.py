@@ -21,8 +21,8 @@ from lineuplab.inference.responses import Responses, number_or_nan, plain_header
 if TYPE_CHECKING:
     import pandas as pd
 
-MOST_LEVELS = 50
-MOST_CROSSED_GROUPS = 5000
+MAX_LEVELS = 50
+MAX_CROSSED_GROUPS = 5000
 # What five data sets give two designs. With less, further sets of decoys count as replicates.
 _DF_TO_GENERALISE = 4
 _NOUNS = {"data": "data set", "lineup": "lineup", "witness": "witness"}
@@ -113,8 +113,8 @@ def compare(
     counts = answers.groupby("level").agg(
         evaluations=("detected", "size"), detected=("detected", "sum"), lineups=("lineup", "nunique")
     )
-    if len(counts) > MOST_LEVELS:
-        result.problem = f"{result.factor} has {len(counts):,} levels; at most {MOST_LEVELS} can be compared."
+    if len(counts) > MAX_LEVELS:
+        result.problem = f"{result.factor} has {len(counts):,} levels; at most {MAX_LEVELS} can be compared."
         return result
     names = in_natural_order(counts.index)
     if baseline is not None and baseline not in names:
@@ -208,10 +208,10 @@ def _groups(answers: pd.DataFrame, notes: list[str]) -> dict[str, Codes]:
             notes.append(f"Each {_NOUNS[twin]} has one {noun} of its own, so one effect stands for both.")
         else:
             groups[column] = codes
-    if sum(sorted(codes.max() + 1 for codes in groups.values())[:-1]) > MOST_CROSSED_GROUPS:
+    if sum(sorted(codes.max() + 1 for codes in groups.values())[:-1]) > MAX_CROSSED_GROUPS:
         raise NotFitted(
             "Of the witnesses, the data sets and the lineups, the two smaller numbers must add up to "
-            f"{MOST_CROSSED_GROUPS:,} or less."
+            f"{MAX_CROSSED_GROUPS:,} or less."
         )
     return groups
 

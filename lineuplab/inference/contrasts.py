@@ -13,8 +13,8 @@ from typing import Any
 
 import numpy as np
 
+from lineuplab.aliases import Floats
 from lineuplab.inference.mixed import Codes, MixedFit
-from lineuplab.inference.pvalues import Floats
 
 # Far above rounding error, and far below any information: a variance that the answers cannot show
 # then costs every degree of freedom, and only in the contrasts that depend on it.

@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 from pydantic import BaseModel
 
+from lineuplab.aliases import Floats
 from lineuplab.errors import InputError
-from lineuplab.inference.pvalues import Floats
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -24,7 +24,7 @@ Difficulty = Literal["easy", "moderate", "hard"]
 
 GRID_BINS = 8
 REGRESSION_BINS = 3
-_MOST_GROUPS = 50
+_MAX_GROUPS = 50
 _DRAW_DERIVED_CURVES = ("autocorrelation", "forward_dmin", "forward_distances")
 
 
@@ -70,7 +70,7 @@ def distances(
     features = {
         "Counts on a shared grid": _grid(frame[[name for name in frame if name in (x, y, group)]], panel)
     }
-    if numbers and category and frame[category].max() < _MOST_GROUPS:
+    if numbers and category and frame[category].max() < _MAX_GROUPS:
         labels = frame[category].where(frame[category] >= 0)
         features["Between-group quartiles"] = _quartiles(frame[numbers[0]], labels, panel)
         features["Cluster separation"] = _separation(frame[numbers], labels, panel)
@@ -156,8 +156,8 @@ def _grid(frame: pd.DataFrame, panel: object) -> pd.DataFrame:
     cells = [
         _bins(frame[name], GRID_BINS) if frame[name].dtype.kind == "f" else frame[name] for name in frame
     ]
-    cells = [cell.clip(upper=_MOST_GROUPS).to_numpy() + 1 for cell in cells]
-    cell = np.ravel_multi_index(cells, [_MOST_GROUPS + 2] * len(cells))
+    cells = [cell.clip(upper=_MAX_GROUPS).to_numpy() + 1 for cell in cells]
+    cell = np.ravel_multi_index(cells, [_MAX_GROUPS + 2] * len(cells))
     return frame.groupby([panel, cell]).size().unstack(fill_value=0)
 
 

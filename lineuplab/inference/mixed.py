@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lineuplab.inference.pvalues import Floats
+from lineuplab.aliases import Floats
 
 Codes = NDArray[np.intp]
 

@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from lineuplab.aliases import Floats
 from lineuplab.errors import InputError
-from lineuplab.inference.pvalues import DEFAULT_ALPHA, LEVEL, Floats, check_alpha, detections_needed
-from lineuplab.inference.responses import MOST_PANELS
+from lineuplab.inference.pvalues import DEFAULT_ALPHA, LEVEL, check_alpha, detections_needed
+from lineuplab.inference.responses import MAX_PANELS
 
-MOST_WITNESSES = 1000
+MAX_WITNESSES = 1000
 
 
 @dataclass(frozen=True)
@@ -68,8 +69,8 @@ def plan(
         )
     if not 0.5 <= power < 1:
         raise InputError(f"The power must be at least 50% and below 100%, not {power:.0%}.", field="power")
-    if not 2 <= panels <= MOST_PANELS:
-        raise InputError(f"A lineup has 2 to {MOST_PANELS:,} panels, not {panels}.", field="panels")
+    if not 2 <= panels <= MAX_PANELS:
+        raise InputError(f"A lineup has 2 to {MAX_PANELS:,} panels, not {panels}.", field="panels")
     if not 1 <= picks < panels:
         raise InputError(
             f"Among {panels} panels a witness makes 1 to {panels - 1} picks, not {picks}.", field="picks"
@@ -80,7 +81,7 @@ def plan(
         )
     check_alpha(alpha)
 
-    sizes = np.arange(1, MOST_WITNESSES + 1)
+    sizes = np.arange(1, MAX_WITNESSES + 1)
     needed = np.array(
         [
             detections_needed(size, panels=panels, picks=picks, alpha=alpha, level=level) or 0
@@ -92,6 +93,6 @@ def plan(
     hopeless = rate <= threshold and rate / picks < 1
     short = np.flatnonzero(curve < power)
     enough = int(short[-1]) + 1 if len(short) else 0
-    if hopeless or enough == MOST_WITNESSES:
+    if hopeless or enough == MAX_WITNESSES:
         return Plan(None, None, picks, None, hopeless, threshold, curve)
     return Plan(enough + 1, int(needed[enough]), picks, float(curve[enough]), False, threshold, curve)

@@ -8,17 +8,18 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from lineuplab.aliases import Floats
 from lineuplab.errors import InputError
 from lineuplab.inference.comparison import in_natural_order
-from lineuplab.inference.pvalues import Floats, rate_interval
+from lineuplab.inference.pvalues import rate_interval
 from lineuplab.inference.responses import Responses
 from lineuplab.inference.scoring import Scores
 
 if TYPE_CHECKING:
     import pandas as pd
 
-MOST_POINTS = 10
-MOST_CURVES = 6
+MAX_POINTS = 10
+MAX_CURVES = 6
 
 
 @dataclass(frozen=True)
@@ -116,8 +117,8 @@ def power_curves(
     ).dropna(subset="effect")
     if lineups["effect"].nunique() < 2:
         raise InputError(f"A power curve needs answered lineups with two or more numeric values of {effect}.")
-    if (curves := lineups["curve"].nunique()) > MOST_CURVES:
-        raise InputError(f"{by} has {curves:,} levels; at most {MOST_CURVES} curves can be drawn together.")
+    if (curves := lineups["curve"].nunique()) > MAX_CURVES:
+        raise InputError(f"{by} has {curves:,} levels; at most {MAX_CURVES} curves can be drawn together.")
     return {
         level: _curve(lineups[lineups["curve"] == level]) for level in in_natural_order(set(lineups["curve"]))
     }
@@ -126,9 +127,9 @@ def power_curves(
 def _curve(lineups: pd.DataFrame) -> list[PowerPoint]:
     effects = lineups["effect"]
     bins = effects
-    if effects.nunique() > MOST_POINTS:
+    if effects.nunique() > MAX_POINTS:
         # No effect keeps a point of its own: there the "power" is the false-alarm rate.
-        edges = np.quantile(effects[effects != 0], np.arange(1, MOST_POINTS - 1) / (MOST_POINTS - 1))
+        edges = np.quantile(effects[effects != 0], np.arange(1, MAX_POINTS - 1) / (MAX_POINTS - 1))
         bins = np.where(effects == 0, -1, np.searchsorted(edges, effects))
     points = [
         PowerPoint(

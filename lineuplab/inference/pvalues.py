@@ -5,11 +5,9 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
-from numpy.typing import NDArray
 
+from lineuplab.aliases import Floats
 from lineuplab.errors import InputError
-
-Floats = NDArray[np.float64]
 
 DEFAULT_ALPHA = 0.2
 LOWEST_ALPHA = 1e-9

@@ -21,7 +21,7 @@ REQUIRED = ("lineup", "witness", "picks", "true_panel", "panels")
 MARKS = ("practice", "check", "preview", "excluded")
 OF_THE_LINEUP = ("true_panel", "panels", "data", "pool", "fixed_alpha")
 OF_THE_ANSWER = ("seconds", "order", "confidence", "reasons", "comment", "detected", "screen_true_panel")
-MOST_PANELS = 1000
+MAX_PANELS = 1000
 
 KNOWN = {*REQUIRED, *MARKS, *OF_THE_LINEUP, *OF_THE_ANSWER}
 _BLANK = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "."}
@@ -205,13 +205,13 @@ def _group(text: str) -> str:
 
 def _whole(text: str, lowest: int, advice: str) -> int:
     match = re.fullmatch(r"\+?(\d{1,9})(?:[.,]0{1,2})?", text)
-    if not match or not lowest <= int(match[1]) <= MOST_PANELS:
+    if not match or not lowest <= int(match[1]) <= MAX_PANELS:
         raise InputError(advice)
     return int(match[1])
 
 
 def _panels(text: str) -> int:
-    return _whole(text, 2, f"It must be a whole number from 2 to {MOST_PANELS:,}.")
+    return _whole(text, 2, f"It must be a whole number from 2 to {MAX_PANELS:,}.")
 
 
 def _true_panel(text: str) -> int:

@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 import numpy as np
 from pydantic import ConfigDict, Field, model_validator
 
+from lineuplab.aliases import Floats
 from lineuplab.errors import InputError
 from lineuplab.nulls.base import FitError, Null, Reference, Rounding, one_by_one, plotted_columns
 from lineuplab.nulls.censored import one_mean
-from lineuplab.nulls.cleaning import Floats, complete_rows, require_rows, with_columns
+from lineuplab.nulls.cleaning import complete_rows, require_rows, with_columns
 from lineuplab.nulls.formula.syntax import Call, Column
 from lineuplab.nulls.regression import Diagnostics
 from lineuplab.nulls.response import Response

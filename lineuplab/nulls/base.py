@@ -56,7 +56,9 @@ class Reference:
     real: pd.DataFrame
     decoys: Decoys
     notes: Sequence[str] = ()
-    even_out: Callable[[pd.DataFrame, list[pd.DataFrame]], tuple[list[pd.DataFrame], list[str]]] | None = None
+    make_alike: Callable[[pd.DataFrame, list[pd.DataFrame]], tuple[list[pd.DataFrame], list[str]]] | None = (
+        None
+    )
     """For decoys made elsewhere, whose rows and rounding are known only once they are drawn."""
     hypothesis: str | None = None
     """In place of the null's own, where the table or the plot has added to it."""

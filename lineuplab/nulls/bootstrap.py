@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Literal, Self
 import numpy as np
 from pydantic import ConfigDict, Field, model_validator
 
+from lineuplab.aliases import Floats
 from lineuplab.errors import InputError
 from lineuplab.nulls.base import RESIDUAL_COLUMNS, Reference, plotted_columns
-from lineuplab.nulls.cleaning import Floats
 from lineuplab.nulls.generalised import FittedGlm, Generalised
 from lineuplab.nulls.regression import Problem, least_squares
 

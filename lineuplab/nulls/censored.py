@@ -5,7 +5,7 @@ statsmodels has no such model, and SciPy fits censored samples but no regression
 
 import numpy as np
 
-from lineuplab.nulls.cleaning import Floats
+from lineuplab.aliases import Floats
 from lineuplab.nulls.formula.design import Design
 from lineuplab.nulls.grids import Grid
 

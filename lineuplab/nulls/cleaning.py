@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
+from lineuplab.aliases import Floats
 from lineuplab.errors import InputError
 from lineuplab.nulls.wording import counted, listed
 
 if TYPE_CHECKING:
     import pandas as pd
 
-Floats = NDArray[np.float64]
 
 # Between these sizes, the fourth powers that some fits take stay finite and above zero.
 SMALLEST, LARGEST = 1e-60, 1e60

@@ -9,7 +9,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from lineuplab.nulls.cleaning import Floats
+from lineuplab.aliases import Floats
 
 CANDIDATES = 4
 PASSES = 25

@@ -8,20 +8,14 @@ from typing import TYPE_CHECKING, Annotated, Literal, Self
 import numpy as np
 from pydantic import ConfigDict, Field, model_validator
 
+from lineuplab.aliases import Floats
 from lineuplab.errors import InputError
 from lineuplab.nulls.base import FitError, Null, Reference, Rounding, one_by_one, spelt_as
-from lineuplab.nulls.cleaning import (
-    LARGEST,
-    Floats,
-    complete_numbers,
-    first_row,
-    require_counts,
-    with_columns,
-)
+from lineuplab.nulls.cleaning import LARGEST, complete_numbers, first_row, require_counts, with_columns
 from lineuplab.nulls.conditioning import whitened
 from lineuplab.nulls.families import FAMILIES
 from lineuplab.nulls.grids import Grid
-from lineuplab.nulls.recording import find_grid
+from lineuplab.nulls.precision import find_grid
 from lineuplab.nulls.wording import listed
 
 if TYPE_CHECKING:

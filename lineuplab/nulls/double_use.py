@@ -13,11 +13,10 @@ from itertools import pairwise, product
 from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import NDArray
 
+from lineuplab.aliases import Floats, Integers
 from lineuplab.errors import InputError
 from lineuplab.nulls.base import plotted_columns, shows_residuals
-from lineuplab.nulls.cleaning import Floats
 from lineuplab.nulls.layout import codes_of
 
 if TYPE_CHECKING:
@@ -25,12 +24,11 @@ if TYPE_CHECKING:
 
     from lineuplab.plots.base import Plot
 
-Rows = NDArray[np.intp]
 
 STANDARD_ERRORS = 2.5
-FEWEST_DRAWS = 3
+MIN_DRAWS = 3
 DEGREE, WAVE_BANDS = 3, (4, 8, 16, 32, 64)
-MOST_LINES = 200
+MAX_LINES = 200
 # The real residuals' share of a replicate's variance, along directions that were fitted.
 FLATTER = 0.7
 # With this much, a model may have nearly as many parameters as rows, and any tightness is explained.
@@ -60,7 +58,7 @@ def evened_residuals(
     resid: Floats, fitted: Floats, table: pd.DataFrame, plot: Plot, response: str
 ) -> tuple[Floats, list[str]]:
     """Every draw's residuals, less what the fit alone puts in them and the plot would show, and notes."""
-    if not shows_residuals(plot) or len(resid) <= FEWEST_DRAWS:
+    if not shows_residuals(plot) or len(resid) <= MIN_DRAWS:
         return resid, []
     notes, original = [], resid
     variances = resid[1:].var(axis=0, ddof=1)
@@ -88,7 +86,7 @@ def evened_residuals(
 
 def _is_tight(resid: Floats) -> bool:
     squares = (resid**2).sum(axis=1)
-    return len(resid) > FEWEST_DRAWS and bool(squares[0] < np.quantile(squares[1:], 0.25))
+    return len(resid) > MIN_DRAWS and bool(squares[0] < np.quantile(squares[1:], 0.25))
 
 
 def _sharing(resid: Floats) -> tuple[float, float]:
@@ -137,7 +135,7 @@ def _directions(
     for name in shown:
         codes = codes_of(table, [name])
         yield [_means(codes)]
-        if name in (getattr(plot, "colour", None), plot.study_layout().subject) and codes.max() < MOST_LINES:
+        if name in (getattr(plot, "colour", None), plot.study_layout().subject) and codes.max() < MAX_LINES:
             groupings.append(codes)
     columns = [table[name] for name in shown if table[name].dtype.kind in "iufM" and not table[name].hasnans]
     axes = [(column - column.min()).to_numpy().astype(float) for column in columns]
@@ -147,7 +145,7 @@ def _directions(
         yield from _curves(axis, groups)
 
 
-def _means(groups: Rows) -> _Directions:
+def _means(groups: Integers) -> _Directions:
     sizes = np.bincount(groups)
     return _Directions(
         lambda resid: np.array([np.bincount(groups, each) / sizes for each in resid])[:, groups],
@@ -155,7 +153,7 @@ def _means(groups: Rows) -> _Directions:
     )
 
 
-def _curves(axis: Floats, groups: Rows) -> Iterator[list[_Directions]]:
+def _curves(axis: Floats, groups: Integers) -> Iterator[list[_Directions]]:
     """Within each group a line, a parabola and a cubic, one by one, and then ever shorter waves."""
     members = [np.flatnonzero(groups == group) for group in range(groups.max() + 1)]
     bases = []

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
+from lineuplab.aliases import Floats
 from lineuplab.errors import InputError
-from lineuplab.nulls.cleaning import Floats
 from lineuplab.nulls.wording import listed, require_columns
 
 if TYPE_CHECKING:
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 Draws = Literal["rows", "columns"]
 
-MOST_DRAWS = 200
+MAX_DRAWS = 200
 INDEXED = re.compile(r"(?P<variable>.+?)(?:\.(\d+)|\[(\d+)\])")
 BOOKKEEPING = re.compile(r"\.?(chain|draw|iteration)|.*__")
 
@@ -48,7 +48,7 @@ def attach_replicates(
     if isinstance(replicates, pd.DataFrame):
         replicates, draws = _variable_columns(replicates, lengths, variable, draws, response)
     matrix = _draws_in_rows(replicates, lengths, draws)
-    kept = matrix[np.linspace(0, len(matrix) - 1, min(len(matrix), MOST_DRAWS)).astype(int)]
+    kept = matrix[np.linspace(0, len(matrix) - 1, min(len(matrix), MAX_DRAWS)).astype(int)]
     full = np.full((len(frame), len(kept)), np.nan)
     full[observed if kept.shape[1] < len(frame) else slice(None)] = kept.T
     columns = [f"{prefix}_{number}" for number in range(1, len(kept) + 1)]

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from lineuplab.nulls.cleaning import Floats
+from lineuplab.aliases import Floats
 
 Range = Literal["any", "positive", "chance", "whole"]
 

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 import numpy as np
 from scipy import optimize, special, stats
 
+from lineuplab.aliases import Floats
 from lineuplab.errors import InputError
-from lineuplab.nulls.cleaning import Floats
 from lineuplab.nulls.families import FAMILIES, Family
 from lineuplab.nulls.grids import Grid
 

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Annotated, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
+from lineuplab.aliases import Floats
 from lineuplab.errors import InputError
 from lineuplab.nulls.base import Reference, Rounding, one_by_one, plotted_columns, spelt_as
-from lineuplab.nulls.cleaning import Floats
 from lineuplab.nulls.outcomes import read_outcome
 from lineuplab.nulls.quantile import rng_for_real
 from lineuplab.nulls.regression import Diagnostics, Problem, Regression

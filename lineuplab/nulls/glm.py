@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from scipy import optimize, special
 
+from lineuplab.aliases import Floats
 from lineuplab.nulls.base import FitError
-from lineuplab.nulls.cleaning import Floats
 from lineuplab.nulls.formula.design import Design
 from lineuplab.nulls.quantile import quantile_residuals
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lineuplab.nulls.cleaning import Floats
+from lineuplab.aliases import Floats
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 # An arrangement that a free shuffle gives less often than this was designed.
 CHANCE = 1e-3
-FEWEST_SUBJECTS = 4
+MIN_SUBJECTS = 4
 
 
 class Scheme(NamedTuple):
@@ -92,7 +92,7 @@ def _for_points(block: list[str], table: pd.DataFrame, layout: Layout) -> Scheme
         levels = table[other].nunique()
         if levels > len(table) / 2:
             continue
-        if layout.groups and levels >= FEWEST_SUBJECTS and is_constant_within(table, block, other):
+        if layout.groups and levels >= MIN_SUBJECTS and is_constant_within(table, block, other):
             return Scheme([], other)
         if _is_balanced(table, str(shuffled), other):
             return Scheme([other])

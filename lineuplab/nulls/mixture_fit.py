@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from lineuplab.aliases import Floats
 from lineuplab.errors import InputError
-from lineuplab.nulls.cleaning import Floats
 
 RANDOM_STARTS = 8
 ROWS_FOR_STARTS = 5_000
 MAX_COLUMNS = 50
-LEAST_VARIANCE = 1e-9
+MIN_VARIANCE = 1e-9
 
 
 def fit_mixture(values: Floats, components: int, rng: np.random.Generator) -> tuple[Floats, Floats, Floats]:
@@ -67,7 +67,7 @@ def _climb(
         means = shares.T @ values / sizes[:, None]
         spreads = np.array([np.atleast_2d(np.cov(values.T, aweights=share, ddof=0)) for share in shares.T])
         widths, axes = np.linalg.eigh(spreads)
-        covariances = (axes * np.maximum(widths, LEAST_VARIANCE)[:, None, :]) @ axes.transpose(0, 2, 1)
+        covariances = (axes * np.maximum(widths, MIN_VARIANCE)[:, None, :]) @ axes.transpose(0, 2, 1)
         parameters = sizes / sizes.sum(), means, covariances
         likelihood, shares = _memberships(values, *parameters)
         if likelihood - previous < 1e-7:

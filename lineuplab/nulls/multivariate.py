@@ -9,13 +9,14 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 from pydantic import ConfigDict, Field, field_validator
 
+from lineuplab.aliases import Floats
 from lineuplab.errors import InputError
 from lineuplab.nulls.base import Null, Reference, Rounding, one_by_one
 from lineuplab.nulls.censored import censored_fit, drawn_within, one_mean
-from lineuplab.nulls.cleaning import Floats, complete_numbers, with_columns
+from lineuplab.nulls.cleaning import complete_numbers, with_columns
 from lineuplab.nulls.conditioning import Moments, whitened
 from lineuplab.nulls.grids import Grid
-from lineuplab.nulls.recording import find_grid
+from lineuplab.nulls.precision import find_grid
 from lineuplab.nulls.wording import listed
 
 if TYPE_CHECKING:

@@ -12,9 +12,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
+from lineuplab.aliases import Floats
 from lineuplab.errors import InputError
 from lineuplab.nulls.base import FitError, Reference, one_by_one
-from lineuplab.nulls.cleaning import Floats, is_number, with_columns
+from lineuplab.nulls.cleaning import is_number, with_columns
 from lineuplab.nulls.formula.syntax import Call, Column, refuse, written
 from lineuplab.nulls.generalised import APPROXIMATE, posterior_root
 from lineuplab.nulls.glm import ITERATIONS, LINKS
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
 
 Codes = NDArray[np.intp]
 
-MOST_LEVELS = 101
+MAX_LEVELS = 101
 
 
 def ordinal_reference(problem: Problem, link: str, *, posterior: bool) -> Reference:
@@ -69,9 +70,9 @@ def _read_ratings(problem: Problem) -> tuple[str, Codes, Floats]:
     codes, levels = column.factorize(sort=True)
     if len(levels) < 2:
         raise InputError(f"“{name}” is constant, so there is nothing to model.")
-    if len(levels) > MOST_LEVELS:
+    if len(levels) > MAX_LEVELS:
         raise InputError(
-            f"An ordinal regression takes at most {MOST_LEVELS} ratings, but “{name}” has {len(levels):,} "
+            f"An ordinal regression takes at most {MAX_LEVELS} ratings, but “{name}” has {len(levels):,} "
             "different values. Model it as a measurement."
         )
     if is_number(column):

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from lineuplab.aliases import Floats
 from lineuplab.errors import InputError
-from lineuplab.nulls.cleaning import Floats, first_row, is_number, require_counts, with_columns
+from lineuplab.nulls.cleaning import first_row, is_number, require_counts, with_columns
 from lineuplab.nulls.formula.expressions import evaluate, solver
 from lineuplab.nulls.formula.syntax import Call, Column, Node, column_names, refuse, written
 from lineuplab.nulls.wording import listed

@@ -14,7 +14,7 @@ from pydantic import ConfigDict, Field
 from lineuplab.errors import InputError
 from lineuplab.nulls.base import Null, Reference, Rounding, plotted_columns
 from lineuplab.nulls.cleaning import with_columns
-from lineuplab.nulls.evening import even_out
+from lineuplab.nulls.matching import make_alike
 from lineuplab.nulls.wording import counted, listed
 
 if TYPE_CHECKING:
@@ -88,7 +88,7 @@ class Samples(Null):
         def decoys(count: int, rng: np.random.Generator) -> list[pd.DataFrame]:
             return [others[supply.distinct[index]] for index in supply.choose(count, rng)]
 
-        return Reference(real, decoys, even_out=partial(even_out, rounding=self.rounding))
+        return Reference(real, decoys, make_alike=partial(make_alike, rounding=self.rounding))
 
 
 class Function(Null):
@@ -129,7 +129,7 @@ class Function(Null):
                     raise InputError(f"The null's function returned a table without {listed(lacking)}.")
                 yield decoy[shown].reset_index(drop=True).copy()
 
-        return Reference(table[shown], decoys, even_out=partial(even_out, rounding=self.rounding))
+        return Reference(table[shown], decoys, make_alike=partial(make_alike, rounding=self.rounding))
 
 
 class Supply:

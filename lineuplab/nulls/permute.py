@@ -6,9 +6,9 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import ConfigDict, Field, model_validator
 
+from lineuplab.aliases import Integers
 from lineuplab.errors import InputError
 from lineuplab.nulls.base import Null, Reference, one_by_one, plotted_columns
 from lineuplab.nulls.cleaning import complete_rows, with_columns
@@ -20,9 +20,8 @@ if TYPE_CHECKING:
 
     from lineuplab.plots.base import Plot
 
-Rows = NDArray[np.intp]
 
-MOST_COLUMNS_IN_A_PATTERN = 3
+MAX_COLUMNS_IN_A_PATTERN = 3
 
 
 class Permute(Null):
@@ -126,7 +125,7 @@ class Permute(Null):
 
     def _shuffler(
         self, block: list[str], table: pd.DataFrame, plot: Plot
-    ) -> Callable[[np.random.Generator], Rows]:
+    ) -> Callable[[np.random.Generator], Integers]:
         """A function that gives, for each row, the row that its new value comes from."""
         stays = self.missing == "stay"
         if all(table[name].nunique(dropna=stays) < 2 for name in block):
@@ -158,7 +157,7 @@ class Permute(Null):
             return lambda rng: rng.permutation(len(table))
         places = np.argsort(stratum, kind="stable")
 
-        def shuffle(rng: np.random.Generator) -> Rows:
+        def shuffle(rng: np.random.Generator) -> Integers:
             mixed = rng.permutation(len(first))
             source = np.empty_like(first)
             source[places] = mixed[np.argsort(stratum[mixed], kind="stable")]
@@ -169,7 +168,7 @@ class Permute(Null):
         return shuffle
 
 
-def _missing_pattern(table: pd.DataFrame, block: list[str], beside: list[str]) -> Rows:
+def _missing_pattern(table: pd.DataFrame, block: list[str], beside: list[str]) -> Integers:
     """Equal for rows that lack the same cells.
 
     The plot's other columns count too: a value that is drawn in a margin stays there, since the values
@@ -177,6 +176,6 @@ def _missing_pattern(table: pd.DataFrame, block: list[str], beside: list[str]) -
     counts, or hardly a row could move.
     """
     lacking = table[[*block, *beside]].isna().set_axis(range(len(block) + len(beside)), axis=1)
-    if len(beside) > MOST_COLUMNS_IN_A_PATTERN:
+    if len(beside) > MAX_COLUMNS_IN_A_PATTERN:
         lacking = lacking.iloc[:, : len(block)].assign(count=lacking.iloc[:, len(block) :].sum(axis=1))
     return codes_of(lacking, list(lacking.columns[lacking.any()]))

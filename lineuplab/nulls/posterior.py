@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Literal, Self
 import numpy as np
 from pydantic import ConfigDict, Field, model_validator
 
+from lineuplab.aliases import Floats
 from lineuplab.errors import InputError
 from lineuplab.nulls.base import Reference
-from lineuplab.nulls.cleaning import Floats
 from lineuplab.nulls.formula.syntax import column_names
 from lineuplab.nulls.generalised import APPROXIMATE, KEEPS_FIT, FittedGlm, Generalised, posterior_root
 from lineuplab.nulls.layout import codes_of

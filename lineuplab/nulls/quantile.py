@@ -4,9 +4,9 @@ import zlib
 
 import numpy as np
 
-from lineuplab.nulls.cleaning import Floats
+from lineuplab.aliases import Floats
 
-FEWEST_DRAWS_FOR_A_SPREAD = 10
+MIN_DRAWS_FOR_A_SPREAD = 10
 FAR_OUT = 4
 
 
@@ -32,7 +32,7 @@ def residuals_by_rank(values: Floats) -> Floats:
     resid = np.array(
         [quantile_residuals((a - 1) / draws, b / draws, rng) for a, b in zip(below, upto, strict=True)]
     )
-    if draws < FEWEST_DRAWS_FOR_A_SPREAD:
+    if draws < MIN_DRAWS_FOR_A_SPREAD:
         return resid
     # A rank cannot say how far out the furthest value is, but the others' spread can.
     centred = values - values.mean(axis=0)

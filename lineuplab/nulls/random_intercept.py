@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import ConfigDict, Field, model_validator
 
+from lineuplab.aliases import Floats
 from lineuplab.errors import InputError
 from lineuplab.nulls.base import FitError, Reference, Rounding
-from lineuplab.nulls.cleaning import Floats
 from lineuplab.nulls.formula.design import Design
 from lineuplab.nulls.formula.terms import Formula, parse_formula
 from lineuplab.nulls.regression import Diagnostics, Regression, least_squares

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from pydantic import Field, field_validator
 
+from lineuplab.aliases import Floats
 from lineuplab.errors import InputError
 from lineuplab.nulls.base import (
     MODEL_COLUMNS,
@@ -20,7 +21,7 @@ from lineuplab.nulls.base import (
     plotted_columns,
     shows_residuals,
 )
-from lineuplab.nulls.cleaning import Floats, complete_rows, require_rows, with_columns
+from lineuplab.nulls.cleaning import complete_rows, require_rows, with_columns
 from lineuplab.nulls.formula.design import Design, build_design
 from lineuplab.nulls.formula.syntax import refuse
 from lineuplab.nulls.formula.terms import Formula, parse_formula

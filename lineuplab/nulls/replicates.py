@@ -8,15 +8,16 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 from pydantic import ConfigDict, Field
 
+from lineuplab.aliases import Floats
 from lineuplab.errors import InputError
 from lineuplab.nulls.base import Null, Reference, Rounding
-from lineuplab.nulls.cleaning import Floats, complete_rows, numbers, require_rows, with_columns
+from lineuplab.nulls.cleaning import complete_rows, numbers, require_rows, with_columns
 from lineuplab.nulls.double_use import evened_residuals, require_fair_plot
-from lineuplab.nulls.evening import is_coarser
 from lineuplab.nulls.grids import Grid
+from lineuplab.nulls.matching import is_coarser
 from lineuplab.nulls.own import Supply
+from lineuplab.nulls.precision import find_grid
 from lineuplab.nulls.quantile import residuals_by_rank
-from lineuplab.nulls.recording import find_grid
 from lineuplab.nulls.regression import Diagnostics
 from lineuplab.nulls.wording import listed
 

@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from lineuplab.aliases import Floats
 from lineuplab.nulls.censored import censored_fit
-from lineuplab.nulls.cleaning import Floats, numbers, require_variation, with_columns
+from lineuplab.nulls.cleaning import numbers, require_variation, with_columns
 from lineuplab.nulls.formula.expressions import compute, evaluate, solver
 from lineuplab.nulls.formula.syntax import Call, Node, refuse, written
 from lineuplab.nulls.grids import Grid
-from lineuplab.nulls.recording import find_grid
+from lineuplab.nulls.precision import find_grid
 
 if TYPE_CHECKING:
     from collections.abc import Collection

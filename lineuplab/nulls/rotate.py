@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 from pydantic import ConfigDict
 
+from lineuplab.aliases import Floats
 from lineuplab.nulls.base import Reference, Rounding, one_by_one, plotted_columns, shows_residuals
-from lineuplab.nulls.cleaning import Floats
 from lineuplab.nulls.formula.design import Design
 from lineuplab.nulls.regression import Regression, least_squares
 from lineuplab.nulls.response import Response

@@ -11,7 +11,7 @@ from statistics import NormalDist
 import numpy as np
 from numpy.typing import NDArray
 
-from lineuplab.nulls.cleaning import Floats
+from lineuplab.aliases import Floats
 from lineuplab.nulls.grids import ConvertedGrid, Grid, ListedGrid
 
 Counts = NDArray[np.intp]
@@ -25,11 +25,11 @@ USUAL_STEPS = np.r_[_FRACTIONS, _CONVERSIONS, 5 / 9, 1.8]
 USUAL_ORIGINS = np.r_[np.zeros(len(USUAL_STEPS) - 2), -160 / 9, 32]
 # Natural logarithms of likelihood ratios, which allow for the number of steps tried.
 EVIDENCE_FOR_USUAL, EVIDENCE_FOR_ANY = 8, 13
-MOST_SCANNED = 80
+MAX_SCANNED = 80
 
 RATING_TOPS = (5, 7, 10)
 SHORT_SCALE, LONG_SCALE = 11, 101
-MOST_SKEW = 1.2
+MAX_SKEW = 1.2
 
 
 def converted_grid(distinct: Floats, counts: Counts, saved: Grid) -> Grid | None:
@@ -65,7 +65,7 @@ def _any_grids(distinct: Floats, saved: Grid) -> Iterator[ConvertedGrid]:
     units = np.round((distinct - distinct[0]) / saved.step)
     gap = np.diff(units).min()
     least = max(gap - 1, 1.1)
-    if len(units) > MOST_SCANNED or units[-1] / least > 2.5 * MOST_SCANNED:
+    if len(units) > MAX_SCANNED or units[-1] / least > 2.5 * MAX_SCANNED:
         return
     steps = np.arange(least, gap + 1, 0.04 * least / units[-1])
     phases = np.sort(units % steps[:, None], axis=1)
@@ -157,7 +157,7 @@ def _is_cut_off(inward: Floats, counts: Counts, step: float, points: float) -> b
     # Where a normal decoy would seldom pass the end, a bound makes no difference.
     beyond = rows * NormalDist(mean, variance**0.5).cdf(-step / inward[-1] / 2)
     # A long tail on one side is skew, which a bound on the other must not explain away.
-    is_score = points <= SHORT_SCALE or (points <= LONG_SCALE and third < MOST_SKEW * variance**1.5)
+    is_score = points <= SHORT_SCALE or (points <= LONG_SCALE and third < MAX_SKEW * variance**1.5)
     return bool(beyond >= 1.5 and (is_heaped or (is_score and at_end >= max(5, beside / 4))))
 
 

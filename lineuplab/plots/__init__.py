@@ -4,8 +4,9 @@ from typing import Annotated
 
 from pydantic import Field
 
+from lineuplab.aliases import Progress
 from lineuplab.plots.autocorrelation import Autocorrelation
-from lineuplab.plots.base import Drawing, Plot, Progress
+from lineuplab.plots.base import Drawing, Plot
 from lineuplab.plots.binned_residuals import BinnedResiduals
 from lineuplab.plots.by_group import Box, Jitter, Violin
 from lineuplab.plots.categories import Bars, Mosaic

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import numpy as np
 from pydantic import ConfigDict
 
+from lineuplab.aliases import Floats, Integers
 from lineuplab.errors import InputError
 from lineuplab.plots.axis import Axis
 from lineuplab.plots.base import Layout, Plot
@@ -16,12 +17,7 @@ from lineuplab.plots.fields import (
     NumberOrResiduals,
     option,
 )
-from lineuplab.plots.layers import (
-    Area,
-    Floats,
-    Integers,
-    Rule,
-)
+from lineuplab.plots.layers import Area, Rule
 from lineuplab.plots.measure import (
     read_or_residuals,
 )
@@ -33,7 +29,7 @@ if TYPE_CHECKING:
 
 from lineuplab.plots.series import Subject, Time, read_subjects, read_time
 
-FEWEST_VALUES = 5
+MIN_VALUES = 5
 
 
 class Autocorrelation(Plot):
@@ -68,9 +64,9 @@ class Autocorrelation(Plot):
             self._in_order(*row) for row in zip(times.values, measure.values, subjects.codes, strict=True)
         ]
         count = min(int((~np.isnan(values)).sum()) for values, _ in series)
-        if count < FEWEST_VALUES:
+        if count < MIN_VALUES:
             raise InputError(
-                f"Autocorrelation needs at least {FEWEST_VALUES} values of “{measure.label}”.", field="y"
+                f"Autocorrelation needs at least {MIN_VALUES} values of “{measure.label}”.", field="y"
             )
         longest = max(int(np.bincount(codes).max()) for _, codes in series)
         lags = self.lags or max(1, min(int(10 * np.log10(count)), longest // 2))

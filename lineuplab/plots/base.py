@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from pydantic import BaseModel, ConfigDict
 
+from lineuplab.aliases import Progress
 from lineuplab.plots.fields import RESIDUALS
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from lineuplab.sheet import Sheet
-
-Progress = Callable[[float], None]
 
 
 class Drawing(Protocol):

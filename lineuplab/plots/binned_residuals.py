@@ -9,13 +9,14 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import numpy as np
 from pydantic import ConfigDict
 
+from lineuplab.aliases import Floats, Integers
 from lineuplab.errors import InputError
 from lineuplab.plots.axis import Axis
 from lineuplab.plots.base import Plot
 from lineuplab.plots.colours import ACCENT, INK, PALE
 from lineuplab.plots.fields import LogX, column, option
 from lineuplab.plots.groups import read_groups
-from lineuplab.plots.layers import Area, Floats, Integers, Layer, Points, Rule
+from lineuplab.plots.layers import Area, Layer, Points, Rule
 from lineuplab.plots.measure import Measure, is_measure, read_measure, read_model, series_of
 from lineuplab.plots.panels import Panels
 from lineuplab.plots.residuals import read_fitted
@@ -23,8 +24,8 @@ from lineuplab.plots.residuals import read_fitted
 if TYPE_CHECKING:
     import pandas as pd
 
-FEWEST_ROWS = 10
-MOST_BINS = 30
+MIN_ROWS = 10
+MAX_BINS = 30
 BAND_OPACITY = 0.7
 
 
@@ -60,13 +61,13 @@ class BinnedResiduals(Plot):
         across, names = self._across(tables)
         pairs = list(zip(across.values, residuals.values, strict=True))
         rows = [int((~np.isnan(x + y)).sum()) for x, y in pairs]
-        if min(rows) < FEWEST_ROWS:
+        if min(rows) < MIN_ROWS:
             raise InputError(
-                f"Binned residuals need at least {FEWEST_ROWS} rows with both a residual and a value of "
+                f"Binned residuals need at least {MIN_ROWS} rows with both a residual and a value of "
                 f"“{across.label}”. Use a residual plot.",
                 field="x",
             )
-        count = self.bins or round(min(1.7 * max(rows) ** (1 / 3), max(rows) / 5, MOST_BINS))
+        count = self.bins or round(min(1.7 * max(rows) ** (1 / 3), max(rows) / 5, MAX_BINS))
         binned = [_binned(x, y, None if names else min(count, min(rows) // 2)) for x, y in pairs]
         unplaced = [np.sort(y[np.isnan(x) & ~np.isnan(y)]) for x, y in pairs]
         x = names or Axis.covering(

@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from lineuplab.aliases import Floats, Integers
 from lineuplab.plots.axis import MARGIN_HALF_WIDTH, Axis
-from lineuplab.plots.layers import Floats, Integers
 
-MOST_GRID_POINTS = 2000
+MAX_GRID_POINTS = 2000
 # With more possible values than this, a bin holds so many that one more or less does not show.
-MOST_TWICE_ROUNDED = 500
+MAX_TWICE_ROUNDED = 500
 # So many rows would have had the values that a grid rules out, were there no such grid.
-LEAST_UNSEEN = 12
+MIN_UNSEEN = 12
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ def recording_lattice(panels: Sequence[Floats]) -> Lattice | None:
     for values in panels:
         found.append(np.unique(values[~np.isnan(values)], return_counts=True))
         distinct = np.union1d(distinct, found[-1][0])
-        if len(distinct) > 2 * MOST_GRID_POINTS:
+        if len(distinct) > 2 * MAX_GRID_POINTS:
             return None
     if len(distinct) < 2:
         return None
@@ -56,7 +56,7 @@ def _even(distinct: Floats) -> Lattice | None:
     offsets = distinct - distinct[0]
     steps = round(offsets[-1] / np.diff(offsets).min())
     multiples = offsets / offsets[-1] * steps
-    on_grid = steps <= MOST_GRID_POINTS and np.abs(multiples - np.rint(multiples)).max() < 1e-4
+    on_grid = steps <= MAX_GRID_POINTS and np.abs(multiples - np.rint(multiples)).max() < 1e-4
     return Lattice(float(distinct[0]), float(offsets[-1] / steps)) if on_grid else None
 
 
@@ -72,10 +72,10 @@ def _twice_rounded(distinct: Floats, ties: Floats) -> Lattice | None:
     # A value that never occurs is taken to be impossible only if both its neighbours are common.
     skipped = np.where(gaps < least + 1.5 * unit, np.rint(gaps / unit) - 1, 0)
     unseen = skipped * np.minimum(ties[:-1], ties[1:])
-    if np.count_nonzero(unseen) < 2 or unseen.sum() < LEAST_UNSEEN:
+    if np.count_nonzero(unseen) < 2 or unseen.sum() < MIN_UNSEEN:
         return None
     fewest, most = (span - unit) / (least + unit), (span + unit) / max(least - unit, 1.05 * unit)
-    for count in range(max(len(gaps), int(fewest)), min(math.ceil(most), MOST_TWICE_ROUNDED) + 1):
+    for count in range(max(len(gaps), int(fewest)), min(math.ceil(most), MAX_TWICE_ROUNDED) + 1):
         steps = (span + unit * np.linspace(-1, 1, 41)[:, None]) / count
         # On the right grid, the remainders huddle within one unit and leave the rest of a step empty.
         remainders = np.sort((distinct - distinct[0]) % steps, axis=1)
@@ -85,7 +85,7 @@ def _twice_rounded(distinct: Floats, ties: Floats) -> Lattice | None:
             lattice = Lattice(distinct[0] + remainders[row, end] - blur / 2, steps[row, 0], blur)
             apart = np.diff(lattice.places(distinct))
             # Steps of 1.5 come that near to any whole numbers, but only by giving two of them one place.
-            if apart.all() and unseen[apart == 1].sum() >= LEAST_UNSEEN:
+            if apart.all() and unseen[apart == 1].sum() >= MIN_UNSEEN:
                 return lattice
     return None
 
@@ -114,7 +114,7 @@ def bin_of(values: Floats, edges: Floats) -> Integers:
     return np.asarray(places, np.intp)
 
 
-class Grid:
+class AxisCells:
     """About `cells` cells along an axis, and that axis widened to hold them.
 
     The cells fit the grid of the values in `panels`, if they have one. With a margin, cell 0 lies in it

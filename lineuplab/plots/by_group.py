@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import numpy as np
 from pydantic import ConfigDict
 
+from lineuplab.aliases import Floats
 from lineuplab.plots.base import Layout, Plot
 from lineuplab.plots.cloud import cloud, placed
 from lineuplab.plots.colours import ACCENT, FILL, INK, PALE
@@ -23,15 +24,7 @@ from lineuplab.plots.fields import (
     column,
 )
 from lineuplab.plots.groups import Groups, read_colours, read_groups
-from lineuplab.plots.layers import (
-    THICK,
-    Area,
-    Floats,
-    Layer,
-    Line,
-    Points,
-    point_style,
-)
+from lineuplab.plots.layers import THICK, Area, Layer, Line, Points, point_style
 from lineuplab.plots.measure import (
     Measure,
     read_or_residuals,

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal, Self
 import numpy as np
 from pydantic import ConfigDict, model_validator
 
+from lineuplab.aliases import Floats
 from lineuplab.plots.axis import Axis
 from lineuplab.plots.base import Plot
 from lineuplab.plots.colours import FILL
@@ -18,12 +19,7 @@ from lineuplab.plots.fields import (
     column,
 )
 from lineuplab.plots.groups import Groups, read_colours, read_groups
-from lineuplab.plots.layers import (
-    Area,
-    Floats,
-    Layer,
-    Rule,
-)
+from lineuplab.plots.layers import Area, Layer, Rule
 from lineuplab.plots.panels import Panels
 
 if TYPE_CHECKING:

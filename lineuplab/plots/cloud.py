@@ -6,18 +6,19 @@ from functools import lru_cache
 
 import numpy as np
 
+from lineuplab.aliases import Floats, Integers
 from lineuplab.plots.axis import MARGIN_HALF_WIDTH, Axis
-from lineuplab.plots.binning import Grid
+from lineuplab.plots.binning import AxisCells
 from lineuplab.plots.colours import ACCENT, WHITE
 from lineuplab.plots.fields import Marks, Trend
 from lineuplab.plots.groups import Groups, one_group
-from lineuplab.plots.layers import THICK, Area, Floats, Integers, Layer, Line, Points, point_style
+from lineuplab.plots.layers import THICK, Area, Layer, Line, Points, point_style
 from lineuplab.plots.measure import Measure
 from lineuplab.plots.panels import Panels
 from lineuplab.plots.shading import shaded_cells
 from lineuplab.plots.smoothing import smooth_curve, straight_line
 
-MOST_POINTS = 20_000
+MAX_POINTS = 20_000
 
 
 def cloud(
@@ -38,9 +39,9 @@ def cloud(
     legend = groups.legend()
     gaps: list[Layer] = []
     layers: list[list[Layer]]
-    if marks == "bins" or (marks == "auto" and x.rows > MOST_POINTS):
+    if marks == "bins" or (marks == "auto" and x.rows > MAX_POINTS):
         side = int(np.clip(1.6 * x.rows ** (1 / 3), 12, 60))
-        across_grid, up_grid = Grid(x_axis, side, x.values), Grid(y_axis, side, y.values)
+        across_grid, up_grid = AxisCells(x_axis, side, x.values), AxisCells(y_axis, side, y.values)
         x_axis, y_axis = across_grid.axis, up_grid.axis
         layers, legend = shaded_cells(rows, groups, across_grid, up_grid)
         if x_axis.names:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 from pydantic import ConfigDict
 
+from lineuplab.aliases import Floats, Integers
 from lineuplab.plots.axis import Axis
 from lineuplab.plots.base import Plot
 from lineuplab.plots.fields import (
@@ -18,15 +19,7 @@ from lineuplab.plots.fields import (
     Smoothness,
 )
 from lineuplab.plots.groups import Groups, read_colours
-from lineuplab.plots.layers import (
-    THICK,
-    Area,
-    Floats,
-    Integers,
-    Layer,
-    Line,
-    Rule,
-)
+from lineuplab.plots.layers import THICK, Area, Layer, Line, Rule
 from lineuplab.plots.measure import (
     read_or_residuals,
 )

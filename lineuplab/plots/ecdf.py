@@ -8,20 +8,21 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 from pydantic import ConfigDict
 
+from lineuplab.aliases import Floats
 from lineuplab.plots.axis import Axis
 from lineuplab.plots.base import Plot
 from lineuplab.plots.colours import ACCENT
 from lineuplab.plots.density import missing_shares
 from lineuplab.plots.fields import Colour, LogX, NumberOrResiduals
 from lineuplab.plots.groups import read_colours
-from lineuplab.plots.layers import MEDIUM, THICK, Area, Floats, Layer, Line
+from lineuplab.plots.layers import MEDIUM, THICK, Area, Layer, Line
 from lineuplab.plots.measure import read_or_residuals
 from lineuplab.plots.panels import Panels
 
 if TYPE_CHECKING:
     import pandas as pd
 
-MOST_STEPS = 1000
+MAX_STEPS = 1000
 
 
 class ECDF(Plot):
@@ -65,4 +66,4 @@ def _steps(samples: Sequence[Floats], axis: Axis) -> tuple[Floats, Floats]:
 
 
 def _thinned(sample: Floats) -> Floats:
-    return sample[np.linspace(0, len(sample) - 1, min(len(sample), MOST_STEPS)).round().astype(np.intp)]
+    return sample[np.linspace(0, len(sample) - 1, min(len(sample), MAX_STEPS)).round().astype(np.intp)]

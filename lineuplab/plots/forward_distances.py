@@ -17,8 +17,8 @@ from lineuplab.plots.panels import Panels
 if TYPE_CHECKING:
     import pandas as pd
 
-MOST_STEPS = 80
-MOST_CURVES = 400
+MAX_STEPS = 80
+MAX_CURVES = 400
 
 
 class ForwardDistances(ForwardPlot):
@@ -32,14 +32,14 @@ class ForwardDistances(ForwardPlot):
     def draw(self, tables: Sequence[pd.DataFrame]) -> Panels:
         searches, steps = self.searches(tables)
         # Far units swing widely for longer than the nearest does, and would set the scale of every panel.
-        m = thin(steps[steps >= 0.4 * steps[-1]], MOST_STEPS)
+        m = thin(steps[steps >= 0.4 * steps[-1]], MAX_STEPS)
         curves = []
         for search in searches:
             fitted = np.isin(m, search.steps)
             distances = np.full((len(m), search.sample.n), np.nan)
             distances[fitted] = search.distances(m[fitted], scaled=self.scaled)
-            curves.append(distances[:, telling_units(distances[fitted], MOST_CURVES)].T)
-        opacity = float(np.interp(len(curves[0]), [30, MOST_CURVES], [0.6, 0.25]))
+            curves.append(distances[:, telling_units(distances[fitted], MAX_CURVES)].T)
+        opacity = float(np.interp(len(curves[0]), [30, MAX_CURVES], [0.6, 0.25]))
         return Panels(
             Axis.covering([m], SUBSET_SIZE, "count"),
             Axis.covering([*curves, 0], "Scaled distance" if self.scaled else "Distance"),

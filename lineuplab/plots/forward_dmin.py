@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import numpy as np
 from pydantic import ConfigDict, Field
 
+from lineuplab.aliases import Integers
 from lineuplab.forward.envelopes import band
 from lineuplab.forward.sample import MAX_COLUMNS, take_sample
 from lineuplab.forward.search import Search, run_search
@@ -15,7 +16,7 @@ from lineuplab.plots.axis import Axis
 from lineuplab.plots.base import Plot
 from lineuplab.plots.colours import PALE
 from lineuplab.plots.fields import NUMBER, column, option
-from lineuplab.plots.layers import Area, Integers, Line
+from lineuplab.plots.layers import Area, Line
 from lineuplab.plots.panels import Panels
 
 if TYPE_CHECKING:

@@ -9,17 +9,17 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from lineuplab.aliases import Floats, Integers
 from lineuplab.errors import InputError
 from lineuplab.plots.axis import Axis
 from lineuplab.plots.colours import GROUPS, INK, MISSING
-from lineuplab.plots.layers import Floats, Integers
 from lineuplab.plots.measure import Measure, series_of
 from lineuplab.plots.panels import Legend
 
 if TYPE_CHECKING:
     import pandas as pd
 
-MOST_ON_AN_AXIS = 60
+MAX_ON_AN_AXIS = 60
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ def read_groups(
     name: str | None,
     field: str,
     *,
-    most: int = MOST_ON_AN_AXIS,
+    most: int = MAX_ON_AN_AXIS,
     room: str = "places along the axis",
 ) -> Groups:
     """The order is the declared one or else the natural one, never that of first appearance."""
@@ -112,7 +112,7 @@ def read_groups(
 def _factorize(column: pd.Series) -> tuple[Integers, list[Any]]:
     codes, found = column.factorize()
     levels = found.tolist()
-    if column.dtype.kind == "f" and len(levels) <= 2 * MOST_ON_AN_AXIS:
+    if column.dtype.kind == "f" and len(levels) <= 2 * MAX_ON_AN_AXIS:
         # 0.3 as typed and 0.3 as computed for a decoy are one group.
         levels = [level if level.is_integer() else float(f"{level:.12g}") for level in levels]
     return codes, levels

@@ -37,8 +37,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-FEWEST_BINS = 7
-MOST_BINS = 50
+MIN_BINS = 7
+MAX_BINS = 50
 
 
 class Histogram(Plot):
@@ -64,7 +64,7 @@ class Histogram(Plot):
         # The bar after the last counts the missing values, and stands in the margin.
         half = min((edges[1] - edges[0]) / 2, 0.035 * x.span)
         left, right = np.append(edges[:-1], x.missing_at - half), np.append(edges[1:], x.missing_at + half)
-        gap = min(0.004 * x.span, 0.06 * (edges[1] - edges[0])) if len(edges) <= MOST_BINS + 20 else 0
+        gap = min(0.004 * x.span, 0.06 * (edges[1] - edges[0])) if len(edges) <= MAX_BINS + 20 else 0
 
         pairs = zip(measure.values, groups.codes, strict=True)
         cells = (codes * len(left) + bin_of(values, edges) for values, codes in pairs)
@@ -87,4 +87,4 @@ def _bins(measure: Measure, span: float) -> int:
     """Freedman and Diaconis's rule for the median panel, within what a small panel can show."""
     spreads = [np.ptp(sorted_quantiles(sample, 0.25, 0.75)) for sample in measure.sorted() if len(sample)]
     width = 2 * float(np.median(spreads)) / measure.rows ** (1 / 3)
-    return int(np.clip(np.ceil(span / width) if width else MOST_BINS, FEWEST_BINS, MOST_BINS))
+    return int(np.clip(np.ceil(span / width) if width else MAX_BINS, MIN_BINS, MAX_BINS))

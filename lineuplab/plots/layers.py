@@ -10,10 +10,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from lineuplab.aliases import Floats, Integers
 from lineuplab.plots.colours import FILL, GUIDE, INK
-
-Floats = NDArray[np.float64]
-Integers = NDArray[np.intp]
 
 THIN = 0.005
 MEDIUM = 0.008

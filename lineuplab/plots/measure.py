@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from lineuplab.aliases import Floats
 from lineuplab.errors import InputError
 from lineuplab.plots.axis import Axis, Scale
-from lineuplab.plots.layers import Floats
 
 if TYPE_CHECKING:
     import pandas as pd

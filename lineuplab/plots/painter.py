@@ -8,16 +8,17 @@ from matplotlib.path import Path
 from matplotlib.transforms import Affine2D, Bbox, IdentityTransform
 from numpy.typing import ArrayLike
 
+from lineuplab.aliases import Floats
 from lineuplab.plots.axis import Axis
 from lineuplab.plots.colours import rgb
-from lineuplab.plots.layers import Area, Cells, Floats, Layer, Line, Points, Rule
+from lineuplab.plots.layers import Area, Cells, Layer, Line, Points, Rule
 from lineuplab.plots.stipple import stipple
 
 # Agg counts in fixed point, so a position far outside the panel would wrap around.
 FARTHEST_PX = 1e6
 # Up to so many, discs are painted one by one, which shows which lies on which.
-MOST_DISCS = 2500
-MOST_COLOURED_DISCS = 1200
+MAX_DISCS = 2500
+MAX_COLOURED_DISCS = 1200
 
 
 class Painter:
@@ -70,7 +71,7 @@ class Painter:
         if not len(layer.x):
             return
         radius = max(layer.radius * self.unit, 0.7)
-        if len(layer.x) > (MOST_DISCS if layer.codes is None else MOST_COLOURED_DISCS):
+        if len(layer.x) > (MAX_DISCS if layer.codes is None else MAX_COLOURED_DISCS):
             left, bottom = int(self.left), int(self.bottom)
             x, y = self._across(layer.x) - left, self._up(layer.y) - bottom
             image = stipple(layer, x, y, radius, int(self.width), int(self.height))

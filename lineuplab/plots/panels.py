@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from lineuplab.aliases import Progress
 from lineuplab.errors import InputError
 from lineuplab.plots.axis import MARGIN_HALF_WIDTH, Axis
-from lineuplab.plots.base import Progress
 from lineuplab.plots.colours import WASH
 from lineuplab.plots.layers import Area, Layer
 from lineuplab.sheet import Sheet
 
 SMALLEST_PANEL_PX = 32
 LARGEST_PANEL_PX = 2400
-MOST_SHEET_PIXELS = 120_000_000
+MAX_SHEET_PIXELS = 120_000_000
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class Panels:
     def sheet(self, panel_px: int, *, context: bool = False, progress: Progress | None = None) -> Sheet:
         from lineuplab.plots.tiles import draw_tiles
 
-        largest = min(LARGEST_PANEL_PX, int((MOST_SHEET_PIXELS / len(self.layers)) ** 0.5))
+        largest = min(LARGEST_PANEL_PX, int((MAX_SHEET_PIXELS / len(self.layers)) ** 0.5))
         if not SMALLEST_PANEL_PX <= panel_px <= largest:
             raise InputError(
                 f"A panel of {panel_px} pixels cannot be drawn: with {len(self.layers)} panels, "

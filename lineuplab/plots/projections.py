@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal, Self
 import numpy as np
 from pydantic import ConfigDict, Field, model_validator
 
+from lineuplab.aliases import Floats, Integers
 from lineuplab.errors import InputError
 from lineuplab.plots.base import Plot
 from lineuplab.plots.cloud import cloud
@@ -20,10 +21,6 @@ from lineuplab.plots.fields import (
     option,
 )
 from lineuplab.plots.groups import Groups, read_colours
-from lineuplab.plots.layers import (
-    Floats,
-    Integers,
-)
 from lineuplab.plots.measure import (
     Measure,
     read_measure,

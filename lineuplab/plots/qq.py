@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Literal, Self
 import numpy as np
 from pydantic import ConfigDict, model_validator
 
+from lineuplab.aliases import Floats, Integers
 from lineuplab.errors import InputError
 from lineuplab.plots.axis import Axis
 from lineuplab.plots.base import Plot
@@ -19,14 +20,7 @@ from lineuplab.plots.fields import (
     choice,
     option,
 )
-from lineuplab.plots.layers import (
-    MEDIUM,
-    Floats,
-    Integers,
-    Line,
-    Points,
-    point_style,
-)
+from lineuplab.plots.layers import MEDIUM, Line, Points, point_style
 from lineuplab.plots.measure import (
     read_model,
     read_or_residuals,

@@ -10,13 +10,14 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import numpy as np
 from pydantic import ConfigDict
 
+from lineuplab.aliases import Floats, Integers
 from lineuplab.errors import InputError
 from lineuplab.plots.axis import Axis
 from lineuplab.plots.base import Plot
 from lineuplab.plots.binning import recording_lattice
 from lineuplab.plots.colours import ACCENT, FILL, INK, PALE
 from lineuplab.plots.fields import NUMBER, choice, column
-from lineuplab.plots.layers import MEDIUM, THICK, Area, Floats, Integers, Layer, Line, Rule
+from lineuplab.plots.layers import MEDIUM, THICK, Area, Layer, Line, Rule
 from lineuplab.plots.measure import Measure, read_measure
 from lineuplab.plots.panels import Panels
 
@@ -24,8 +25,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
 SHORT_SCALE = 12
-MOST_BARS = 24
-MOST_FRACTIONS = 50
+MAX_BARS = 24
+MAX_FRACTIONS = 50
 TAIL = 0.003
 LONGEST_NAME = 8
 
@@ -98,10 +99,10 @@ def _bars(measure: Measure, samples: Sequence[Floats]) -> tuple[Floats, Integers
     if np.abs(values - np.rint(values)).max() > 1e-9 * min(np.ptp(values), 1):
         # 0.3 as typed and 0.3 as computed are one value.
         values = values[np.r_[True, np.diff(values) > 1e-9 * np.ptp(values)]]
-        if len(values) > MOST_FRACTIONS:
+        if len(values) > MAX_FRACTIONS:
             raise InputError(
                 f"A rootogram needs whole numbers or a short scale, but “{measure.label}” has fractions and "
-                f"over {MOST_FRACTIONS} different values in the data and the decoys. Use a histogram, "
+                f"over {MAX_FRACTIONS} different values in the data and the decoys. Use a histogram, "
                 "or a null that gives counts.",
                 field="x",
             )
@@ -123,7 +124,7 @@ def _gathered(places: Floats, frequencies: Integers) -> Integers:
     """Few enough bars for a small panel, with one for each thin tail."""
     shares = frequencies.cumsum() / frequencies.sum()
     low, median, high = places[np.searchsorted(shares, [TAIL, 0.5, 1 - TAIL])]
-    width = math.ceil((high - low + 1) / MOST_BARS)
+    width = math.ceil((high - low + 1) / MAX_BARS)
     if width > 1 and median - low < 2 * width:
         # Equal bars would put most rows in the first two, so each is twice as wide as the one before.
         first = max(1, (median - low) // 16)

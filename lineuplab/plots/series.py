@@ -9,10 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import ConfigDict
 
+from lineuplab.aliases import Floats, Integers
 from lineuplab.plots.axis import Axis
 from lineuplab.plots.base import Layout, Plot
-from lineuplab.plots.binning import Grid
-from lineuplab.plots.cloud import MOST_POINTS, placed, trend_lines
+from lineuplab.plots.binning import AxisCells
+from lineuplab.plots.cloud import MAX_POINTS, placed, trend_lines
 from lineuplab.plots.fields import (
     GROUPING,
     NUMBER_OR_DATE,
@@ -23,14 +24,7 @@ from lineuplab.plots.fields import (
     column,
 )
 from lineuplab.plots.groups import Groups, read_colours, read_groups
-from lineuplab.plots.layers import (
-    Floats,
-    Integers,
-    Line,
-    Points,
-    Rule,
-    point_style,
-)
+from lineuplab.plots.layers import Line, Points, Rule, point_style
 from lineuplab.plots.measure import (
     Measure,
     read_measure,
@@ -52,10 +46,10 @@ Subject = Annotated[
     column("Subject", "Makes a separate series for each of its values.", GROUPING, empty="One series"),
 ]
 
-MOST_SUBJECTS = 20_000
+MAX_SUBJECTS = 20_000
 # Beyond these the lines are one blot, and cells shaded by how many cross them show more.
-MOST_LINES = 500
-MOST_LONG_LINES = 12
+MAX_LINES = 500
+MAX_LONG_LINES = 12
 LINE_COLUMNS = 400
 
 
@@ -86,8 +80,8 @@ class Series(Plot):
         panels = [_in_order(*panel) for panel in zip(x.values, y.values, lines, groups.codes, strict=True)]
         count = max(np.count_nonzero(np.diff(panel.line)) + 1 for panel in panels)
         legend = groups.legend()
-        if count > MOST_LINES or (count > MOST_LONG_LINES and y.rows > MOST_POINTS):
-            columns, rows = Grid(x.axis(), 90), Grid(y.axis(), 75)
+        if count > MAX_LINES or (count > MAX_LONG_LINES and y.rows > MAX_POINTS):
+            columns, rows = AxisCells(x.axis(), 90), AxisCells(y.axis(), 75)
             x_axis, y_axis = columns.axis, rows.axis
             layers, legend = shaded_cells(
                 (_traced(panel, columns) for panel in panels), groups, columns, rows
@@ -108,7 +102,7 @@ class Series(Plot):
 
 
 def read_subjects(tables: Sequence[pd.DataFrame], name: str | None) -> Groups:
-    return read_groups(tables, name, "subject", most=MOST_SUBJECTS, room="series in one panel")
+    return read_groups(tables, name, "subject", most=MAX_SUBJECTS, room="series in one panel")
 
 
 def read_time(tables: Sequence[pd.DataFrame], name: str | None, subjects: Groups) -> Measure:
@@ -157,7 +151,7 @@ def _unjoined(rows: Rows, groups: Groups, x: Axis, y: Axis, radius: float, opaci
     return Points(*centres, radius, opacity, groups.colours, rows.codes[alone])
 
 
-def _traced(rows: Rows, columns: Grid) -> tuple[Floats, Floats, Integers]:
+def _traced(rows: Rows, columns: AxisCells) -> tuple[Floats, Floats, Integers]:
     """The rows, and a value on the line for each column of cells that it crosses between two rows."""
     cell = columns.cell_of(rows.x)
     crossed = np.where(rows.joined, np.diff(cell, append=0) - 1, 0).clip(0)

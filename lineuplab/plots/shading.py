@@ -4,17 +4,18 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from lineuplab.plots.binning import Grid
+from lineuplab.aliases import Floats, Integers
+from lineuplab.plots.binning import AxisCells
 from lineuplab.plots.colours import rgb
 from lineuplab.plots.groups import Groups
-from lineuplab.plots.layers import Cells, Floats, Integers, Layer
+from lineuplab.plots.layers import Cells, Layer
 from lineuplab.plots.panels import Legend
 
 LONE_POINT_SHADE = 0.22
 
 
 def shaded_cells(
-    panels: Iterable[tuple[Floats, Floats, Integers]], groups: Groups, columns: Grid, rows: Grid
+    panels: Iterable[tuple[Floats, Floats, Integers]], groups: Groups, columns: AxisCells, rows: AxisCells
 ) -> tuple[list[list[Layer]], Legend]:
     """Layers from each panel's x, y and group codes, on one scale of shades and tinted by the groups."""
     shape = (rows.size, columns.size, len(groups))

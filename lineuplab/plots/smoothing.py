@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from lineuplab.aliases import Floats
 from lineuplab.plots.binning import recording_lattice
-from lineuplab.plots.layers import Floats
 
 CURVE_POINTS = 60
 MANY_ROWS = 5000

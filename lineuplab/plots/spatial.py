@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import numpy as np
 from pydantic import ConfigDict
 
+from lineuplab.aliases import Integers
 from lineuplab.plots.axis import Axis
 from lineuplab.plots.base import Layout, Plot
-from lineuplab.plots.binning import Grid, bin_of, recording_step
+from lineuplab.plots.binning import AxisCells, bin_of, recording_step
 from lineuplab.plots.cloud import drawing_order, placed
 from lineuplab.plots.colours import MISSING, rgb
 from lineuplab.plots.fields import (
@@ -23,12 +24,7 @@ from lineuplab.plots.fields import (
     option,
 )
 from lineuplab.plots.groups import read_colours
-from lineuplab.plots.layers import (
-    Cells,
-    Integers,
-    Layer,
-    Points,
-)
+from lineuplab.plots.layers import Cells, Layer, Points
 from lineuplab.plots.measure import (
     Measure,
     is_measure,
@@ -48,9 +44,9 @@ from dataclasses import dataclass
 from lineuplab.plots.colours import DIVERGING, SEQUENTIAL, ramp
 
 SHADES = 33
-MOST_DISCS = 3000
-MOST_CELLS_ACROSS = 150
-MOST_STRETCH = 10
+MAX_DISCS = 3000
+MAX_CELLS_ACROSS = 150
+MAX_STRETCH = 10
 
 
 class Spatial(Plot):
@@ -103,9 +99,9 @@ class Spatial(Plot):
             groups = read_colours(tables, self.value, "value")
             shading = Shading(groups.codes, groups.colours, groups.legend(), ordered=False)
         axes = x.axis(), y.axis()
-        square = self.true_shape and 1 / MOST_STRETCH <= axes[0].span / axes[1].span <= MOST_STRETCH
+        square = self.true_shape and 1 / MAX_STRETCH <= axes[0].span / axes[1].span <= MAX_STRETCH
         cells = _lattice(x, y) if self.marks != "points" else None
-        if cells is None and (self.marks == "bins" or (self.marks == "auto" and x.rows > MOST_DISCS)):
+        if cells is None and (self.marks == "bins" or (self.marks == "auto" and x.rows > MAX_DISCS)):
             side = float(np.clip(x.rows**0.5 / 2, 6, 70))
             stretch = (axes[0].span / axes[1].span) ** 0.5 if square else 1
             cells = round(side * stretch), round(side / stretch)
@@ -113,7 +109,7 @@ class Spatial(Plot):
         layers: list[list[Layer]] = []
         rows = zip(x.values, y.values, shading.codes, strict=True)
         if cells:
-            columns, levels = Grid(axes[0], cells[0], x.values), Grid(axes[1], cells[1], y.values)
+            columns, levels = AxisCells(axes[0], cells[0], x.values), AxisCells(axes[1], cells[1], y.values)
             x_axis, y_axis = _framed(columns.axis, levels.axis, square)
             for across, up, codes in rows:
                 cell = levels.cell_of(up) * columns.size + columns.cell_of(across)
@@ -178,7 +174,7 @@ def _lattice(x: Measure, y: Measure) -> tuple[int, int] | None:
         return None
     columns, rows = round(x.axis().span / steps[0]) + 1, round(y.axis().span / steps[1]) + 1
     return (
-        (columns, rows) if max(columns, rows) <= MOST_CELLS_ACROSS and columns * rows <= 3 * x.rows else None
+        (columns, rows) if max(columns, rows) <= MAX_CELLS_ACROSS and columns * rows <= 3 * x.rows else None
     )
 
 

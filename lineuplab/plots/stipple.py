@@ -5,8 +5,9 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from lineuplab.aliases import Floats
 from lineuplab.plots.colours import rgb
-from lineuplab.plots.layers import Floats, Points
+from lineuplab.plots.layers import Points
 
 
 def stipple(

@@ -8,7 +8,7 @@ from matplotlib.backends.backend_agg import RendererAgg
 from matplotlib.transforms import Bbox
 from PIL import Image
 
-from lineuplab.plots.base import Progress
+from lineuplab.aliases import Progress
 from lineuplab.plots.colours import INK, WHITE, rgb
 from lineuplab.plots.layers import inks
 from lineuplab.plots.painter import Painter

@@ -11,8 +11,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from lineuplab.aliases import Floats, Mask
+from lineuplab.tables.cells import Cells, RawTable, as_mask, holds, matches, tidied, trimmed
 from lineuplab.tables.dates import NOT_A_DATE, Instants, from_day_counts, parse_dates
-from lineuplab.tables.grid import Cells, Floats, Grid, Mask, as_mask, holds, matches, tidied, trimmed
 from lineuplab.tables.labels import as_labels, as_text, lookalike_notes
 from lineuplab.tables.missing import missing_among_values, missing_among_words
 from lineuplab.tables.numbers import parse_numbers
@@ -33,7 +34,7 @@ Typed = tuple[Any, Column]
 class ColumnReader:
     """Reads the columns of one file, which settle each other's doubts: 12.5 in one tells what 1,234 is."""
 
-    grid: Grid
+    raw: RawTable
     options: ReadOptions
     marks_seen: set[DecimalMark] = field(default_factory=set)
     orders_seen: set[DateOrder] = field(default_factory=set)
@@ -52,7 +53,7 @@ class ColumnReader:
             cells = Cells(cells.values.cast(pa.timestamp("us"), safe=False))
             if wanted in (None, "date"):
                 return self._date(name, cells.values.to_numpy(zero_copy_only=False), codes)
-        text = tidied(cells.values if self.grid.reading.header_row else trimmed(cells.values))
+        text = tidied(cells.values if self.raw.reading.header_row else trimmed(cells.values))
         coded = as_mask(pc.is_in(text, pa.array(codes, pa.string()))) if codes else np.zeros(len(text), bool)
         if pa.types.is_dictionary(kind) and wanted in (None, "category"):
             levels = tidied(trimmed(cells.values.dictionary)).to_pylist()
@@ -107,7 +108,7 @@ class ColumnReader:
         if self.options.decimal or own:
             return self.options.decimal
         # Where commas separate the cells, or nothing does, a point is decimal unless the file says otherwise.
-        reading = self.grid.reading
+        reading = self.raw.reading
         usual = (
             reading.separator in (",", " ", None) and not reading.sheets and not matches(two_way, ",").any()
         )
@@ -183,7 +184,7 @@ class ColumnReader:
         if not rows.size:
             return values, column
         cells = tuple(
-            StrayCell(int(self.grid.row_numbers[row]), text[row].as_py()[:200]) for row in rows[:STRAYS_SHOWN]
+            StrayCell(int(self.raw.row_numbers[row]), text[row].as_py()[:200]) for row in rows[:STRAYS_SHOWN]
         )
         if not wanted:
             listed = ", ".join(f"row {cell.row:,} has {quoted(cell.value)}" for cell in cells)
@@ -202,12 +203,12 @@ class ColumnReader:
         return values, replace(column, stray_count=rows.size, stray_cells=cells)
 
     def _cell(self, name: str, text: Any, row: int) -> str:
-        return f"In column {quoted(name)}, row {self.grid.row_numbers[row]:,}, {quoted(text[row].as_py())}"
+        return f"In column {quoted(name)}, row {self.raw.row_numbers[row]:,}, {quoted(text[row].as_py())}"
 
     @cached_property
     def _samples(self) -> list[tuple[Any, Mask | None]]:
         samples = [
-            cells.take(slice(SAMPLE)) for cells in self.grid.columns if cells.values.type == pa.string()
+            cells.take(slice(SAMPLE)) for cells in self.raw.columns if cells.values.type == pa.string()
         ]
         texts = [(tidied(trimmed(cells.values)), cells.exact) for cells in samples]
         return [(_blanked(text, missing_among_values(text)), exact) for text, exact in texts]

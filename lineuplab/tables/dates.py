@@ -8,7 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from lineuplab.tables.grid import Floats, Integers, Mask, cast_all, matches
+from lineuplab.aliases import Floats, Integers, Mask
+from lineuplab.tables.cells import cast_all, matches
 from lineuplab.tables.options import DateOrder
 
 Instants = NDArray[np.datetime64]

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from lineuplab.aliases import Mask
 from lineuplab.errors import InputError
 from lineuplab.tables.dates import parse_dates
-from lineuplab.tables.grid import Mask
 from lineuplab.tables.numbers import parse_numbers
 from lineuplab.tables.options import RowFilter
 from lineuplab.tables.questions import AmbiguityError, quoted

@@ -6,7 +6,7 @@ from statistics import median_high
 import numpy as np
 import pyarrow.compute as pc
 
-from lineuplab.tables.grid import Cells, Grid, tidied
+from lineuplab.tables.cells import Cells, RawTable, tidied
 from lineuplab.tables.header import VALUE, filled_cells, rows_of
 from lineuplab.tables.numbers import parse_numbers
 from lineuplab.tables.questions import AmbiguityError, Choice, Question, quoted
@@ -18,11 +18,11 @@ AVERAGE = re.compile(r"mean|average|avg|mittelwert|moyenne|media", re.I)
 FOOTNOTE = re.compile(r"[*†©#]|```|(?:sources?|notes?|quelle|n)\s*[:=]|\(\d+ rows?\b", re.I)
 
 
-def without_footer(grid: Grid) -> Grid:
-    tail = rows_of(grid, slice(-20, None))
-    numbers = grid.row_numbers[-20:]
+def without_footer(raw: RawTable) -> RawTable:
+    tail = rows_of(raw, slice(-20, None))
+    numbers = raw.row_numbers[-20:]
     end = len(tail)
-    typical = median_high(map(filled_cells, rows_of(grid, slice(20)))) if tail else 0
+    typical = median_high(map(filled_cells, rows_of(raw, slice(20)))) if tail else 0
     while end > 1 and typical > 1 and filled_cells(tail[end - 1]) == 1:
         end -= 1
     # Of the last rows with a single cell, the notes start at a gap or at a telling word.
@@ -30,15 +30,15 @@ def without_footer(grid: Grid) -> Grid:
         text = "".join(tail[start])
         gap = numbers[start] > numbers[start - 1] + 1
         if FOOTNOTE.match(text) or (gap and " " in text and not VALUE.fullmatch(text)):
-            grid = grid.take(np.flatnonzero(grid.row_numbers < numbers[start]))
-            grid = grid.noting(f"The notes from row {numbers[start]:,} on are left out.")
+            raw = raw.take(np.flatnonzero(raw.row_numbers < numbers[start]))
+            raw = raw.noting(f"The notes from row {numbers[start]:,} on are left out.")
             break
-    return _without_totals(grid)
+    return _without_totals(raw)
 
 
-def _without_totals(grid: Grid) -> Grid:
-    count = len(grid.row_numbers)
-    tail = rows_of(grid, slice(-4, None))
+def _without_totals(raw: RawTable) -> RawTable:
+    count = len(raw.row_numbers)
+    tail = rows_of(raw, slice(-4, None))
     labels: list[str] = []
     for row in reversed(tail[1:]):
         column, label = next(
@@ -46,23 +46,23 @@ def _without_totals(grid: Grid) -> Grid:
         )
         if not (TOTAL.fullmatch(label) or AVERAGE.fullmatch(label)):
             break
-        if pc.sum(pc.equal(grid.columns[column].values, row[column])).as_py() != 1:
+        if pc.sum(pc.equal(raw.columns[column].values, row[column])).as_py() != 1:
             break
         labels.insert(0, label)
     if not labels:
-        return grid
+        return raw
     end = count - len(labels)
-    number = int(grid.row_numbers[end])
-    if any(_sums_up(cells, end, average=not TOTAL.fullmatch(labels[0])) for cells in grid.columns):
-        return grid.take(np.arange(end)).noting(f"Row {number:,}, {quoted(labels[0])}, is left out.")
+    number = int(raw.row_numbers[end])
+    if any(_sums_up(cells, end, average=not TOTAL.fullmatch(labels[0])) for cells in raw.columns):
+        return raw.take(np.arange(end)).noting(f"Row {number:,}, {quoted(labels[0])}, is left out.")
     if not TOTAL.fullmatch(labels[0]) or not any(VALUE.fullmatch(cell) for cell in tail[-len(labels)]):
-        return grid
+        return raw
     raise AmbiguityError(
         Question(
             f"Row {number:,} is labelled {quoted(labels[0])}, but is no sum of those above. Is it data?",
             (
                 Choice("no, leave it out", {"last_row": number - 1}),
-                Choice("yes, keep it", {"last_row": int(grid.row_numbers[-1])}),
+                Choice("yes, keep it", {"last_row": int(raw.row_numbers[-1])}),
             ),
         )
     )

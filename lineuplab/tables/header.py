@@ -7,7 +7,7 @@ from statistics import median_high
 import numpy as np
 
 from lineuplab.errors import InputError
-from lineuplab.tables.grid import Grid, tidied
+from lineuplab.tables.cells import RawTable, tidied
 from lineuplab.tables.missing import is_missing_spelling
 from lineuplab.tables.numbers import UNIT
 from lineuplab.tables.options import ReadOptions
@@ -17,8 +17,8 @@ VALUE = re.compile(r"[-+−($€£ ]*[.,]?\d[\d.,:/'’ eETZ+-]*[%)€]?")
 UNITS_CELL = re.compile(rf"[(\[].*[)\]]|(?:in )?(?:{UNIT})|units?:?|[-–]|[ymd]{{2,4}}[-/.][-/.ymd]+", re.I)
 
 
-def rows_of(grid: Grid, which: slice) -> list[list[str]]:
-    columns = [tidied(cells.values[which]).to_pylist() for cells in grid.columns]
+def rows_of(raw: RawTable, which: slice) -> list[list[str]]:
+    columns = [tidied(cells.values[which]).to_pylist() for cells in raw.columns]
     return [list(row) for row in zip(*columns, strict=True)]
 
 
@@ -39,16 +39,16 @@ def _value_columns(rows: list[list[str]]) -> list[int]:
     ]
 
 
-def header_index(grid: Grid, head: list[list[str]], options: ReadOptions) -> int | None:
+def header_index(raw: RawTable, head: list[list[str]], options: ReadOptions) -> int | None:
     if options.header_row == 0:
         return None
     if options.header_row:
-        if not (found := np.flatnonzero(grid.row_numbers == options.header_row)).size:
+        if not (found := np.flatnonzero(raw.row_numbers == options.header_row)).size:
             raise InputError(f"Row {options.header_row} holds no column names.", field="header_row")
         return int(found[0])
     typical = median_high(map(filled_cells, head[len(head) // 2 :]))
-    if grid.widths is not None:  # a sparse table still has rows of full length
-        typical = max(typical, min(2, int(np.median(grid.widths[len(head) // 2 : len(head)]))))
+    if raw.widths is not None:  # a sparse table still has rows of full length
+        typical = max(typical, min(2, int(np.median(raw.widths[len(head) // 2 : len(head)]))))
     full = [index for index, row in enumerate(head) if 2 * filled_cells(row) > typical] or [0]
     if not (values := _value_columns(head)):
         wide = (i for i in full if len(set(head[i]) - {""}) >= typical and not head[i][0].endswith(":"))
@@ -58,7 +58,7 @@ def header_index(grid: Grid, head: list[list[str]], options: ReadOptions) -> int
     for index in sorted({*full, *(i for i, row in enumerate(head[:20]) if _nameless_first(row, typical))}):
         row = head[index]
         if _names_values(row, values):
-            after_gap = index > 0 and grid.row_numbers[index] > grid.row_numbers[index - 1] + 1
+            after_gap = index > 0 and raw.row_numbers[index] > raw.row_numbers[index - 1] + 1
             # One word among numbers may be a stray cell in the data; several different ones are names.
             fresh_start = after_gap and (len(row) == 1 or len({row[column] for column in values}) > 1)
             if best is None or (_better(row, head[best], fresh_start) and not _is_units(row, values)):
@@ -66,12 +66,12 @@ def header_index(grid: Grid, head: list[list[str]], options: ReadOptions) -> int
         elif (
             filled_cells(row) >= typical
             and any(VALUE.fullmatch(row[column]) for column in values)
-            and not _new_block_follows(grid, head, index, values)
+            and not _new_block_follows(raw, head, index, values)
         ):
             return (
                 best
                 if best is not None
-                else _numbers_as_names(grid, head, _first_with_values(head, index, values))
+                else _numbers_as_names(raw, head, _first_with_values(head, index, values))
             )
     return full[0] if best is None else best
 
@@ -96,10 +96,10 @@ def _better(row: list[str], best: list[str], fresh_start: bool) -> bool:
     return more > 0 or (more == 0 and fresh_start)
 
 
-def _new_block_follows(grid: Grid, head: list[list[str]], index: int, values: list[int]) -> bool:
+def _new_block_follows(raw: RawTable, head: list[list[str]], index: int, values: list[int]) -> bool:
     """Whether this row is a detail of the export, such as its date, with the true header further down."""
     for later in range(index + 1, min(len(head) - 1, 20)):
-        if grid.row_numbers[later] > grid.row_numbers[later - 1] + 1 or head[later - 1][0].endswith(":"):
+        if raw.row_numbers[later] > raw.row_numbers[later - 1] + 1 or head[later - 1][0].endswith(":"):
             row = head[later]
             if (
                 _names_values(row, values)
@@ -121,7 +121,7 @@ def _first_with_values(head: list[list[str]], index: int, values: list[int]) -> 
     return index
 
 
-def _numbers_as_names(grid: Grid, head: list[list[str]], index: int) -> int:
+def _numbers_as_names(raw: RawTable, head: list[list[str]], index: int) -> int:
     """Years or 1, 2, 3 above the columns are names. Other numbers may be the first row of data."""
     row = head[index]
     numbers = [cell for cell in row if VALUE.fullmatch(cell)]
@@ -135,7 +135,7 @@ def _numbers_as_names(grid: Grid, head: list[list[str]], index: int) -> int:
     for column, cell in enumerate(row):  # a word above numbers is a name, whatever stands beside it
         if not is_missing_spelling(cell) and not VALUE.fullmatch(cell) and column in _value_columns(head):
             return index
-    number = int(grid.row_numbers[index])
+    number = int(raw.row_numbers[index])
     raise AmbiguityError(
         Question(
             f"Row {number} ({quoted(', '.join(row))}) looks like data. Does the table have column names?",

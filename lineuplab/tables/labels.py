@@ -14,7 +14,7 @@ from lineuplab.tables.questions import quoted
 from lineuplab.tables.table import Column
 
 FEW_LEVELS = 12
-MOST_LEVELS = 1_000
+MAX_LEVELS = 1_000
 
 
 def as_text(text: Any) -> Any:
@@ -27,7 +27,7 @@ def as_labels(
     """A category if its values are few or repeat, unless the type is given."""
     distinct = pc.unique(text).drop_null()
     present = len(text) - text.null_count
-    repeats = len(distinct) <= max(FEW_LEVELS, min(present // 2, MOST_LEVELS))
+    repeats = len(distinct) <= max(FEW_LEVELS, min(present // 2, MAX_LEVELS))
     if wanted == "text" or (not wanted and not (repeats and present)):
         return as_text(text), Column(name, "text", 0)
     levels = distinct.to_pylist()

@@ -6,7 +6,8 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lineuplab.tables.grid import Mask, as_mask
+from lineuplab.aliases import Mask
+from lineuplab.tables.cells import as_mask
 
 SPREADSHEET_ERRORS = (
     *("#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#spill!", "#calc!"),

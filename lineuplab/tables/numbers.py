@@ -8,7 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lineuplab.tables.grid import Floats, Mask, cast_all, holds, matches
+from lineuplab.aliases import Floats, Mask
+from lineuplab.tables.cells import cast_all, holds, matches
 from lineuplab.tables.options import DecimalMark
 
 CURRENCY = r"[$€£¥₹]|R\$|US\$|CHF|USD|EUR|GBP"

@@ -12,9 +12,9 @@ import pyarrow.compute as pc
 
 from lineuplab.errors import InputError
 from lineuplab.tables import formats
+from lineuplab.tables.cells import RawTable, matches, tidied, trimmed
 from lineuplab.tables.columns import ColumnReader, Typed
 from lineuplab.tables.filters import passing
-from lineuplab.tables.grid import Grid, matches, tidied, trimmed
 from lineuplab.tables.labels import as_text
 from lineuplab.tables.layout import find_table
 from lineuplab.tables.limits import MAX_BYTES, check_bytes, check_shape
@@ -34,12 +34,12 @@ def read(
     wanted: Collection[str] | None,
     verbatim: Collection[str] | bool,
 ) -> Table:
-    grid = formats.load(_content(source), name or ("" if isinstance(source, bytes) else str(source)), options)
-    if grid.names is None:
-        grid = find_table(grid, options)
-    grid, names = _named(grid)
-    check_shape(len(grid.row_numbers), len(names))
-    if not len(grid.row_numbers) or not names:
+    raw = formats.load(_content(source), name or ("" if isinstance(source, bytes) else str(source)), options)
+    if raw.names is None:
+        raw = find_table(raw, options)
+    raw, names = _named(raw)
+    check_shape(len(raw.row_numbers), len(names))
+    if not len(raw.row_numbers) or not names:
         raise InputError("The table has no rows of data below its column names.")
 
     # What the caller calls each column that it gets.
@@ -55,14 +55,14 @@ def read(
     codes = {find_column(name, names): listed for name, listed in options.missing_in.items()}
     filters = [(find_column(test.column, names), test) for test in options.filters]
 
-    reader = ColumnReader(grid, options)
-    cells = dict(zip(names, grid.columns, strict=True))
+    reader = ColumnReader(raw, options)
+    cells = dict(zip(names, raw.columns, strict=True))
     typed: dict[str, Typed] = {}
     for name in dict.fromkeys([*(name for name in called if name not in as_typed), *dict(filters)]):
         typed[name] = reader.read(
             name, cells[name], types.get(name), [*options.missing, *codes.get(name, [])]
         )
-    keep = np.ones(len(grid.row_numbers), bool)
+    keep = np.ones(len(raw.row_numbers), bool)
     for name, test in filters:
         keep &= passing(test, *typed[name])
         if not keep.any():
@@ -74,13 +74,13 @@ def read(
     frame = pd.DataFrame(arrays, copy=False)
     columns = tuple(described(replace(typed[name][1], name=to), frame[to]) for name, to in called.items())
     reading = replace(
-        grid.reading,
+        raw.reading,
         decimal=reader.marks_seen.pop() if len(reader.marks_seen) == 1 else None,
         date_order=reader.orders_seen.pop() if len(reader.orders_seen) == 1 else None,
         rows_filtered_out=int(np.count_nonzero(~keep)),
-        notes=(*grid.reading.notes, *reader.notes),
+        notes=(*raw.reading.notes, *reader.notes),
     )
-    return Table(frame, columns, reading, grid.row_numbers[keep].tolist())
+    return Table(frame, columns, reading, raw.row_numbers[keep].tolist())
 
 
 def _content(source: Path | str | bytes) -> bytes:
@@ -95,17 +95,17 @@ def _content(source: Path | str | bytes) -> bytes:
     return source
 
 
-def _named(grid: Grid) -> tuple[Grid, list[str]]:
+def _named(raw: RawTable) -> tuple[RawTable, list[str]]:
     """Every column gets a name of its own, on one line."""
-    given = [" ".join(name.split())[:LONGEST_NAME] for name in _clean(grid.names or [])]
+    given = [" ".join(name.split())[:LONGEST_NAME] for name in _clean(raw.names or [])]
     if len(given) > 1 and "" in (given[0], given[-1]):
         index = 0 if not given[0] else -1  # pandas puts its index last in Parquet
-        if index == 0 or grid.reading.format == "Parquet":
-            labels = trimmed(grid.columns[index].values)
+        if index == 0 or raw.reading.format == "Parquet":
+            labels = trimmed(raw.columns[index].values)
             if _row_numbers(labels):
                 del given[index]
-                columns = grid.columns[1:] if index == 0 else grid.columns[:-1]
-                grid = replace(grid, columns=columns).noting("The column of row numbers is left out.")
+                columns = raw.columns[1:] if index == 0 else raw.columns[:-1]
+                raw = replace(raw, columns=columns).noting("The column of row numbers is left out.")
             elif len(pc.unique(labels)) == len(labels) and matches(labels, r"^\pL").all():
                 given[index] = ROW_NAMES
     names: dict[str, None] = {}
@@ -117,9 +117,9 @@ def _named(grid: Grid) -> tuple[Grid, list[str]]:
             copy += 1
             name = f"{stem} ({copy})"
         if original and name != original:
-            grid = grid.noting(f"The name {quoted(original)} is repeated; one column is now {quoted(name)}.")
+            raw = raw.noting(f"The name {quoted(original)} is repeated; one column is now {quoted(name)}.")
         names[name] = None
-    return grid, list(names)
+    return raw, list(names)
 
 
 def _clean(names: Sequence[str]) -> list[str]:

@@ -65,3 +65,11 @@ def client(installation, web_app):
 @pytest.fixture
 def researcher(client):
     return Researcher(client, "researcher@example.org")
+
+
+@pytest.fixture
+def held_jobs(client, monkeypatch):
+    """The ids of jobs that wait until the test runs them."""
+    held = []
+    monkeypatch.setattr(jobs, "enqueue", lambda job_id, priority: held.append(job_id))
+    return held

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from lineuplab.nulls.cleaning import Floats
+from lineuplab.aliases import Floats
 from lineuplab.nulls.formula.expressions import evaluate, is_logical
 from lineuplab.nulls.formula.syntax import Call, Column, Constant, Node, refuse, written
 from lineuplab.nulls.formula.terms import Formula, Term

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from lineuplab.nulls.cleaning import LARGEST, Floats, first_row, numbers
+from lineuplab.aliases import Floats
+from lineuplab.nulls.cleaning import LARGEST, first_row, numbers
 from lineuplab.nulls.formula.syntax import Call, Column, Constant, Node, column_names, refuse, written
 
 if TYPE_CHECKING:

@@ -12,14 +12,14 @@ from pathlib import PurePath
 from typing import IO, Any
 
 from lineuplab.errors import InputError
+from lineuplab.tables.cells import RawTable
 from lineuplab.tables.formats import delimited, parquet, r, readstat, workbook
-from lineuplab.tables.grid import Grid
 from lineuplab.tables.isolation import run_capped
 from lineuplab.tables.limits import MAX_BYTES, check_bytes
 from lineuplab.tables.options import ReadOptions
 from lineuplab.tables.questions import quoted
 
-Reader = Callable[[bytes, ReadOptions], Grid]
+Reader = Callable[[bytes, ReadOptions], RawTable]
 
 ZIP = b"PK\x03\x04"
 COMPRESSIONS: dict[tuple[bytes, ...], Callable[..., Any]] = {
@@ -39,7 +39,7 @@ NOT_TABLES = {
 FORMATS = "CSV, TSV, Excel, ODS, Parquet, R (rds, rda), SPSS or Stata"
 
 
-def load(data: bytes, name: str, options: ReadOptions) -> Grid:
+def load(data: bytes, name: str, options: ReadOptions) -> RawTable:
     with _damage("compressed"):
         data, name = _unpacked(data, name)
     suffix = PurePath(name).suffix.lower()
@@ -110,7 +110,7 @@ def _within_limit(stream: IO[bytes]) -> bytes:
     return data
 
 
-def _isolated(reader: Reader, kind: str, data: bytes, options: ReadOptions, *, memory: int) -> Grid:
+def _isolated(reader: Reader, kind: str, data: bytes, options: ReadOptions, *, memory: int) -> RawTable:
     return run_capped(
         partial(_guarded, reader, kind, data, options),
         memory=400 * 2**20 + min(memory, 20 * MAX_BYTES),
@@ -119,7 +119,7 @@ def _isolated(reader: Reader, kind: str, data: bytes, options: ReadOptions, *, m
     )
 
 
-def _guarded(reader: Reader, kind: str, data: bytes, options: ReadOptions) -> Grid:
+def _guarded(reader: Reader, kind: str, data: bytes, options: ReadOptions) -> RawTable:
     with _damage(kind):
         return reader(data, options)
 

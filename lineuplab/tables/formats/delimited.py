@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from lineuplab.errors import InputError
-from lineuplab.tables.grid import Cells, Grid
+from lineuplab.tables.cells import Cells, RawTable
 from lineuplab.tables.limits import MAX_COLUMNS, MAX_ROWS, SPARE_ROWS, check_shape
 from lineuplab.tables.options import ReadOptions
 from lineuplab.tables.questions import quoted
@@ -38,7 +38,7 @@ SPREADSHEET_COLUMNS = 16_384
 CELLS_PER_BATCH = 200_000
 
 
-def read(data: bytes, options: ReadOptions, *, may_use_spaces: bool) -> Grid:
+def read(data: bytes, options: ReadOptions, *, may_use_spaces: bool) -> RawTable:
     text, encoding = _decoded(data, options.encoding)
     text = text.replace("\r\n", "\n").replace("\r", "\n")
     separator: str | None = options.separator
@@ -114,7 +114,7 @@ def _one_column_of_numbers(lines: list[str]) -> bool:
     )
 
 
-def _regular(data: bytes, separator: str, quote: str, reading: Reading) -> Grid | None:
+def _regular(data: bytes, separator: str, quote: str, reading: Reading) -> RawTable | None:
     """Arrow's parser is several times quicker, but needs one line for each row and rows of one length."""
     lines = data.count(b"\n") + (not data.endswith(b"\n"))
     first = next((line for line in islice(io.BytesIO(data), SPARE_ROWS) if line.strip()), b"")
@@ -143,12 +143,12 @@ def _regular(data: bytes, separator: str, quote: str, reading: Reading) -> Grid 
         return None
     if table.num_rows != lines:
         return None
-    return Grid(
+    return RawTable(
         [Cells(column.combine_chunks()) for column in table.columns], np.arange(1, lines + 1), reading
     )
 
 
-def _irregular(data: bytes, separator: str, quote: str, reading: Reading) -> Grid:
+def _irregular(data: bytes, separator: str, quote: str, reading: Reading) -> RawTable:
     row_numbers: list[int] = []
     widths: list[int] = []
     batches: list[Any] = []
@@ -172,7 +172,7 @@ def _irregular(data: bytes, separator: str, quote: str, reading: Reading) -> Gri
     del batches
     starts = np.cumsum(lengths) - lengths
     columns = [Cells(cells.take(pa.array(starts + index, mask=lengths <= index))) for index in range(used)]
-    return Grid(columns, np.array(row_numbers, np.int64), reading, widths=np.array(widths, np.int64))
+    return RawTable(columns, np.array(row_numbers, np.int64), reading, widths=np.array(widths, np.int64))
 
 
 def _packed(rows: list[list[str]]) -> tuple[Any, Any]:

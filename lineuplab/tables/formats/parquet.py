@@ -5,13 +5,13 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lineuplab.tables.grid import Grid, typed_grid
+from lineuplab.tables.cells import RawTable, typed_table
 from lineuplab.tables.limits import check_bytes, check_shape
 from lineuplab.tables.options import ReadOptions
 from lineuplab.tables.table import Reading
 
 
-def read(data: bytes, options: ReadOptions) -> Grid:
+def read(data: bytes, options: ReadOptions) -> RawTable:
     import pyarrow.parquet as pq
 
     file = pq.ParquetFile(pa.BufferReader(data))
@@ -32,10 +32,10 @@ def read(data: bytes, options: ReadOptions) -> Grid:
         for field, column in zip(fields, table.columns, strict=True)
     ]
     names = ["" if name == "__index_level_0__" else name for name in names]
-    grid = typed_grid(names, [_readable(array) for array in arrays], Reading("Parquet"))
+    raw = typed_table(names, [_readable(array) for array in arrays], Reading("Parquet"))
     if left_out := [field.name for field in schema if pa.types.is_nested(field.type)]:
-        return grid.noting(f"Columns that hold lists or records are left out: {', '.join(left_out)}.")
-    return grid
+        return raw.noting(f"Columns that hold lists or records are left out: {', '.join(left_out)}.")
+    return raw
 
 
 def _bytes_per_value(kind: Any) -> int:

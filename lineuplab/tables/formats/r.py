@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from lineuplab.errors import InputError
-from lineuplab.tables.formats.parts import named_part, which_part
-from lineuplab.tables.grid import Grid, typed_grid
+from lineuplab.tables.cells import RawTable, typed_table
+from lineuplab.tables.formats.sheet_choice import named_sheet, which_sheet
 from lineuplab.tables.limits import check_bytes, check_shape
 from lineuplab.tables.options import ReadOptions
 from lineuplab.tables.table import Reading
@@ -25,7 +25,7 @@ class _Frame:
     row_names: Any
 
 
-def read(data: bytes, options: ReadOptions) -> Grid:
+def read(data: bytes, options: ReadOptions) -> RawTable:
     from rdata import conversion, parser
 
     # The library's own classes lose dates, and are slow on factors.
@@ -45,8 +45,8 @@ def read(data: bytes, options: ReadOptions) -> Grid:
         raise InputError("The R file holds no data frame or matrix. Save one with saveRDS(data, file).")
     names = list(frames)
     if len(names) > 1 and not options.sheet:
-        raise which_part(names, "data frame")
-    name = named_part(options.sheet, names, "data frame") if options.sheet and names != [""] else names[0]
+        raise which_sheet(names, "data frame")
+    name = named_sheet(options.sheet, names, "data frame") if options.sheet and names != [""] else names[0]
     label = "R (rda)" if data.startswith(RDA) else "R (rds)"
     return _grid(frames[name], Reading(label, sheet=name or None, sheets=tuple(filter(None, names))))
 
@@ -64,7 +64,7 @@ def _as_frame(value: Any) -> _Frame | None:
     return _Frame(dict(zip(names, cells.T, strict=True)), None if rows is None else rows.values)
 
 
-def _grid(frame: _Frame, reading: Reading) -> Grid:
+def _grid(frame: _Frame, reading: Reading) -> RawTable:
     arrays = {str(name): _as_array(column) for name, column in frame.columns.items()}
     left_out = [name for name, array in arrays.items() if array is None]
     arrays = {name: array for name, array in arrays.items() if array is not None}
@@ -74,9 +74,9 @@ def _grid(frame: _Frame, reading: Reading) -> Grid:
         arrays = {"": _as_array(frame.row_names), **arrays}
     if len(set(map(len, arrays.values()))) > 1:
         raise InputError("The columns of the data frame differ in length.")
-    grid = typed_grid(list(arrays), list(arrays.values()), reading)
+    raw = typed_table(list(arrays), list(arrays.values()), reading)
     note = f"Columns that hold lists or matrices are left out: {', '.join(left_out)}."
-    return grid.noting(note) if left_out else grid
+    return raw.noting(note) if left_out else raw
 
 
 def _as_array(column: Any) -> Any:

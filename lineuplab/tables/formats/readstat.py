@@ -7,7 +7,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lineuplab.tables.grid import Grid, typed_grid
+from lineuplab.tables.cells import RawTable, typed_table
 from lineuplab.tables.limits import MAX_BYTES, MAX_ROWS, check_bytes, check_shape
 from lineuplab.tables.options import ReadOptions
 from lineuplab.tables.table import Reading
@@ -17,19 +17,19 @@ STATA = b"<stata_dta>"
 CELLS_PER_BATCH = 4_000_000
 
 
-def read_spss(data: bytes, options: ReadOptions) -> Grid:
+def read_spss(data: bytes, options: ReadOptions) -> RawTable:
     import pyreadstat
 
     return _read(pyreadstat.read_sav, "SPSS", data, options)
 
 
-def read_stata(data: bytes, options: ReadOptions) -> Grid:
+def read_stata(data: bytes, options: ReadOptions) -> RawTable:
     import pyreadstat
 
     return _read(pyreadstat.read_dta, "Stata", data, options)
 
 
-def _read(parse: Callable[..., Any], label: str, data: bytes, options: ReadOptions) -> Grid:
+def _read(parse: Callable[..., Any], label: str, data: bytes, options: ReadOptions) -> RawTable:
     def part(**which: Any) -> Any:
         return parse(io.BytesIO(data), output_format="dict", encoding=options.encoding, **which)
 
@@ -51,7 +51,7 @@ def _read(parse: Callable[..., Any], label: str, data: bytes, options: ReadOptio
     table = pa.concat_tables(batches, promote_options="permissive")
     labels = about.variable_value_labels
     arrays = [_labelled(table[name].combine_chunks(), labels.get(name, {})) for name in names]
-    return typed_grid(names, arrays, Reading(label))
+    return typed_table(names, arrays, Reading(label))
 
 
 def _labelled(array: Any, labels: dict[Any, str]) -> Any:

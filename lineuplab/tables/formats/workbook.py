@@ -13,8 +13,8 @@ import pyarrow as pa
 from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from lineuplab.errors import InputError
-from lineuplab.tables.formats.parts import named_part, which_part
-from lineuplab.tables.grid import Cells, Grid
+from lineuplab.tables.cells import Cells, RawTable
+from lineuplab.tables.formats.sheet_choice import named_sheet, which_sheet
 from lineuplab.tables.limits import SPARE_ROWS, check_bytes, check_shape
 from lineuplab.tables.options import ReadOptions
 from lineuplab.tables.table import Reading
@@ -37,14 +37,14 @@ def expanded_size(data: bytes) -> int:
     return size
 
 
-def read(data: bytes, options: ReadOptions) -> Grid:
+def read(data: bytes, options: ReadOptions) -> RawTable:
     label = "Excel (xls)" if data.startswith(XLS) else format_of(zipfile.ZipFile(io.BytesIO(data)))
     book = CalamineWorkbook.from_filelike(io.BytesIO(data))
     sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
     names = [sheet.name for sheet in sheets]
     load = partial(book.get_sheet_by_name, load_merged_cells=label != "ODS")
     if options.sheet:
-        sheet = load(named_part(options.sheet, names, "sheet"))
+        sheet = load(named_sheet(options.sheet, names, "sheet"))
     else:
         sheet = _only_table(load, [each.name for each in sheets if each.visible == SheetVisibleEnum.Visible])
     if sheet.start is None:
@@ -54,7 +54,7 @@ def read(data: bytes, options: ReadOptions) -> Grid:
     if label != "ODS":
         columns = _merged_cells_filled(columns, sheet)
     reading = Reading(label or "spreadsheet", sheet=sheet.name, sheets=tuple(names))
-    return Grid(columns, np.arange(1, len(columns[0].values) + 1), reading)
+    return RawTable(columns, np.arange(1, len(columns[0].values) + 1), reading)
 
 
 def _only_table(load: Callable[[str], CalamineSheet], names: list[str]) -> CalamineSheet:
@@ -72,7 +72,7 @@ def _only_table(load: Callable[[str], CalamineSheet], names: list[str]) -> Calam
     if not found:
         raise InputError("The workbook is empty.")
     if len(found) > 1:
-        raise which_part(names, "sheet")
+        raise which_sheet(names, "sheet")
     return found[0]
 
 

@@ -38,49 +38,49 @@ export function scale([low, high], from, to, { pad = 0, log = false } = {}) {
 }
 
 /** Axes for a plot against the subset size. A few wild rows switch the distances to a log scale. */
-export function forwardAxes(pen, { width, height }, steps, [low, high], label, { typical, right = 14 } = {}) {
+export function forwardAxes(renderer, { width, height }, steps, [low, high], label, { typical, right = 14 } = {}) {
   const log = Boolean(typical) && high > 40 * typical;
   const box = { left: log ? 56 : 46, top: 10, right: width - right, bottom: height - 40 };
   const x = scale(steps, box.left, box.right, { pad: 0.01 });
   const y = scale([log ? Math.max(low, typical / 10) : low, high], box.bottom, box.top, { pad: 0.05, log });
   for (const tick of y.ticks(36)) {
-    pen.path([[box.left, y(tick)], [box.right, y(tick)]], { stroke: "grid" });
-    pen.text(tick >= 1e4 ? tick.toExponential() : tickText(tick), box.left - 5, y(tick), { anchor: "end" });
+    renderer.path([[box.left, y(tick)], [box.right, y(tick)]], { stroke: "grid" });
+    renderer.text(tick >= 1e4 ? tick.toExponential() : tickText(tick), box.left - 5, y(tick), { anchor: "end" });
   }
-  pen.path([[box.left, box.bottom], [box.right, box.bottom]], { stroke: "outside" });
+  renderer.path([[box.left, box.bottom], [box.right, box.bottom]], { stroke: "outside" });
   for (const tick of x.ticks(52, 1)) {
-    pen.path([[x(tick), box.bottom], [x(tick), box.bottom + 4]], { stroke: "outside" });
-    pen.text(tickText(tick), Math.min(x(tick), width - 4 * tickText(tick).length), box.bottom + 14);
+    renderer.path([[x(tick), box.bottom], [x(tick), box.bottom + 4]], { stroke: "outside" });
+    renderer.text(tickText(tick), Math.min(x(tick), width - 4 * tickText(tick).length), box.bottom + 14);
   }
-  pen.text("Subset size m", (box.left + box.right) / 2, height - 8, { fill: "ink", size: 13 });
-  pen.text(label + (log ? " (log scale)" : ""), 8, (box.top + box.bottom) / 2, { fill: "ink", size: 13, upright: true });
+  renderer.text("Subset size m", (box.left + box.right) / 2, height - 8, { fill: "ink", size: 13 });
+  renderer.text(label + (log ? " (log scale)" : ""), 8, (box.top + box.bottom) / 2, { fill: "ink", size: 13, upright: true });
   return { box, x, y, line: (ms, values) => ms.map((m, index) => [x(m), y(values[index])]) };
 }
 
 /** Shades from the first band to the last, and names each at its right end where there is room. */
-export function drawBands(pen, { box, line }, steps, bands, names = []) {
+export function drawBands(renderer, { box, line }, steps, bands, names = []) {
   const lines = bands.map((band) => line(steps, band));
-  pen.clip(box, () => {
-    pen.path([...lines[0], ...lines.at(-1).toReversed()], { fill: "band", alpha: 0.85 });
-    lines.forEach((points, index) => pen.path(points, { stroke: "outside", width: 0.8, dash: names[index] === "50%" ? [4, 3] : [] }));
+  renderer.clip(box, () => {
+    renderer.path([...lines[0], ...lines.at(-1).toReversed()], { fill: "band", alpha: 0.85 });
+    lines.forEach((points, index) => renderer.path(points, { stroke: "outside", width: 0.8, dash: names[index] === "50%" ? [4, 3] : [] }));
   });
   let last = -Infinity;
   names.toReversed().forEach((name, index) => {
     const [x, y] = lines.at(-1 - index).at(-1);
     last = Math.max(y, last + 11);
-    if (last - y < 12) pen.text(name, x + 7, last, { anchor: "start", size: 10.5 });
+    if (last - y < 12) renderer.text(name, x + 7, last, { anchor: "start", size: 10.5 });
   });
 }
 
 /** A name beside a point, on whichever side has room. */
-export function drawLabel(pen, words, [x, y], box, fill = "lit") {
+export function drawLabel(renderer, words, [x, y], box, fill = "lit") {
   const isRight = x + 12 + 7 * words.length < box.right || x < (box.left + box.right) / 2;
   const level = Math.min(Math.max(y - 9, box.top + 6), box.bottom - 6);
-  pen.text(words, x + (isRight ? 8 : -8), level, { fill, anchor: isRight ? "start" : "end", bold: true, halo: true });
+  renderer.text(words, x + (isRight ? 8 : -8), level, { fill, anchor: isRight ? "start" : "end", bold: true, halo: true });
 }
 
-export function drawCursor(pen, { box, x }, m) {
-  pen.clip(box, () => pen.path([[x(m), box.top], [x(m), box.bottom]], { stroke: "inside", width: 1.5, alpha: 0.7 }));
+export function drawCursor(renderer, { box, x }, m) {
+  renderer.clip(box, () => renderer.path([[x(m), box.top], [x(m), box.bottom]], { stroke: "inside", width: 1.5, alpha: 0.7 }));
 }
 
 /** The item whose point is nearest to `[x, y]`, if it is within reach. */

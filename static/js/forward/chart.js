@@ -1,13 +1,13 @@
 /**
  * Shows a plot on two canvases, so that pointing redraws only the light upper one.
  *
- * A plot has `height(width)` and `draw(pen, size)`, which draws the lower canvas and returns
- * `over(pen)` for the upper, and perhaps `pick(point)`, `within(from, to)` and `stepAt(point)`.
+ * A plot has `height(width)` and `draw(renderer, size)`, which draws the lower canvas and returns
+ * `over(renderer)` for the upper, and perhaps `pick(point)`, `within(from, to)` and `stepAt(point)`.
  * With `showsSubset`, the lower canvas is redrawn when m changes.
  */
 import { element } from "../dom.js";
 import { corners } from "./axes.js";
-import { CanvasPen, SvgPen } from "./pens.js";
+import { CanvasRenderer, SvgRenderer } from "./renderers.js";
 
 export class Chart {
   #pending = null;
@@ -45,13 +45,13 @@ export class Chart {
     this.#pending = null;
     const width = this.area.clientWidth;
     if (!width) return;
-    const pen = (layer) => new CanvasPen(this.layers[layer], this.size.width, this.size.height, devicePixelRatio);
+    const renderer = (layer) => new CanvasRenderer(this.layers[layer], this.size.width, this.size.height, devicePixelRatio);
     if (isWhole) {
       this.size = { width, height: Math.round(this.plot.height(width)) };
       this.area.style.height = `${this.size.height}px`;
-      this.drawn = this.plot.draw(pen(0), this.size) ?? {};
+      this.drawn = this.plot.draw(renderer(0), this.size) ?? {};
     }
-    const upper = pen(1);
+    const upper = renderer(1);
     this.drawn.over?.(upper);
     if (this.#drag?.to) {
       const { from: [left, top], to: [right, bottom] } = this.#drag;
@@ -114,12 +114,12 @@ export class Chart {
     const size = { width: 720, height: Math.round(this.plot.height(720)) };
     const themed = document.body.appendChild(element("div", { class: "for-print", hidden: true }));
     const canvas = element("canvas");
-    const pen = format === "svg" ? new SvgPen(size.width, size.height, themed) : new CanvasPen(canvas, size.width, size.height, 3, themed);
-    pen.path(corners({ left: 0, top: 0, right: size.width, bottom: size.height }), { fill: "paper" });
-    this.plot.draw(pen, size)?.over?.(pen);
+    const renderer = format === "svg" ? new SvgRenderer(size.width, size.height, themed) : new CanvasRenderer(canvas, size.width, size.height, 3, themed);
+    renderer.path(corners({ left: 0, top: 0, right: size.width, bottom: size.height }), { fill: "paper" });
+    this.plot.draw(renderer, size)?.over?.(renderer);
     themed.remove();
     const file = format === "svg"
-      ? new Blob([new XMLSerializer().serializeToString(pen.root)], { type: "image/svg+xml" })
+      ? new Blob([new XMLSerializer().serializeToString(renderer.root)], { type: "image/svg+xml" })
       : await new Promise((resolve) => canvas.toBlob(resolve));
     const href = URL.createObjectURL(file);
     element("a", { href, download: `${this.figure.closest("[data-title]").dataset.title} ${this.figure.id}.${format}` }).click();

@@ -3,7 +3,7 @@ import { element } from "../dom.js";
 import { count } from "./axes.js";
 
 const PLAY_SECONDS = 12;
-const MOST_TABLE_ROWS = 200;
+const MAX_TABLE_ROWS = 200;
 const byId = (id) => document.getElementById(id);
 
 export function connectSlider(search) {
@@ -70,7 +70,7 @@ export function connectSelection(search) {
 }
 
 export function connectTable(search) {
-  const length = Math.min(Math.max(search.outliers.length + 10, 25), MOST_TABLE_ROWS);
+  const length = Math.min(Math.max(search.outliers.length + 10, 25), MAX_TABLE_ROWS);
   const rows = search.byEntry.slice(-length).reverse().map((unit) => {
     const box = element("input", { type: "checkbox", onchange: () => search.toggle(unit) });
     const name = element("span", {}, `${search.rows[unit]} ${search.labels[unit] ?? ""} `,

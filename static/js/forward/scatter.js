@@ -5,13 +5,13 @@ const titleOf = ({ name, power }) => (power === 1 ? name : `${name} (λ = ${tick
 const holds = ({ left, top, right, bottom }, [x, y]) => x >= left && x <= right && y >= top && y <= bottom;
 
 /** Filled in the subset and hollow outside it, with the outliers on top. */
-function drawUnits(pen, search, units, pointsOf, radius, alpha = 1) {
+function drawUnits(renderer, search, units, pointsOf, radius, alpha = 1) {
   for (const outlier of [0, 1]) {
     for (const inside of [0, 1]) {
       const colour = outlier ? "outlier" : inside ? "inside" : "outside";
       const chosen = units.filter((unit) => search.isOutlier[unit] === outlier && search.inside[unit] === inside);
       const style = inside ? { fill: colour, alpha: outlier ? 1 : alpha } : { stroke: colour, width: Math.min(radius * 0.7, outlier ? 1.5 : 1) };
-      pen.dots(chosen.flatMap(pointsOf), outlier ? radius * 1.2 : radius, style);
+      renderer.dots(chosen.flatMap(pointsOf), outlier ? radius * 1.2 : radius, style);
     }
   }
 }
@@ -31,7 +31,7 @@ function ellipse({ columns, ellipses: { products, centres } }, across, upward, t
 export const matrixPlot = (search, chosenColumns) => ({
   showsSubset: true,
   height: (width) => (chosenColumns().length > 1 ? width : 0),
-  draw(pen, { width }) {
+  draw(renderer, { width }) {
     const chosen = chosenColumns();
     if (chosen.length < 2) return null;
     const [margin, gap] = [width < 480 ? 18 : 36, 4];
@@ -47,24 +47,24 @@ export const matrixPlot = (search, chosenColumns) => ({
         const y = scale(limits[row], box.bottom, box.top, { pad: 0.08 });
         const [across, upward] = [search.columns[chosen[column]], search.columns[chosen[row]]];
         cells.push({ box, x, y, pair: [chosen[column], chosen[row]], pointOf: (unit) => [x(across.values[unit]), y(upward.values[unit])] });
-        pen.path(corners(box), { stroke: "grid" });
+        renderer.path(corners(box), { stroke: "grid" });
         const name = { fill: "ink", size: hasTicks ? 12 : 10 };
         const letters = Math.floor(side / (0.56 * name.size));
         if (column === 0) {
-          pen.text(shorten(titleOf(upward), letters), 8, top + side / 2, { ...name, upright: true });
-          if (hasTicks) for (const tick of y.ticks(Math.max(side / 6, 30))) pen.text(tickText(tick), margin - 6, y(tick), { size: 10, upright: true });
+          renderer.text(shorten(titleOf(upward), letters), 8, top + side / 2, { ...name, upright: true });
+          if (hasTicks) for (const tick of y.ticks(Math.max(side / 6, 30))) renderer.text(tickText(tick), margin - 6, y(tick), { size: 10, upright: true });
         }
         if (row === chosen.length - 1) {
-          pen.text(shorten(titleOf(across), letters), left + side / 2, width - 9, name);
-          if (hasTicks) for (const tick of x.ticks(Math.max(side / 6, 30))) pen.text(tickText(tick), x(tick), box.bottom + 10, { size: 10 });
+          renderer.text(shorten(titleOf(across), letters), left + side / 2, width - 9, name);
+          if (hasTicks) for (const tick of x.ticks(Math.max(side / 6, 30))) renderer.text(tickText(tick), x(tick), box.bottom + 10, { size: 10 });
         }
       }
     }
     const everywhere = (unit) => cells.map((cell) => cell.pointOf(unit));
     const radius = Math.max(1, Math.min(3.5, (2 * Math.sqrt(side)) / Math.sqrt(search.points.length)));
-    drawUnits(pen, search, search.points, everywhere, radius, search.n > 500 ? 0.4 : 0.75);
+    drawUnits(renderer, search, search.points, everywhere, radius, search.n > 500 ? 0.4 : 0.75);
     for (const { box, x, y, pair } of cells) {
-      pen.clip(box, () => search.ellipses.thetas.forEach((theta, isOuter) => pen.path(
+      renderer.clip(box, () => search.ellipses.thetas.forEach((theta, isOuter) => renderer.path(
         ellipse(search, ...pair, theta).map(([a, b]) => [x(a), y(b)]),
         isOuter ? { stroke: "outside", width: 0.8, dash: [3, 3] } : { stroke: "ink", width: side < 80 ? 0.7 : 1.2 })));
     }
@@ -101,7 +101,7 @@ export function boxPlot(search, chosenColumns) {
   return {
     showsSubset: true,
     height: (width) => pitch(width) * chosenColumns().length || 0,
-    draw(pen, { width }) {
+    draw(renderer, { width }) {
       const rows = chosenColumns().map((index, place) => {
         const [column, { limits, whiskers, beyond }] = [search.columns[index], summaries[index]];
         const top = place * pitch(width);
@@ -109,14 +109,14 @@ export function boxPlot(search, chosenColumns) {
         const x = scale(limits, 4, width - 4, { pad: 0.05 });
         const [lower, median, upper] = column.quartiles.map(x);
         const pointOf = (unit) => [x(column.values[unit]), level];
-        pen.text(shorten(titleOf(column), width / 8), 4, level - 38, { fill: "ink", anchor: "start", size: 13 });
-        pen.path([[4, level + 16], [width - 4, level + 16]], { stroke: "grid" });
-        for (const tick of x.ticks(60)) if (x(tick) > 14 && x(tick) < width - 14) pen.text(tickText(tick), x(tick), level + 26, { size: 11 });
-        pen.path(whiskers.map((end) => [x(end), level]), { stroke: "muted", width: 1.2 });
-        pen.path(corners({ left: lower, right: upper, top: level - 10, bottom: level + 10 }), { fill: "band", stroke: "muted" });
-        pen.path([[median, level - 10], [median, level + 10]], { stroke: "ink", width: 2 });
-        drawUnits(pen, search, beyond, (unit) => [pointOf(unit)], 3.2);
-        labelBeyond(pen, search, beyond, pointOf, width);
+        renderer.text(shorten(titleOf(column), width / 8), 4, level - 38, { fill: "ink", anchor: "start", size: 13 });
+        renderer.path([[4, level + 16], [width - 4, level + 16]], { stroke: "grid" });
+        for (const tick of x.ticks(60)) if (x(tick) > 14 && x(tick) < width - 14) renderer.text(tickText(tick), x(tick), level + 26, { size: 11 });
+        renderer.path(whiskers.map((end) => [x(end), level]), { stroke: "muted", width: 1.2 });
+        renderer.path(corners({ left: lower, right: upper, top: level - 10, bottom: level + 10 }), { fill: "band", stroke: "muted" });
+        renderer.path([[median, level - 10], [median, level + 10]], { stroke: "ink", width: 2 });
+        drawUnits(renderer, search, beyond, (unit) => [pointOf(unit)], 3.2);
+        labelBeyond(renderer, search, beyond, pointOf, width);
         return { beyond, pointOf, box: { left: 0, right: width, top, bottom: top + pitch(width) } };
       });
       return {
@@ -134,7 +134,7 @@ export function boxPlot(search, chosenColumns) {
 }
 
 /** Names the farthest first. A row with no room for its name is counted in the nearest label. */
-function labelBeyond(pen, search, units, pointOf, width) {
+function labelBeyond(renderer, search, units, pointOf, width) {
   const labels = [];
   for (const unit of units) {
     const [at, y] = pointOf(unit);
@@ -144,5 +144,5 @@ function labelBeyond(pen, search, units, pointOf, width) {
     if (clashes.length) nearest(clashes, (label) => [label.x, 0], [x, 0], Infinity).more++;
     else labels.push({ name: search.name(unit), x, y, half, more: 0 });
   }
-  for (const { name, x, y, more } of labels) pen.text(more ? `${name} +${more}` : name, x, y - 16, { size: 11 });
+  for (const { name, x, y, more } of labels) renderer.text(more ? `${name} +${more}` : name, x, y - 16, { size: 11 });
 }

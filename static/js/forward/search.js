@@ -1,7 +1,7 @@
 /** One search, and the state that its plots share. A unit is an index into the arrays of `data`. */
 import { count, shorten } from "./axes.js";
 
-const MOST_LABELS = 6;
+const MAX_LABELS = 6;
 
 export class Search extends EventTarget {
   pointed = null;
@@ -56,7 +56,7 @@ export class Search extends EventTarget {
 
   /** The lit units that there is room to name. */
   named() {
-    return this.selected.size <= MOST_LABELS ? this.lit() : [this.pointed].filter((unit) => unit !== null);
+    return this.selected.size <= MAX_LABELS ? this.lit() : [this.pointed].filter((unit) => unit !== null);
   }
 
   /** A label that several rows share does not say which one is meant. */

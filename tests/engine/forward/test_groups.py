@@ -26,5 +26,5 @@ def test_one_population_has_no_groups(n):
 
 
 def test_groups_found_in_a_sample_of_the_rows_are_followed_through_all_of_them(monkeypatch):
-    monkeypatch.setattr(groups, "MOST_ROWS", 150)
+    monkeypatch.setattr(groups, "MAX_ROWS", 150)
     assert found_rows(clusters(300, 200)) == [[*range(1, 301)], [*range(301, 501)]]

@@ -52,7 +52,7 @@ def test_one_population_has_no_outliers_and_no_groups(record):
 
 
 def test_steps_too_fine_to_trouble_one_search_make_no_groups(monkeypatch):
-    monkeypatch.setattr(unrounding, "MOST_TIED", 100)
+    monkeypatch.setattr(unrounding, "MAX_TIED", 100)
     values = np.round(normal(400, 3, seed=3, correlation=0) / 0.19)
     assert not take_sample(table(values)).is_unrounded
     assert groups_of(values, starts=300) == []

@@ -52,7 +52,7 @@ def test_marks_scale_with_the_tile():
 def test_stippled_points_against_agg(monkeypatch):
     points = Points(*np.random.default_rng(0).normal(0.5, 0.12, (2, 6000)), 0.007, 0.4)
     stippled = ink(points, side=300)
-    monkeypatch.setattr(painter, "MOST_DISCS", 10_000)
+    monkeypatch.setattr(painter, "MAX_DISCS", 10_000)
     blocks = [each.reshape(10, 30, 10, 30).mean(axis=(1, 3)) for each in (stippled, ink(points, side=300))]
     assert np.abs(blocks[0] - blocks[1]).max() < 0.03
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Annotated, Any, get_args
 
-from fastapi import Depends, Request
 from pydantic import AfterValidator, BaseModel, TypeAdapter, ValidationError
 from starlette.datastructures import FormData
 
+from app.web.forms import text_in, texts_in
 from lineuplab.errors import InputError
 from lineuplab.nulls import AnyNull
 from lineuplab.nulls.families import FAMILIES
@@ -48,8 +48,8 @@ _adapter = cache(TypeAdapter)
 NullValues = Annotated[Values, _shaped_as(NULLS)]
 PlotValues = Annotated[Values, _shaped_as(PLOTS)]
 ANY_TYPE = ["number", "date", "category", "text"]
-MOST_GROUPS = 30
-MOST_NAMED = 20
+MAX_GROUPS = 30
+MAX_NAMED = 20
 RESIDUALS = "The model's residuals"
 
 # What the plots say of their own fields, said here for the nulls: by field, or by kind and field.
@@ -109,7 +109,7 @@ class Column:
 
     def suits(self, types: Sequence[str]) -> bool:
         """Where categories come first, the field makes a group of each value."""
-        if types[0] == "category" and self.type == "number" and (self.distinct or 0) > MOST_GROUPS:
+        if types[0] == "category" and self.type == "number" and (self.distinct or 0) > MAX_GROUPS:
             return False
         return self.type in types
 
@@ -214,27 +214,10 @@ def _control(name: str, described: Values, values: Values, columns: Sequence[Col
     else:
         widget = "checkbox" if described["type"] == "boolean" else "text"
     if key == "formula":
-        more = ", …" if len(columns) > MOST_NAMED else "."
-        hint += f" The columns are {', '.join(quote(column.name) for column in columns[:MOST_NAMED])}{more}"
+        more = ", …" if len(columns) > MAX_NAMED else "."
+        hint += f" The columns are {', '.join(quote(column.name) for column in columns[:MAX_NAMED])}{more}"
     usual = described["required"] or key in _USUAL
     return Control(name, described["title"], hint, widget, value, usual, options, attributes)
-
-
-async def _posted(request: Request) -> FormData:
-    return await request.form()
-
-
-Posted = Annotated[FormData, Depends(_posted)]
-"""A route's whole form, for the readers below."""
-
-
-def text_in(form: FormData, name: str) -> str:
-    value = form.get(name)
-    return value if isinstance(value, str) else ""
-
-
-def texts_in(form: FormData, name: str) -> list[str]:
-    return [value for value in form.getlist(name) if isinstance(value, str) and value]
 
 
 def read_part(form: FormData, prefix: str, kinds: Kinds) -> Values:
@@ -262,14 +245,6 @@ def read_part(form: FormData, prefix: str, kinds: Kinds) -> Values:
     return values
 
 
-def read_json(form: FormData, name: str, shape: Any) -> Any:
-    """A hidden field that a page of ours wrote."""
-    try:
-        return _adapter(shape).validate_json(text_in(form, name))
-    except ValueError:
-        raise InputError("This form is incomplete. Load the page again.") from None
-
-
 def beside_its_field(error: InputError, parts: Mapping[str, Values]) -> InputError:
     """The engine's refusal, with `field` naming a control. `parts` maps each prefix to its values."""
     message, path = str(error), (error.field or "").split(".")
@@ -295,8 +270,3 @@ def read_plot(form: FormData, prefix: str = "plot") -> AnyPlot:
         problem = error.errors()[0]
         cause = InputError(problem["msg"], field=".".join(map(str, ("plot", *problem["loc"]))))
         raise beside_its_field(cause, {prefix: values}) from None
-
-
-def picked(text: str, panels: int) -> int | None:
-    """The panel that someone picked before a reveal, if they did."""
-    return next((panel for panel in range(1, panels + 1) if str(panel) == text), None)

@@ -7,10 +7,10 @@ from scipy import stats
 from sqlalchemy import select
 
 from app import db
+from app.builder.bulk import Order
 from app.builder.bulk_form import design_names
 from app.jobs import service as jobs
 from app.jobs.models import Job
-from app.lineups.bulk import Order
 from app.lineups.models import Lineup
 from app.studies.models import StudyLineup
 from lineuplab.spec import parse_spec

@@ -9,12 +9,12 @@ from sqlalchemy import select
 
 from app import db
 from app.builder.drafts import Adviser, draft_of
+from app.builder.forms import NULLS, PLOTS, columns_of, fields_of
+from app.builder.plot_picker import plot_picker
+from app.builder.suggestions import OWN_DECOYS, QUESTIONS
 from app.datasets.service import dataset_from_frame
 from app.jobs import service as jobs
 from app.jobs.models import Job
-from app.lineups.forms import NULLS, PLOTS, columns_of, fields_of
-from app.lineups.plot_picker import plot_picker
-from app.lineups.suggestions import OWN_DECOYS, QUESTIONS
 from lineuplab import lineup
 from lineuplab.examples import RECIPES
 from lineuplab.spec import parse_spec

@@ -1,5 +1,5 @@
 /**
- * Two pens with the same strokes, so that one drawing serves the screen and the download.
+ * Two renderers with the same strokes, so that one drawing serves the screen and the download.
  * Points are [x, y] in CSS pixels. Colours are the names of the --plot variables.
  */
 const FONT = "Inter, system-ui, Helvetica, Arial, sans-serif";
@@ -20,7 +20,7 @@ function trace(points, to) {
   }
 }
 
-export class CanvasPen {
+export class CanvasRenderer {
   constructor(canvas, width, height, ratio, themed = canvas) {
     Object.assign(canvas, { width: Math.round(width * ratio), height: Math.round(height * ratio) });
     this.context = canvas.getContext("2d");
@@ -48,7 +48,7 @@ export class CanvasPen {
     if (radius < 1.5) return this.#specks(points, radius, style, ratio);
     // One stamp copied many times is far quicker than thousands of arcs.
     const side = 2 * Math.ceil(radius + (style.width ?? 1));
-    const stamp = new CanvasPen(document.createElement("canvas"), side, side, ratio, document.body);
+    const stamp = new CanvasRenderer(document.createElement("canvas"), side, side, ratio, document.body);
     stamp.colour = this.colour;
     stamp.context.arc(side / 2, side / 2, radius, 0, 2 * Math.PI);
     stamp.#paint(style);
@@ -89,7 +89,7 @@ export class CanvasPen {
   }
 }
 
-export class SvgPen {
+export class SvgRenderer {
   constructor(width, height, themed) {
     this.root = this.group = this.#add("svg", { width, height, viewBox: `0 0 ${width} ${height}`, "font-family": FONT, "stroke-linejoin": "round" });
     this.colour = palette(themed);

@@ -6,16 +6,17 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from lineuplab.aliases import Floats
 from lineuplab.errors import InputError
-from lineuplab.nulls.cleaning import Floats, complete_rows, with_columns
-from lineuplab.nulls.recording import find_grid
+from lineuplab.nulls.cleaning import complete_rows, with_columns
+from lineuplab.nulls.precision import find_grid
 from lineuplab.nulls.wording import counted, listed
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-def even_out(
+def make_alike(
     real: pd.DataFrame, decoys: list[pd.DataFrame], *, rounding: bool
 ) -> tuple[list[pd.DataFrame], list[str]]:
     """The real table and then the decoys, alike in rows, types and rounding, and notes on what was done."""

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from lineuplab.nulls.grids import Grid, TransformedGrid
-from lineuplab.nulls.recording import find_grid
+from lineuplab.nulls.precision import find_grid
 
 RAW = np.random.default_rng(2).lognormal(3, 0.5, (2, 300))
 

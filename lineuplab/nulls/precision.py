@@ -5,11 +5,11 @@ from itertools import product
 
 import numpy as np
 
-from lineuplab.nulls.cleaning import Floats
+from lineuplab.aliases import Floats
 from lineuplab.nulls.grids import ConvertedGrid, Grid, Transform, TransformedGrid, last_digit
 from lineuplab.nulls.scales import converted_grid, listed_grid, with_bounds
 
-MOST_DIGITS = 10
+MAX_DIGITS = 10
 
 TRANSFORMS = (
     Transform("logarithms", np.log, np.exp, 1),
@@ -37,7 +37,7 @@ def find_grid(values: Floats, *, bounds: bool = True) -> Grid:
         return grid
     if not isinstance(grid, TransformedGrid):
         return with_bounds(distinct, counts, grid)
-    plain = Grid(grid.unit, decimals=MOST_DIGITS)
+    plain = Grid(grid.unit, decimals=MAX_DIGITS)
     behind = with_bounds(grid.counts(distinct) * grid.unit, counts, plain)
     low, high = (
         float(grid.snap(grid.transform.apply(np.array([end])))[0]) if 0 < end < np.inf else none
@@ -68,7 +68,7 @@ def _saved_grid(distinct: Floats, noise: Floats) -> Grid:
     strays = max(1, len(distinct) // 20) if len(distinct) >= 6 else 0
     top = int(np.floor(np.log10(size)))
     span_digits = max(0, top - int(np.floor(np.log10(np.ptp(distinct)))))
-    for decimals in range(span_digits - top - 1, -top + min(MOST_DIGITS + span_digits, 14)):
+    for decimals in range(span_digits - top - 1, -top + min(MAX_DIGITS + span_digits, 14)):
         unit = 10.0**-decimals
         counts = np.round(distinct / unit)
         on_grid = np.abs(distinct - counts * unit) <= noise

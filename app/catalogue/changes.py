@@ -13,8 +13,7 @@ from app.jobs import service as jobs
 from app.jobs.models import Job
 from app.lineups.factors import Factors
 from app.lineups.models import Batch, Lineup
-from app.studies.access import visible_to
-from app.studies.models import Colleague, Study, StudyLineup
+from app.studies.models import Study, StudyLineup
 from app.web.text import Line, Prose, Title, plural
 
 
@@ -33,13 +32,6 @@ class Changes(BaseModel):
 def studies_using(session: Session, lineup: Lineup, *, lock: bool = False) -> Sequence[Study]:
     query = select(Study).join(StudyLineup).where(StudyLineup.lineup_id == lineup.id).order_by(Study.id)
     return session.scalars(query.with_for_update(key_share=True, of=Study) if lock else query).all()
-
-
-def drafts_of(session: Session, user: User) -> Sequence[Study]:
-    """The studies that `user` can still add lineups to."""
-    only_viewed = select(Colleague.study_id).where(Colleague.user_id == user.id, Colleague.access == "viewer")
-    query = select(Study).where(visible_to(user), Study.status == "draft", Study.id.not_in(only_viewed))
-    return session.scalars(query.order_by(Study.created_at.desc())).all()
 
 
 def is_frozen(studies: Sequence[Study]) -> bool:

@@ -1,4 +1,4 @@
-"""A plot form for any page. templates/lineups/form.html shows it, and `forms.read_plot` reads it."""
+"""A plot form for any page. templates/builder/form.html shows it, and `forms.read_plot` reads it."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict
@@ -7,8 +7,9 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 
 from app.accounts.auth import Researcher
-from app.lineups.forms import PLOTS, Column, Posted, columns_of, read_json, read_part
-from app.lineups.suggestions import Cast, columns_in, plot_form, suggest_plot
+from app.builder.forms import PLOTS, Column, columns_of, read_part
+from app.builder.suggestions import Cast, columns_in, plot_form, suggest_plot
+from app.web.forms import Posted, read_json
 from app.web.responses import page
 
 router = APIRouter()
@@ -35,4 +36,4 @@ def redraw(request: Request, user: Researcher, form: Posted) -> Response:
     columns = read_json(form, "plot_columns", list[Column])
     typed = read_part(form, "plot", PLOTS)
     plot = suggest_plot(typed["kind"], Cast(columns, columns_in(typed)), has_model=_has_model(columns))
-    return page(request, "lineups/plot_picker.html", picker=_picker(columns, plot or typed))
+    return page(request, "builder/plot_picker.html", picker=_picker(columns, plot or typed))

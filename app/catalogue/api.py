@@ -1,63 +1,23 @@
 import json
-from datetime import datetime
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Response
 from fastapi.responses import StreamingResponse
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 from sqlalchemy import select
 from sqlalchemy.orm import InstrumentedAttribute
 
 from app import db
 from app.accounts.auth import Researcher
 from app.accounts.models import User
-from app.datasets.service import get_dataset
+from app.catalogue.changes import Changes, change, delete_lineups
 from app.errors import Conflict, NotFound
-from app.lineups import bulk, downloads, listing, service
-from app.lineups.factors import Factors
-from app.lineups.models import Lineup, Status
+from app.lineups import downloads, listing, service
+from app.lineups.models import Lineup
+from app.lineups.schemas import LineupState, state_of
 from app.web.responses import attachment, download
-from app.web.text import Line, Prose
 
 router = APIRouter(prefix="/lineups", tags=["lineups"])
-
-
-class NewLineup(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
-    dataset_id: str
-    spec: bulk.AskedSpec
-    title: Line = ""
-    question: Line = ""
-    explanation: Prose = Field("", description="Shown only after a reveal.")
-    factors: Factors = {}
-
-
-class LineupState(BaseModel):
-    """Holds nothing that depends on the real panel's position."""
-
-    model_config = ConfigDict(from_attributes=True)
-
-    id: str
-    status: Status
-    progress: float = 1
-    error: str | None = None
-    title: str
-    question: str
-    hypothesis: str
-    notes: list[str]
-    credit: str
-    simulated: bool
-    factors: dict[str, str]
-    panels: int
-    rorschach: bool
-    columns: int | None = Field(description="Tiles across the image.")
-    regions: list[list[float]] | None = Field(description="For an uncut image: left, top, width and height.")
-    dataset_id: str | None
-    batch_id: str | None
-    data_key: str = Field(description="Equal for lineups of the same data.")
-    pool_key: str | None = Field(description="Equal for lineups with the same real panel.")
-    created_at: datetime
 
 
 class Paged(listing.Filter):
@@ -75,24 +35,8 @@ class Revealed(BaseModel):
     explanation: str
 
 
-def state_of(lineup: Lineup) -> LineupState:
-    state = LineupState.model_validate(lineup)
-    if not lineup.ready and lineup.job:
-        state.progress, state.error = lineup.job.progress, lineup.job.error
-    return state
-
-
 def _gives(media_type: str) -> dict[str, Any]:
     return {"response_class": Response, "responses": {200: {"content": {media_type: {}}}}}
-
-
-@router.post("", status_code=201)
-def create_lineup(user: Researcher, body: NewLineup) -> LineupState:
-    """The lineup is built in the background: ask for its state until it is no longer `building`."""
-    details = body.model_dump(exclude={"dataset_id", "spec"})
-    with db.write() as session:
-        dataset = get_dataset(session, user, body.dataset_id)
-        return state_of(service.create_lineup(session, dataset, body.spec, **details))
 
 
 @router.get("")
@@ -100,18 +44,6 @@ def list_lineups(user: Researcher, wanted: Annotated[Paged, Query()]) -> LineupL
     with db.read() as session:
         found = listing.find(session, user, wanted)
     return LineupList(total=len(found), lineups=found[wanted.offset : wanted.offset + wanted.limit])
-
-
-@router.post("/bulk", status_code=201)
-def create_batch(user: Researcher, order: bulk.Order) -> listing.BatchState:
-    """A lineup for every data set, design and set of decoys. If one is refused, none is stored."""
-    return batch_state(user, bulk.place_order(user, order))
-
-
-@router.get("/bulk/{batch_id}")
-def batch_state(user: Researcher, batch_id: str) -> listing.BatchState:
-    with db.read() as session:
-        return listing.batch_state(session, user, batch_id)[0]
 
 
 @router.get("/{lineup_id}")
@@ -131,6 +63,22 @@ def copy_lineup(user: Researcher, lineup_id: str) -> LineupState:
     """The same real panel among new decoys, at a new secret position."""
     with db.write() as session:
         return state_of(service.fresh_copy(session, service.get_lineup(session, user, lineup_id)))
+
+
+@router.patch("/{lineup_id}")
+def change_lineup(user: Researcher, lineup_id: str, changes: Changes) -> LineupState:
+    """Possible until a study that uses the lineup opens."""
+    with db.write() as session:
+        lineup = service.get_lineup(session, user, lineup_id)
+        change(session, lineup, changes)
+        return state_of(lineup)
+
+
+@router.delete("/{lineup_id}", status_code=204)
+def delete_lineup(user: Researcher, lineup_id: str) -> None:
+    """Possible unless the lineup is in a study."""
+    with db.write() as session:
+        delete_lineups(session, user, [service.get_lineup(session, user, lineup_id).id])
 
 
 def _revealed(user: User, lineup_id: str) -> Lineup:

@@ -38,7 +38,7 @@ Size = Annotated[float, Field(ge=-simulate.MAX_SIZE, le=simulate.MAX_SIZE)]
 Rows = Annotated[int, Field(ge=simulate.MIN_ROWS, le=simulate.MAX_ROWS)]
 
 
-class Grid(BaseModel):
+class SimulationPlan(BaseModel):
     """A data set is simulated for every effect, size, n and replicate."""
 
     model_config = ConfigDict(extra="forbid")
@@ -64,7 +64,7 @@ class Order(BaseModel):
 
     name: Title = "Batch"
     dataset_ids: list[str] = Field([], max_length=MAX_LINEUPS)
-    simulation: Grid | None = Field(None, description="In place of `dataset_ids`.")
+    simulation: SimulationPlan | None = Field(None, description="In place of `dataset_ids`.")
     spec: AskedSpec | None = Field(None, description="For simulated data, each effect has a usual one.")
     designs: dict[Level, AnyPlot] = Field(
         {}, max_length=MAX_DESIGNS, description="Plots by name, in place of the spec's plot."

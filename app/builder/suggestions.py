@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from app.lineups.forms import MOST_GROUPS, NULLS, PLOTS, RESIDUALS, Column, Part, Values, fields_of, part_form
+from app.builder.forms import MAX_GROUPS, NULLS, PLOTS, RESIDUALS, Column, Part, Values, fields_of, part_form
 from lineuplab.nulls.formula.syntax import quote
 from lineuplab.plots.colours import GROUPS
 
@@ -102,7 +102,7 @@ class Cast:
         grouping = [
             column
             for column in varying
-            if (column.type == "category" and (column.distinct or 0) <= MOST_GROUPS)
+            if (column.type == "category" and (column.distinct or 0) <= MAX_GROUPS)
             or (column.type == "number" and 0 < (column.distinct or 0) <= _FEW_VALUES)
         ]
         self.groups = names(

@@ -7,13 +7,9 @@ from typing import Any, Self
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
+from lineuplab.aliases import Integers, Mask
 from lineuplab.tables.table import Reading
-
-Mask = NDArray[np.bool_]
-Floats = NDArray[np.float64]
-Integers = NDArray[np.int64]
 
 PADDING = " \t\r\n\0\x1a\u00a0\u2007\u202f\u200b\u3000\ufeff"
 # Colour codes from a terminal, then whatever else cannot be seen.
@@ -34,7 +30,7 @@ class Cells:
 
 
 @dataclass(frozen=True)
-class Grid:
+class RawTable:
     columns: list[Cells]
     row_numbers: Integers
     reading: Reading
@@ -58,11 +54,11 @@ class Grid:
         return replace(self, reading=replace(self.reading, notes=(*self.reading.notes, note)))
 
 
-def typed_grid(names: Sequence[object], arrays: Sequence[Any], reading: Reading) -> Grid:
+def typed_table(names: Sequence[object], arrays: Sequence[Any], reading: Reading) -> RawTable:
     """From a format that knows its names and types."""
     rows = len(arrays[0]) if arrays else 0
     columns = [Cells(array) for array in arrays]
-    return Grid(columns, np.arange(1, rows + 1), reading, [str(name) for name in names])
+    return RawTable(columns, np.arange(1, rows + 1), reading, [str(name) for name in names])
 
 
 def as_mask(flags: Any) -> Mask:
