@@ -17,10 +17,10 @@ from lineuplab.nulls.cleaning import require_rows
 from lineuplab.nulls.draws import Draws, attach_replicates
 from lineuplab.nulls.own import Function, Samples
 from lineuplab.nulls.replicates import Replicates
-from lineuplab.nulls.wording import listed
 from lineuplab.plots.base import Drawing, Plot
 from lineuplab.sameness import require_own_noise, require_varied_panels
 from lineuplab.spec import MAX_PANELS, MIN_PANELS, columns_in_use
+from lineuplab.wording import listed
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -10,7 +10,7 @@ import numpy as np
 from lineuplab.errors import InputError
 from lineuplab.nulls.base import MODEL_COLUMNS, Reference, plotted_columns
 from lineuplab.nulls.cleaning import with_columns
-from lineuplab.nulls.wording import listed
+from lineuplab.wording import listed
 
 if TYPE_CHECKING:
     import pandas as pd

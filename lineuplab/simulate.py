@@ -11,8 +11,8 @@ import numpy as np
 
 from lineuplab.aliases import Floats
 from lineuplab.errors import InputError
-from lineuplab.nulls.wording import listed
 from lineuplab.spec import Spec, parse_spec
+from lineuplab.wording import listed
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -8,9 +8,9 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from lineuplab.errors import InputError, explain
 from lineuplab.nulls import AnyNull
 from lineuplab.nulls.base import MODEL_COLUMNS, Null, plotted_columns
-from lineuplab.nulls.wording import listed, require_columns
 from lineuplab.plots import AnyPlot
 from lineuplab.plots.base import Plot
+from lineuplab.wording import listed, require_columns
 
 MIN_PANELS, MAX_PANELS = 2, 100
 

@@ -24,9 +24,9 @@ from app.web.text import Line, Title
 from lineuplab import simulate
 from lineuplab.errors import InputError
 from lineuplab.examples.datasets import SIMULATED
-from lineuplab.nulls.wording import listed
 from lineuplab.plots import AnyPlot
 from lineuplab.spec import MAX_PANELS, MIN_PANELS, Spec, parse_spec
+from lineuplab.wording import listed
 
 MAX_LINEUPS = 5000
 MAX_DESIGNS = 12

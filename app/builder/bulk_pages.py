@@ -12,8 +12,8 @@ from app.lineups import listing
 from app.studies.access import drafts_of
 from app.web.forms import Posted
 from app.web.responses import page, redirect
-from app.web.text import plural
 from lineuplab.errors import InputError
+from lineuplab.wording import plural
 
 router = APIRouter(prefix="/lineups/bulk", form_limits={"max_fields": 20_000})
 

@@ -14,7 +14,8 @@ from app.jobs.models import Job
 from app.lineups.factors import Factors
 from app.lineups.models import Batch, Lineup
 from app.studies.models import Study, StudyLineup
-from app.web.text import Line, Prose, Title, plural
+from app.web.text import Line, Prose, Title
+from lineuplab.wording import plural
 
 
 class Changes(BaseModel):

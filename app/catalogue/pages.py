@@ -19,8 +19,8 @@ from app.studies import service as studies
 from app.studies.access import access_of, drafts_of, get_study
 from app.web.forms import Posted, picked, text_in
 from app.web.responses import page, redirect
-from app.web.text import plural
 from lineuplab.errors import InputError
+from lineuplab.wording import plural
 
 PER_PAGE = 100
 MAX_LEVELS_OFFERED = 40

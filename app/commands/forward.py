@@ -11,7 +11,8 @@ import typer
 from app.commands.reading import with_read_options
 from lineuplab.errors import InputError
 from lineuplab.tables import Column, ReadOptions, Table, find_column, match_column, read_table
-from lineuplab.tables.questions import counted, quoted
+from lineuplab.tables.questions import quoted
+from lineuplab.wording import plural
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -142,9 +143,9 @@ def _listed(names: list[str]) -> str:
 
 def _describe(report: dict[str, Any]) -> str:
     n = report["n"]
-    lines = [f"{report['finding']}.", f"Searched {counted(n, 'row')} of {_listed(report['columns'])}."]
+    lines = [f"{report['finding']}.", f"Searched {plural(n, 'row')} of {_listed(report['columns'])}."]
     if report["dropped"]:
-        lines.append(f"Left out {counted(report['dropped'], 'row')} with missing values.")
+        lines.append(f"Left out {plural(report['dropped'], 'row')} with missing values.")
     if report["unrounded"]:
         lines.append(f"Allowed for the rounding of {_listed(report['unrounded'])}.")
     if report["signal_step"]:
@@ -155,7 +156,7 @@ def _describe(report: dict[str, Any]) -> str:
         upper = report["envelopes"]["unscaled"]["0.99"]
         above = sum(value > upper.get(m, value) for m, value in report["dmin"].items())
         lines.append(
-            f"The curve is above the 99% band of {simulations:,} simulations at {counted(above, 'step')}."
+            f"The curve is above the 99% band of {simulations:,} simulations at {plural(above, 'step')}."
         )
     if report.get("groups") == []:
         lines.append("The random starts found no separate groups.")

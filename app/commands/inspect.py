@@ -9,7 +9,7 @@ import typer
 
 from app.commands.reading import with_read_options
 from lineuplab.tables import AmbiguityError, Column, ReadOptions, Table, read_table
-from lineuplab.tables.questions import counted
+from lineuplab.wording import plural
 
 
 @with_read_options
@@ -44,7 +44,7 @@ def _show(table: Table) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal may lack some of the file's letters
         sys.stdout.reconfigure(errors="replace")
     console = Console(markup=False, highlight=False, emoji=False)
-    console.print(f"{counted(table.rows, 'row')}, {counted(len(table.columns), 'column')}")
+    console.print(f"{plural(table.rows, 'row')}, {plural(len(table.columns), 'column')}")
     for label, value in table.reading.facts():
         console.print(f"{label}: {value}")
     for note in table.reading.notes:

@@ -21,8 +21,8 @@ from app.lineups.keys import Columns, pool_key
 from app.lineups.models import Lineup, Reveal
 from app.orm import new_id
 from lineuplab.errors import InputError
-from lineuplab.nulls.wording import listed
 from lineuplab.spec import Spec
+from lineuplab.wording import listed
 
 AWAITED, IN_BULK = 5, -5
 

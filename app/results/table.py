@@ -1,7 +1,6 @@
 """The table of lineups: filtered, sorted and cut into pages."""
 
 import math
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, Literal, TypeVar
@@ -10,7 +9,8 @@ from pydantic import BaseModel, Field
 
 from app.results.service import Results, Row
 from lineuplab.inference import Score
-from lineuplab.inference.comparison import MAX_LEVELS, in_natural_order
+from lineuplab.inference.comparison import MAX_LEVELS
+from lineuplab.natural_order import natural_order
 
 PAGE_SIZE = 50
 Item = TypeVar("Item")
@@ -90,7 +90,7 @@ def filtered(results: Results, filters: Filters) -> list[Line]:
     if filters.sort == "study":
         return lines[::-1] if filters.descending else lines
     if filters.sort == "title":
-        return sorted(lines, key=lambda line: naturally(line.title), reverse=filters.descending)
+        return sorted(lines, key=lambda line: natural_order(line.title), reverse=filters.descending)
     # What has no value comes last, in either direction.
     known = [line for line in lines if getattr(line.score, filters.sort) is not None]
     known.sort(key=lambda line: getattr(line.score, filters.sort), reverse=filters.descending)
@@ -101,9 +101,7 @@ def factor_levels(results: Results) -> dict[str, list[str]]:
     """The factors with several levels, and few enough to choose from or to compare."""
     levels = {factor: {row.factors[factor] for row in results.rows} - {""} for factor in results.factors}
     return {
-        factor: in_natural_order(found) for factor, found in levels.items() if 1 < len(found) <= MAX_LEVELS
+        factor: sorted(found, key=natural_order)
+        for factor, found in levels.items()
+        if 1 < len(found) <= MAX_LEVELS
     }
-
-
-def naturally(title: str) -> str:
-    return re.sub(r"\d+", lambda digits: digits[0].zfill(12), title.casefold())

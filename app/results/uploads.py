@@ -6,12 +6,12 @@ from app import db
 from app.accounts.models import User
 from app.orm import now
 from app.results.models import UploadedAnswers
-from app.results.table import naturally
 from app.studies.models import Study
 from app.studies.service import create_study
 from lineuplab.errors import InputError
 from lineuplab.inference import Responses, load_responses, score
 from lineuplab.inference.spreadsheet import guard
+from lineuplab.natural_order import natural_order
 from lineuplab.tables import ReadOptions
 
 MAX_BYTES = 101 * 2**20
@@ -31,7 +31,9 @@ def upload_answers(
         score(responses)
     except InputError as error:
         raise InputError(str(error), field="file") from None
-    ordered = responses.as_text().sort_values("lineup", key=lambda names: names.map(naturally), kind="stable")
+    table = responses.as_text()
+    places = {name: place for place, name in enumerate(sorted(set(table["lineup"]), key=natural_order))}
+    ordered = table.sort_values("lineup", key=lambda names: names.map(places), kind="stable")
     stored = ordered.rename(columns=guard).map(guard).to_parquet(index=False)
     filename = "".join(filter(str.isprintable, PurePath(filename).name))[:200]
     with db.write() as session:

@@ -13,9 +13,9 @@ from app.results.service import Results, Row
 from app.results.table import factor_levels
 from lineuplab.errors import InputError
 from lineuplab.inference import formats, power_curves
-from lineuplab.inference.comparison import in_natural_order
 from lineuplab.inference.power import MAX_CURVES, PowerPoint, Rate, detection_by
 from lineuplab.inference.responses import number_or_nan, plain_header
+from lineuplab.natural_order import natural_order
 from lineuplab.simulate import EFFECTS, conventional_power
 
 # For the templates.
@@ -83,7 +83,7 @@ def remarks(results: Results, row: Row) -> Remarks:
             confidence[answer.confidence, found] += 1
     words = {str(step): word for step, word in enumerate(results.study.design.confidence, 1)}
     commonest = dict.fromkeys(reason for (reason, _), _ in reasons.most_common(30))
-    steps = in_natural_order({step for step, _ in confidence})[:30]
+    steps = sorted({step for step, _ in confidence}, key=natural_order)[:30]
     return Remarks(
         {reason: (reasons[reason, True], reasons[reason, False]) for reason in commonest},
         {words.get(step, step): (confidence[step, True], confidence[step, False]) for step in steps},

@@ -14,8 +14,9 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from app.assets import asset_folder
 from app.web import csrf
-from app.web.text import markdown, plural
+from app.web.text import markdown
 from app.web.urls import url
+from lineuplab.wording import plural
 
 _NOTICE_COOKIE = "lineuplab_notice"
 

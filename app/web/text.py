@@ -34,8 +34,3 @@ def markdown(source: str) -> Markup:
         set_tag_attribute_values={"a": {"target": "_blank"}},
     )
     return Markup(html)
-
-
-def plural(count: int, one: str, many: str | None = None) -> str:
-    many = many or one + ("es" if one.endswith("s") else "s")
-    return f"{count:,} {one if count == 1 else many}"

@@ -8,10 +8,11 @@ from sqlalchemy.orm import Session
 from app.lineups.models import Lineup
 from app.orm import now
 from app.studies.models import Study
-from app.web.text import markdown, plural
+from app.web.text import markdown
 from app.witnesses import allocation
 from app.witnesses.models import Answer, Trial, Witness
 from app.witnesses.schemas import Ending
+from lineuplab.wording import plural
 
 
 def describe(study: Study, kind: str, external_id: str | None = None, *, preview: bool = False) -> Ending:

@@ -15,7 +15,7 @@ from lineuplab.forward.groups import RandomStarts
 from lineuplab.forward.outliers import Verdict, judge
 from lineuplab.forward.sample import Sample, take_sample
 from lineuplab.forward.search import Search, run_search
-from lineuplab.tables.questions import counted
+from lineuplab.wording import plural
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -53,7 +53,7 @@ class Analysis:
         if not self.outliers:
             return "No outliers found"
         masking = ", masked at the end of the search" if self.verdict.masked else ""
-        return counted(len(self.outliers), "outlier") + masking
+        return plural(len(self.outliers), "outlier") + masking
 
     def units(self) -> pd.DataFrame:
         """A row for each unit, in the order of the table."""

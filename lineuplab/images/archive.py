@@ -11,8 +11,8 @@ from pathlib import PurePosixPath
 
 from lineuplab.errors import InputError
 from lineuplab.images.limits import MAX_BYTES, MAX_FILES
+from lineuplab.natural_order import natural_order
 from lineuplab.tables.formats import visible_files
-from lineuplab.tables.labels import natural_order
 from lineuplab.tables.questions import quoted
 
 IMAGES = (".png", ".jpg", ".jpeg")

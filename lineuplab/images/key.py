@@ -11,7 +11,8 @@ from lineuplab.images.limits import MAX_LINEUPS
 from lineuplab.images.regions import Margins
 from lineuplab.images.rows import NO_REAL_PANEL, Row, read_rows
 from lineuplab.spec import MAX_PANELS
-from lineuplab.tables.questions import counted, quoted
+from lineuplab.tables.questions import quoted
+from lineuplab.wording import plural
 
 YES = ("true", "t", "yes", "y", "1", "x", "real", "data", "wahr", "ja")
 NO = ("false", "f", "no", "n", "0", "null", "decoy", "falsch", "nein")
@@ -122,7 +123,7 @@ def _many_rows(rows: list[Row], archive: Archive) -> Entry:
     }
     entry.panels = len(rows)
     if len(real) != 1 and not all(row["position"].lower() in NO_REAL_PANEL for row in rows):
-        first.fault(f"lineup {quoted(entry.title)} has {counted(len(real), 'real panel')}, and needs one.")
+        first.fault(f"lineup {quoted(entry.title)} has {plural(len(real), 'real panel')}, and needs one.")
     if entry.panels > MAX_PANELS:
         first.fault(f"a lineup has 2 to {MAX_PANELS} panels, not {entry.panels:,}.")
         entry.files = []

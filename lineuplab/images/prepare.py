@@ -14,7 +14,8 @@ from lineuplab.images.pixels import GREY_MODES, Form, bare, common_size, compact
 from lineuplab.images.problems import ProblemsError
 from lineuplab.images.regions import CLEAR_REPEAT, Margins, find_margins
 from lineuplab.sheet import Sheet
-from lineuplab.tables.questions import counted, quoted
+from lineuplab.tables.questions import quoted
+from lineuplab.wording import plural
 
 WHOLE_PX = 2400
 PANEL_PX = 480
@@ -74,7 +75,7 @@ def prepare(
         raise ProblemsError(problems)
     if unused := [path for path in archive.images if path not in forms]:
         notes.append(
-            f"Left out because the key does not name them: {counted(len(unused), 'image')}, "
+            f"Left out because the key does not name them: {plural(len(unused), 'image')}, "
             f"such as {quoted(unused[0])}."
         )
     return lineups, notes

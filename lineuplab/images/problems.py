@@ -2,7 +2,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from lineuplab.errors import InputError
-from lineuplab.tables.questions import counted
+from lineuplab.wording import plural
 
 
 class ProblemsError(InputError):
@@ -10,7 +10,7 @@ class ProblemsError(InputError):
 
     def __init__(self, problems: Sequence[str]) -> None:
         self.problems = list(dict.fromkeys(problems))
-        heading = f"Nothing was imported, because of {counted(len(self.problems), 'problem')}:"
+        heading = f"Nothing was imported, because of {plural(len(self.problems), 'problem')}:"
         super().__init__("\n".join([heading, *self.problems]))
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -6,7 +6,7 @@ The model is `logit P(detect) = level + (1 | witness) + (1 | data) + (1 | lineup
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -16,7 +16,8 @@ from lineuplab.errors import InputError
 from lineuplab.inference.contrasts import Contrast, contrasts
 from lineuplab.inference.mixed import Codes, MixedFit, NotFitted, fit_mixed
 from lineuplab.inference.pvalues import holm, significant
-from lineuplab.inference.responses import Responses, number_or_nan, plain_header
+from lineuplab.inference.responses import Responses, plain_header
+from lineuplab.natural_order import natural_order
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -90,16 +91,6 @@ class Comparison(BaseModel):
         return f"Compared with “{self.baseline}”, the real panel was {found}."
 
 
-def in_natural_order(levels: Iterable[str]) -> list[str]:
-    """Numbers by size, then words by alphabet."""
-
-    def key(level: str) -> tuple[float, str, str]:
-        number = number_or_nan(level)
-        return math.inf if math.isnan(number) else number, level.casefold(), level
-
-    return sorted(levels, key=key)
-
-
 def compare(
     responses: Responses,
     factor: str,
@@ -116,7 +107,7 @@ def compare(
     if len(counts) > MAX_LEVELS:
         result.problem = f"{result.factor} has {len(counts):,} levels; at most {MAX_LEVELS} can be compared."
         return result
-    names = in_natural_order(counts.index)
+    names = sorted(counts.index, key=natural_order)
     if baseline is not None and baseline not in names:
         raise InputError(f"{result.factor} has no level {baseline!r}. Its levels are: {', '.join(names)}.")
     result.levels = [Level(level=name, **counts.loc[name]) for name in names]

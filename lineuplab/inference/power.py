@@ -10,10 +10,10 @@ import numpy as np
 
 from lineuplab.aliases import Floats
 from lineuplab.errors import InputError
-from lineuplab.inference.comparison import in_natural_order
 from lineuplab.inference.pvalues import rate_interval
 from lineuplab.inference.responses import Responses
 from lineuplab.inference.scoring import Scores
+from lineuplab.natural_order import natural_order
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -120,7 +120,8 @@ def power_curves(
     if (curves := lineups["curve"].nunique()) > MAX_CURVES:
         raise InputError(f"{by} has {curves:,} levels; at most {MAX_CURVES} curves can be drawn together.")
     return {
-        level: _curve(lineups[lineups["curve"] == level]) for level in in_natural_order(set(lineups["curve"]))
+        level: _curve(lineups[lineups["curve"] == level])
+        for level in sorted(set(lineups["curve"]), key=natural_order)
     }
 
 

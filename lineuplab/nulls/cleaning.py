@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from lineuplab.aliases import Floats
 from lineuplab.errors import InputError
-from lineuplab.nulls.wording import counted, listed
+from lineuplab.wording import listed, plural
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -30,7 +30,7 @@ def complete_rows(table: pd.DataFrame, columns: Sequence[str]) -> tuple[pd.DataF
     if dropped.all():
         raise InputError(f"Every row has a missing value in {where}, so there is nothing to fit.")
     note = (
-        f"{counted(int(dropped.sum()), 'row')} of {len(table):,} with a missing value in {where} "
+        f"{plural(int(dropped.sum()), 'row')} of {len(table):,} with a missing value in {where} "
         f"{'was' if dropped.sum() == 1 else 'were'} left out of every panel."
     )
     return table[~dropped], [note]
@@ -77,7 +77,7 @@ def require_rows(rows: int, least: int, purpose: str) -> None:
     if rows < least:
         raise InputError(
             f"Too few rows: {purpose} needs at least {least:,}, and the data set has "
-            f"{counted(rows, 'complete row')}."
+            f"{plural(rows, 'complete row')}."
         )
 
 

@@ -16,7 +16,7 @@ from lineuplab.nulls.conditioning import whitened
 from lineuplab.nulls.families import FAMILIES
 from lineuplab.nulls.grids import Grid
 from lineuplab.nulls.precision import find_grid
-from lineuplab.nulls.wording import listed
+from lineuplab.wording import listed
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -10,7 +10,7 @@ import numpy as np
 
 from lineuplab.aliases import Floats
 from lineuplab.errors import InputError
-from lineuplab.nulls.wording import listed, require_columns
+from lineuplab.wording import listed, require_columns
 
 if TYPE_CHECKING:
     import pandas as pd

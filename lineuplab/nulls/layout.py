@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lineuplab.errors import InputError
-from lineuplab.nulls.wording import listed
+from lineuplab.wording import listed
 
 if TYPE_CHECKING:
     import pandas as pd

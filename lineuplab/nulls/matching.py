@@ -10,7 +10,7 @@ from lineuplab.aliases import Floats
 from lineuplab.errors import InputError
 from lineuplab.nulls.cleaning import complete_rows, with_columns
 from lineuplab.nulls.precision import find_grid
-from lineuplab.nulls.wording import counted, listed
+from lineuplab.wording import listed, plural
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -50,7 +50,7 @@ def _same_rows(tables: list[pd.DataFrame]) -> tuple[list[pd.DataFrame], list[str
     real, *sizes = map(len, tables)
     if real not in sizes and len(set(sizes)) == 1 and len(sizes) > 2:
         raise InputError(
-            f"The real table has {counted(real, 'row')} and every decoy has {sizes[0]:,}, which would give "
+            f"The real table has {plural(real, 'row')} and every decoy has {sizes[0]:,}, which would give "
             "it away. Make the decoys from the same rows."
         )
     return tables, notes

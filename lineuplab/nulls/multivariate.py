@@ -17,7 +17,7 @@ from lineuplab.nulls.cleaning import complete_numbers, with_columns
 from lineuplab.nulls.conditioning import Moments, whitened
 from lineuplab.nulls.grids import Grid
 from lineuplab.nulls.precision import find_grid
-from lineuplab.nulls.wording import listed
+from lineuplab.wording import listed
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -21,7 +21,7 @@ from lineuplab.nulls.generalised import APPROXIMATE, posterior_root
 from lineuplab.nulls.glm import ITERATIONS, LINKS
 from lineuplab.nulls.quantile import quantile_residuals, rng_for_real
 from lineuplab.nulls.regression import Diagnostics, Problem
-from lineuplab.nulls.wording import listed
+from lineuplab.wording import listed
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -13,7 +13,7 @@ from lineuplab.errors import InputError
 from lineuplab.nulls.cleaning import first_row, is_number, require_counts, with_columns
 from lineuplab.nulls.formula.expressions import evaluate, solver
 from lineuplab.nulls.formula.syntax import Call, Column, Node, column_names, refuse, written
-from lineuplab.nulls.wording import listed
+from lineuplab.wording import listed
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -15,7 +15,7 @@ from lineuplab.errors import InputError
 from lineuplab.nulls.base import Null, Reference, Rounding, plotted_columns
 from lineuplab.nulls.cleaning import with_columns
 from lineuplab.nulls.matching import make_alike
-from lineuplab.nulls.wording import counted, listed
+from lineuplab.wording import listed, plural
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -157,7 +157,7 @@ class Supply:
         if usable < self.supplied:
             cause = f"{self.supplied - usable:,} of the {self.supplied:,} supplied are identical to another"
         raise InputError(
-            f"The lineup needs {counted(count, 'decoy')}, and {cause}. "
+            f"The lineup needs {plural(count, 'decoy')}, and {cause}. "
             f"Supply more, or ask for {usable + 1} panels.",
             field="panels",
         )

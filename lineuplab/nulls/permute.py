@@ -13,7 +13,7 @@ from lineuplab.errors import InputError
 from lineuplab.nulls.base import Null, Reference, one_by_one, plotted_columns
 from lineuplab.nulls.cleaning import complete_rows, with_columns
 from lineuplab.nulls.layout import Scheme, codes_of, require_whole_places, scheme_for
-from lineuplab.nulls.wording import listed
+from lineuplab.wording import listed
 
 if TYPE_CHECKING:
     import pandas as pd

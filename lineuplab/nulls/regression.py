@@ -26,7 +26,7 @@ from lineuplab.nulls.formula.design import Design, build_design
 from lineuplab.nulls.formula.syntax import refuse
 from lineuplab.nulls.formula.terms import Formula, parse_formula
 from lineuplab.nulls.response import Response
-from lineuplab.nulls.wording import counted, require_columns
+from lineuplab.wording import plural, require_columns
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -193,7 +193,7 @@ class Regression(Null):
         design = build_design(formula, table)
         if design.residual_df < 2:
             raise InputError(
-                f"Too few rows: the model spends {design.rank:,} of {counted(len(table), 'complete row')} "
+                f"Too few rows: the model spends {design.rank:,} of {plural(len(table), 'complete row')} "
                 "on its coefficients, and at least 2 must be left over. Use fewer terms or more data."
             )
         return Problem(formula, table, design, plot, notes)

@@ -19,7 +19,7 @@ from lineuplab.nulls.own import Supply
 from lineuplab.nulls.precision import find_grid
 from lineuplab.nulls.quantile import residuals_by_rank
 from lineuplab.nulls.regression import Diagnostics
-from lineuplab.nulls.wording import listed
+from lineuplab.wording import listed
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -11,6 +10,7 @@ import numpy as np
 
 from lineuplab.aliases import Floats, Integers
 from lineuplab.errors import InputError
+from lineuplab.natural_order import natural_order
 from lineuplab.plots.axis import Axis
 from lineuplab.plots.colours import GROUPS, INK, MISSING
 from lineuplab.plots.measure import Measure, series_of
@@ -102,7 +102,7 @@ def read_groups(
     if len(declared) == 1 and present <= set(order := declared.pop()):
         levels = [level for level in order if level in present]
     else:
-        levels = sorted(present, key=_natural)
+        levels = sorted(present, key=natural_order)
     place = {level: index for index, level in enumerate(levels)}
     # A code of -1 means missing, and so picks the entry after the levels.
     codes = [np.array([*(place[level] for level in found), len(levels)])[own] for own, found in factorized]
@@ -116,14 +116,6 @@ def _factorize(column: pd.Series) -> tuple[Integers, list[Any]]:
         # 0.3 as typed and 0.3 as computed for a decoy are one group.
         levels = [level if level.is_integer() else float(f"{level:.12g}") for level in levels]
     return codes, levels
-
-
-def _natural(level: Any) -> tuple[Any, ...]:
-    """Numbers by size, and text so that “dose 2” comes before “dose 10”."""
-    if isinstance(level, int | float):
-        return 0, level
-    parts = re.split(r"([0-9]{1,18})", str(level).casefold())
-    return 1, [int(part) if index % 2 else part for index, part in enumerate(parts)], str(level)
 
 
 def _name(level: Any) -> str:

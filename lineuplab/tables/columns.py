@@ -18,8 +18,9 @@ from lineuplab.tables.labels import as_labels, as_text, lookalike_notes
 from lineuplab.tables.missing import missing_among_values, missing_among_words
 from lineuplab.tables.numbers import parse_numbers
 from lineuplab.tables.options import ColumnType, DateOrder, DecimalMark, ReadOptions
-from lineuplab.tables.questions import Choice, Question, counted, quoted
+from lineuplab.tables.questions import Choice, Question, quoted
 from lineuplab.tables.table import DATE_ORDERS, Column, StrayCell
+from lineuplab.wording import plural
 
 SAMPLE = 2_000
 STRAYS_SHOWN = 10
@@ -194,7 +195,7 @@ class ColumnReader:
                 Choice("labels, as typed", {"types": {column.name: "category"}}),
             )
             doubt = (
-                f"Column {quoted(column.name)} holds {column.type}s but for {counted(rows.size, 'cell')}: "
+                f"Column {quoted(column.name)} holds {column.type}s but for {plural(rows.size, 'cell')}: "
                 f"{listed}{more}."
             )
             values, column = _asking(

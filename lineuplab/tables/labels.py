@@ -1,6 +1,5 @@
 """Columns of words: categories and text."""
 
-import re
 import unicodedata
 from collections.abc import Sequence
 from typing import Any
@@ -9,6 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from lineuplab.natural_order import natural_order
 from lineuplab.tables.options import ColumnType
 from lineuplab.tables.questions import quoted
 from lineuplab.tables.table import Column
@@ -51,10 +51,3 @@ def lookalike_notes(name: str, levels: Sequence[str]) -> list[str]:
                 "If they are the same, spell them alike in the file."
             ]
     return []
-
-
-def natural_order(label: str) -> tuple[float, list[Any], str]:
-    """Numbers in their order, and "site 2" before "site 10"."""
-    number = float(label.replace(",", ".")) if re.fullmatch(r"-?[0-9]+([.,][0-9]+)?", label) else float("inf")
-    parts = re.split(r"([0-9]{1,18})", label.casefold())
-    return number, [int(part) if index % 2 else part for index, part in enumerate(parts)], label

@@ -12,7 +12,8 @@ from lineuplab.tables.cells import Cells, RawTable, as_mask, matches, trimmed
 from lineuplab.tables.footer import without_footer
 from lineuplab.tables.header import VALUE, description_rows, filled_cells, header_index, rows_of
 from lineuplab.tables.options import ReadOptions
-from lineuplab.tables.questions import counted, quoted
+from lineuplab.tables.questions import quoted
+from lineuplab.wording import plural
 
 HEAD_ROWS = 120
 
@@ -32,7 +33,7 @@ def find_table(raw: RawTable, options: ReadOptions) -> RawTable:
     if header is not None:
         raw = replace(raw, reading=replace(raw.reading, header_row=int(raw.row_numbers[header])))
         if header:
-            raw = raw.noting(f"Left out above the column names: {counted(header, 'row')}.")
+            raw = raw.noting(f"Left out above the column names: {plural(header, 'row')}.")
         names = _aligned(raw, header, names)
     if options.first_row:
         first = max(first, int(np.searchsorted(raw.row_numbers, options.first_row)))
@@ -85,7 +86,7 @@ def _without_repeated_headers(raw: RawTable, names: list[str]) -> RawTable:
         repeated &= as_mask(pc.equal(cells.values, pa.scalar(name)))
         if not repeated.any():
             return raw
-    note = f"Left out because they repeat the column names: {counted(int(repeated.sum()), 'row')}."
+    note = f"Left out because they repeat the column names: {plural(int(repeated.sum()), 'row')}."
     return raw.take(np.flatnonzero(~repeated)).noting(note)
 
 
@@ -96,12 +97,12 @@ def _checked_widths(raw: RawTable, width: int) -> RawTable:
             row = rows_of(raw, slice(int(over[0]), int(over[0]) + 1))[0]
             text = (raw.reading.separator or "").join(row)
             raise InputError(
-                f"Row {raw.row_numbers[over[0]]:,} has more cells than the {counted(width, 'column name')}: "
+                f"Row {raw.row_numbers[over[0]]:,} has more cells than the {plural(width, 'column name')}: "
                 f"{quoted(text)}. Put a cell that holds the separator in quotes."
             )
     if raw.widths is not None and (short := np.flatnonzero(raw.widths < min(width, len(raw.columns)))).size:
         return raw.noting(
-            f"Cells are missing at the end of {counted(short.size, 'row')}, first in row "
+            f"Cells are missing at the end of {plural(short.size, 'row')}, first in row "
             f"{raw.row_numbers[short[0]]:,}."
         )
     return raw

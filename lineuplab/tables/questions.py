@@ -53,7 +53,3 @@ def quoted(value: object, limit: int = 60) -> str:
     """A user's text for a message: short, on one line, and with no terminal codes."""
     text = "".join(letter if letter.isprintable() else " " for letter in str(value)[: limit + 1])
     return f'"{text[:limit]}…"' if len(text) > limit else f'"{text}"'
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING
 
 from lineuplab.errors import InputError
 from lineuplab.tables.options import ColumnType, DateOrder, DecimalMark
-from lineuplab.tables.questions import AmbiguityError, Question, counted, quoted
+from lineuplab.tables.questions import AmbiguityError, Question, quoted
+from lineuplab.wording import plural
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -50,7 +51,7 @@ class Column:
         if self.levels:
             more = f" and {self.distinct - 6:,} more" if self.distinct > 6 else ""
             return ", ".join(quoted(level, 24)[1:-1] for level in self.levels[:6]) + more
-        return counted(self.distinct, "different value") if self.distinct else "no values"
+        return plural(self.distinct, "different value") if self.distinct else "no values"
 
 
 @dataclass(frozen=True)
@@ -78,7 +79,7 @@ class Reading:
             "Column names": self.header_row and f"row {self.header_row}",
             "Decimal mark": MARKS.get(self.decimal or ""),
             "Dates": DATE_ORDERS.get(self.date_order or ""),
-            "Filtered out": self.rows_filtered_out and counted(self.rows_filtered_out, "row"),
+            "Filtered out": self.rows_filtered_out and plural(self.rows_filtered_out, "row"),
         }
         return [(label, str(value)) for label, value in facts.items() if value]
 

@@ -13,10 +13,6 @@ def listed(names: Iterable[object], *, joiner: str = "and", most: int = 6) -> st
     return f" {joiner} ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def require_columns(names: Iterable[str], available: Sequence[str], *, field: str) -> None:
     known = set(available)
     for name in names:
@@ -28,3 +24,8 @@ def require_columns(names: Iterable[str], available: Sequence[str], *, field: st
                 f"The data set has no column “{name}”.{hint} Its columns are {listed(available, most=50)}.",
                 field=field,
             )
+
+
+def plural(count: int, one: str, many: str | None = None) -> str:
+    many = many or one + ("es" if one.endswith("s") else "s")
+    return f"{count:,} {one if count == 1 else many}"
