@@ -5,7 +5,6 @@ import app.admin
 import app.builder.api
 import app.builder.bulk_pages
 import app.builder.pages
-import app.builder.plot_picker
 import app.catalogue.api
 import app.catalogue.pages
 import app.classroom.api
@@ -51,7 +50,6 @@ PAGES = [
     app.admin.router,
     app.datasets.pages.router,
     app.imports.pages.router,
-    app.builder.plot_picker.router,
     app.builder.pages.router,
     app.builder.bulk_pages.router,
     app.catalogue.pages.router,

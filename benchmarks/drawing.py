@@ -17,7 +17,6 @@ import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
-from typing import get_args
 
 import numpy as np
 import pandas as pd
@@ -163,8 +162,7 @@ def time_kinds(sizes):
         usable = [frame for frame in frames if len(frame) <= 1000 or not name.startswith("forward")]
         times = [seconds(partial(with_lineuplab, frame, null, plot)) for frame in usable]
         print(f"{name:<26}" + "".join(f"{each * 1000:>10,.0f}" for each in times), flush=True)
-    kinds = {kind.model_fields["kind"].default for kind in get_args(get_args(plots.AnyPlot)[0])}
-    if untimed := kinds - set(cases):
+    if untimed := set(plots.PLOTS) - set(cases):
         print("Not timed here:", ", ".join(sorted(untimed)))
 
 

@@ -29,8 +29,10 @@ _HOMES = {
 
 
 def _homes() -> dict[str, str]:
-    kinds = {name: home for home in ("nulls", "plots") for name in import_module(f"lineuplab.{home}").__all__}
-    return kinds | _HOMES
+    names = {name: home for home in ("nulls", "plots") for name in vars(import_module(f"lineuplab.{home}"))}
+    return {
+        name: home for name, home in names.items() if name[0].isupper() and name != "TYPE_CHECKING"
+    } | _HOMES
 
 
 def __getattr__(name: str) -> Any:

@@ -144,7 +144,7 @@ def lineup(
         (real, *tables), notes = reference.make_alike(reference.real, tables)
         reference = replace(reference, real=real, notes=[*reference.notes, *notes])
     require_varied_panels(reference, tables, plot, for_probes)
-    if isinstance(null, Function | Samples | Replicates):
+    if null.is_supplied:
         require_own_noise(reference.real, tables)
     if decoy_seed is not None:
         # Otherwise the real panel would be the one that moves between two such lineups.

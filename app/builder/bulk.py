@@ -205,7 +205,7 @@ def _lineup(user: User, order: Order, source: _Source, design: str | None, turn:
     try:
         if source.dataset:
             lineup = service.planned_from(source.dataset, spec, **details)
-            core = same_data.core_columns(spec, [column["name"] for column in source.dataset.columns])
+            core = spec.null.core_columns(spec.plot, [column["name"] for column in source.dataset.columns])
             # Such as the same residuals against the fit and against a further column.
             alike = (key for key, other in source.cores.items() if len(core & other) > 1)
             lineup.data_key = next(alike, lineup.data_key)

@@ -12,15 +12,16 @@ from starlette.datastructures import FormData
 
 from app.accounts.models import User
 from app.builder import bulk
+from app.builder.columns import columns_of
 from app.builder.drafts import Adviser, Draft, choices, draft_of, following, read_draft, spec_of
-from app.builder.forms import PLOTS, PlotValues, beside_its_field, columns_of, fields_of, read_part
-from app.builder.suggestions import columns_in
+from app.builder.forms import PlotValues, beside_its_field, columns_in, fields_of, read_part
+from app.builder.questions import OTHER
 from app.datasets.service import datasets_of, load_frame
 from app.lineups.factors import read_factors
 from app.lineups.service import checked_columns
 from app.web.forms import read_json, text_in, texts_in
 from lineuplab.errors import InputError
-from lineuplab.plots import AnyPlot
+from lineuplab.plots import PLOTS, AnyPlot
 from lineuplab.simulate import EFFECTS
 from lineuplab.spec import Spec
 
@@ -96,12 +97,12 @@ class BulkForm:
         if state.dataset_ids != before.dataset_ids and not adviser.works(draft.null, draft.plot):
             draft = state.draft = adviser.opening(draft.question)
             state.designs = []
-        if draft.question != old.question and draft.question != "other":
+        if draft.question != old.question and draft.question != OTHER:
             state.designs = []
-        cast = adviser.cast(draft)
+        candidates = adviser.candidates(draft)
 
         def suggested(kind: str) -> PlotValues | None:
-            return adviser.plot_for(draft.question, draft.null["kind"], kind, cast)
+            return adviser.plot_for(draft.question, draft.null["kind"], kind, candidates)
 
         state.designs = [
             following(plot, old.plot, draft.plot)

@@ -8,35 +8,29 @@ from typing import Any
 from pydantic import BaseModel, field_validator
 from starlette.datastructures import FormData
 
+from app.builder.columns import Candidates, Column
 from app.builder.forms import (
-    NULLS,
-    PLOTS,
-    Column,
     NullValues,
     Part,
     PlotValues,
     Values,
+    columns_in,
     fields_of,
+    kind_of,
+    named_in,
     part_form,
     read_part,
 )
+from app.builder.questions import OTHER, QUESTIONS
 from app.builder.regressions import suiting_its_response, with_its_curve
 from app.builder.subjects import Read, Subjects
-from app.builder.suggestions import (
-    MODELS,
-    OWN_DECOYS,
-    QUESTIONS,
-    Cast,
-    columns_in,
-    family_for,
-    suggest_null,
-    suggest_plot,
-)
+from app.builder.suggestions import suggest_null, suggest_plot
 from app.lineups.service import checked_columns
 from app.web.forms import text_in
 from lineuplab.errors import InputError
-from lineuplab.nulls.families import FAMILIES
-from lineuplab.nulls.generalised import FAMILY_LINKS
+from lineuplab.kinds import Question, Role
+from lineuplab.nulls import NULLS
+from lineuplab.plots import PLOTS
 from lineuplab.spec import Spec, parse_spec
 
 
@@ -50,7 +44,7 @@ class Draft(BaseModel):
     @field_validator("question")
     @classmethod
     def _known_question(cls, question: str) -> str:
-        return question if question in QUESTIONS else "other"
+        return question if question in QUESTIONS else OTHER
 
     @property
     def shape(self) -> tuple[Any, ...]:
@@ -74,9 +68,9 @@ def draft_of(spec: Spec) -> Draft:
     fitting = [
         key for key, each in QUESTIONS.items() if null["kind"] in each.nulls and plot["kind"] in each.plots
     ]
-    if "groups" in fitting and plot["kind"] in ("scatter", "series") and "colour" not in plot:
-        fitting.remove("groups")
-    return Draft(question="groups" if "groups" in fitting else fitting[0], null=null, plot=plot)
+    if Question.GROUPS in fitting and not named_in(plot, Role.CATEGORIES, Role.COLOUR):
+        fitting.remove(Question.GROUPS)
+    return Draft(question=max(fitting, key=lambda key: key == Question.GROUPS), null=null, plot=plot)
 
 
 class Adviser:
@@ -88,18 +82,19 @@ class Adviser:
         self._described = [asdict(column) for column in columns]
 
     def has_model(self, null_kind: str) -> bool:
-        return null_kind in (*MODELS, "replicates") or (null_kind == "samples" and ".resid" in self.names)
+        null = NULLS[null_kind]
+        return null.fits_a_model or (null.is_supplied and ".resid" in self.names)
 
     def works(self, null: Values, plot: Values) -> bool:
         try:
             # Only the researcher knows which panel of their own table is real.
-            whole = {"position": 1} | null if null["kind"] == "samples" else null
+            whole = {"position": 1} | null if named_in(null, Role.PANEL) else null
             checked_columns(parse_spec({"null": whole, "plot": plot}), self._described)
         except InputError:
             return False
         return True
 
-    def cast(self, draft: Draft | None) -> Cast:
+    def candidates(self, draft: Draft | None) -> Candidates:
         in_use = []
         if draft:
             if "formula" in draft.null:
@@ -107,17 +102,17 @@ class Adviser:
                     null: Any = NULLS[draft.null["kind"]].model_validate(draft.null)
                     in_use = null.used_columns(self.names)
             in_use += columns_in(draft.plot) + columns_in(draft.null)
-        return Cast(self.columns, in_use, self.subjects.name)
+        return Candidates(self.columns, in_use, self.subjects.name)
 
-    def plot_for(self, question: str, null_kind: str, kind: str, cast: Cast) -> Values | None:
-        shows_values = null_kind == "arima" and kind == "series"
+    def plot_for(self, question: str, null_kind: str, kind: str, candidates: Candidates) -> Values | None:
+        shows_values = kind in NULLS[null_kind].plots_of_values
         return suggest_plot(
-            kind, cast, question=question, has_model=self.has_model(null_kind) and not shows_values
+            kind, candidates, question=question, has_model=self.has_model(null_kind) and not shows_values
         )
 
-    def pair(self, question: str, null_kind: str, plot_kind: str, cast: Cast) -> Draft | None:
-        plot = self.plot_for(question, null_kind, plot_kind, cast)
-        null = plot and suggest_null(null_kind, cast, plot, question=question)
+    def pair(self, question: str, null_kind: str, plot_kind: str, candidates: Candidates) -> Draft | None:
+        plot = self.plot_for(question, null_kind, plot_kind, candidates)
+        null = plot and suggest_null(null_kind, candidates, plot, question=question)
         return (
             Draft(
                 question=question, null=self.subjects.respected(null, plot), plot=with_its_curve(null, plot)
@@ -127,32 +122,38 @@ class Adviser:
         )
 
     def first(
-        self, question: str, cast: Cast, nulls: Sequence[str] = (), plots: Sequence[str] = ()
+        self, question: str, candidates: Candidates, nulls: Sequence[str] = (), plots: Sequence[str] = ()
     ) -> Draft | None:
         """The likeliest null and plot for a question, trying `plots` before its usual ones."""
-        if question == "pattern" and cast.is_a_map:
-            plots = [*plots, "spatial"]
+        if question == Question.PATTERN and candidates.is_a_map:
+            plots = [
+                *plots,
+                *(kind for kind in QUESTIONS[question].plots if PLOTS[kind].fields_for(Role.EAST)),
+            ]
         pairs = (
-            self.pair(question, null_kind, plot_kind, cast)
-            for null_kind in nulls or self._likeliest_nulls(question, cast)
+            self.pair(question, null_kind, plot_kind, candidates)
+            for null_kind in nulls or self._likeliest_nulls(question, candidates)
             for plot_kind in [*plots, *QUESTIONS[question].plots]
         )
         return next(filter(None, pairs), None)
 
-    def _likeliest_nulls(self, question: str, cast: Cast) -> Sequence[str]:
-        leading = []
-        if question == "model" and cast.subject:
-            leading.append("random_intercept")
-        if question == "model" and cast.numbers and family_for(cast.column(cast.numbers[0])) != "normal":
-            leading.append("bootstrap")
-        return [*leading, *QUESTIONS[question].nulls]
+    def _likeliest_nulls(self, question: str, candidates: Candidates) -> Sequence[str]:
+        """Models that can follow the subjects, and then the response's family, come before the usual ones."""
+        needs_a_family = any(candidates.column(name).family != "normal" for name in candidates.numbers[:1])
+
+        def merits(kind: str) -> tuple[bool, bool]:
+            has_levels = bool(candidates.subject and NULLS[kind].fields_for(Role.LEVELS))
+            return has_levels, needs_a_family and "family" in NULLS[kind].model_fields
+
+        nulls = QUESTIONS[question].nulls
+        return sorted(nulls, key=merits, reverse=True) if question == Question.MODEL else nulls
 
     def opening(self, question: str = "") -> Draft:
-        cast = self.cast(None)
+        candidates = self.candidates(None)
         for each in [question, *QUESTIONS]:
-            if each in QUESTIONS and (draft := self.first(each, cast)):
+            if each in QUESTIONS and (draft := self.first(each, candidates)):
                 return draft
-        return Draft(question="other", null={"kind": "permute"}, plot={"kind": "bars"})
+        return Draft(question=OTHER, null={"kind": "permute"}, plot={"kind": "bars"})
 
     def settle(self, typed: Draft, before: Draft) -> Draft:
         """`typed`, with whatever must follow from what changed since `before`."""
@@ -177,21 +178,23 @@ class Adviser:
 
     def _carried_along(self, typed: Draft, before: Draft) -> Draft:
         question, null_kind, plot_kind = typed.question, typed.null["kind"], typed.plot["kind"]
-        cast = self.cast(before)
-        if question != before.question and question != "other":
-            return self.first(question, cast) or typed
+        candidates = self.candidates(before)
+        if question != before.question and question != OTHER:
+            return self.first(question, candidates) or typed
         if null_kind != before.null["kind"]:
-            return self._with_new_null(typed, before, cast)
+            return self._with_new_null(typed, before, candidates)
         if plot_kind != before.plot["kind"]:
-            return self._with_new_plot(typed, cast)
+            return self._with_new_plot(typed, candidates)
         null = following(typed.null, before.plot, typed.plot)
         plot = following(typed.plot, before.null, typed.null) if null == typed.null else typed.plot
         if typed.null.get("family") != before.null.get("family"):
-            reset = ("parameters", "link", "residuals", "errors")
-            null = {key: value for key, value in null.items() if key not in reset}
+            fields = fields_of(NULLS[null_kind])
+            null = {
+                key: value for key, value in null.items() if fields.get(key, {}).get("follows") != "family"
+            }
         return Draft(question=question, null=null, plot=plot)
 
-    def _with_new_null(self, typed: Draft, before: Draft, cast: Cast) -> Draft:
+    def _with_new_null(self, typed: Draft, before: Draft, candidates: Candidates) -> Draft:
         kind = typed.null["kind"]
         fields = fields_of(NULLS[kind])
         shared = ("formula", "family", "link", "residuals") if "formula" in before.null else ()
@@ -200,85 +203,60 @@ class Adviser:
             for key in shared
             if key in before.null and key in fields and "formula" in fields
         }
-        same_sort = self.has_model(kind) == self.has_model(before.null["kind"]) or kind == "arima"
-        null = suggest_null(kind, cast, before.plot, question=typed.question)
+        same_sort = self.has_model(kind) == self.has_model(before.null["kind"]) or NULLS[kind].plots_of_values
+        null = suggest_null(kind, candidates, before.plot, question=typed.question)
         if null and same_sort and self.works(null, before.plot):
             null = self.subjects.respected(null | kept, before.plot)
             return Draft(question=typed.question, null=null, plot=before.plot)
-        fresh = self.first(typed.question, cast, [kind], [before.plot["kind"]]) or typed
+        fresh = self.first(typed.question, candidates, [kind], [before.plot["kind"]]) or typed
         return fresh.model_copy(update={"null": fresh.null | kept})
 
-    def _with_new_plot(self, typed: Draft, cast: Cast) -> Draft:
+    def _with_new_plot(self, typed: Draft, candidates: Candidates) -> Draft:
         question, null = typed.question, typed.null
-        plot = self.plot_for(question, null["kind"], typed.plot["kind"], cast) or typed.plot
-        if "formula" not in fields_of(NULLS[null["kind"]]) and null["kind"] not in OWN_DECOYS:
-            shuffled = {
-                *null.get("columns", ()),
-                *(name for block in null.get("blocks", ()) for name in block),
-            }
-            if not (
-                null["kind"] == "permute" and shuffled <= set(columns_in(plot)) and self.works(null, plot)
-            ):
+        plot = self.plot_for(question, null["kind"], typed.plot["kind"], candidates) or typed.plot
+        if "formula" not in kind_of(null).model_fields and not NULLS[null["kind"]].is_supplied:
+            shuffled = set(named_in(null, Role.SHUFFLED))
+            if not (shuffled and shuffled <= set(columns_in(plot)) and self.works(null, plot)):
                 unblocked = {key: value for key, value in null.items() if key != "blocks"}
-                null = unblocked | (suggest_null(null["kind"], cast, plot, question=question) or {})
+                null = unblocked | (suggest_null(null["kind"], candidates, plot, question=question) or {})
         return Draft(question=question, null=null, plot=plot)
 
     def questions(self) -> dict[str, str]:
-        cast = self.cast(None)
-        return {key: each.text for key, each in QUESTIONS.items() if key == "other" or self.first(key, cast)}
+        candidates = self.candidates(None)
+        return {
+            key: each.text for key, each in QUESTIONS.items() if key == OTHER or self.first(key, candidates)
+        }
 
     def null_form(self, draft: Draft) -> Part:
-        cast = self.cast(draft)
+        candidates = self.candidates(draft)
         kinds = QUESTIONS[draft.question].nulls
-        offered = [kind for kind in kinds if kind in OWN_DECOYS or self.first(draft.question, cast, [kind])]
-        form = part_form("null", NULLS, draft.null, self.columns, offered=offered)
-        for control in form.controls:
-            for option in [option for option in control.options if option not in ("", control.value)]:
-                if not self._is_possible(control.name, option, draft.null):
-                    del control.options[option]
-        return form
-
-    def _is_possible(self, name: str, option: str, null: Values) -> bool:
-        if name == "null.link":
-            return option in FAMILY_LINKS.get(null.get("family", "normal"), ())
-        if name == "null.residuals" and null.get("family") == "ordinal":
-            return option == "quantile"
-        if name != "null.family":
-            return True
-        column = next((column for column in self.columns if column.name == null.get("column")), None)
-        if column is None or not isinstance(column.minimum, int | float):
-            return True
-        low, high = column.minimum, column.maximum
-        possible = {
-            "positive": low >= 0,
-            "share": low >= 0 and high <= 1,
-            "count": low >= 0 and column.looks_whole,
-        }
-        return bool(possible.get(FAMILIES[option].support, True))
+        offered = [
+            kind
+            for kind in kinds
+            if NULLS[kind].is_supplied or self.first(draft.question, candidates, [kind])
+        ]
+        return part_form("null", draft.null, self.columns, offered=offered)
 
     def plot_form(self, draft: Draft, prefix: str = "plot") -> Part:
-        cast, question, kind = self.cast(draft), draft.question, draft.null["kind"]
-        suits = self.plot_for if question == "other" else self.pair
-        offered = [each for each in QUESTIONS[question].plots if suits(question, kind, each, cast)]
-        return part_form(
-            prefix, PLOTS, draft.plot, self.columns, offered=offered, has_model=self.has_model(kind)
-        )
+        candidates, question, kind = self.candidates(draft), draft.question, draft.null["kind"]
+        suits = self.plot_for if question == OTHER else self.pair
+        offered = [each for each in QUESTIONS[question].plots if suits(question, kind, each, candidates)]
+        return part_form(prefix, draft.plot, self.columns, offered=offered, has_model=self.has_model(kind))
 
 
 def following(values: Values, old: Values, new: Values) -> Values:
     """`values`, naming the columns that the other part now names in place of those that it has dropped."""
     if old["kind"] != new["kind"]:
         return values
-    fields = fields_of({**NULLS, **PLOTS}[values["kind"]])
+    fields = kind_of(values).column_fields().keys() - {"blocks"}
     dropped, mine = set(columns_in(old)) - set(columns_in(new)), set(columns_in(values))
     values = dict(values)
-    for key in fields_of({**NULLS, **PLOTS}[new["kind"]]).keys() - {"blocks", "within"}:
+    for key in kind_of(new).column_fields().keys() - kind_of(new).fields_for(Role.SHUFFLED, Role.STRATA):
         was, now = old.get(key), new.get(key)
-        if was == now or not was or not now or (new["kind"] == "permute" and key == "columns"):
+        if was == now or not was or not now:
             continue
-        for name, value in values.items():
-            if "column" not in fields.get(name, {}) or name == "blocks":
-                continue
+        for name in fields & values.keys():
+            value = values[name]
             if isinstance(was, list):
                 if isinstance(value, list) and set(value) == set(was):
                     values[name] = now

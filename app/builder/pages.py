@@ -1,6 +1,6 @@
 """The builder: from a question about one data set to a lineup."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import partial
 from typing import Annotated, Any
 
@@ -12,9 +12,11 @@ from app import db
 from app.accounts.auth import Researcher
 from app.accounts.models import User
 from app.builder import previews
+from app.builder.columns import Column, columns_of
 from app.builder.drafts import PROTOCOL, Adviser, Draft, choices, draft_of, read_draft, spec_of
-from app.builder.forms import beside_its_field, columns_of
-from app.builder.suggestions import OWN_DECOYS, QUESTIONS
+from app.builder.forms import beside_its_field, read_part
+from app.builder.plot_picker import plot_picker
+from app.builder.questions import OTHER, QUESTIONS
 from app.datasets.models import Dataset
 from app.datasets.service import datasets_of, get_dataset, load_frame
 from app.lineups import service
@@ -24,16 +26,17 @@ from app.web.responses import page, redirect
 from app.web.text import Line
 from lineuplab.errors import InputError
 from lineuplab.examples import DATASETS, RECIPES
+from lineuplab.plots import PLOTS
 from lineuplab.spec import Spec, parse_spec
 
-router = APIRouter(prefix="/lineups/new", form_limits={"max_fields": 20_000})
+router = APIRouter(prefix="/lineups", form_limits={"max_fields": 20_000})
 
 
 def adviser_of(dataset: Dataset) -> Adviser:
     return Adviser(columns_of(dataset.columns), partial(load_frame, dataset.id))
 
 
-@router.get("")
+@router.get("/new")
 def builder_page(
     request: Request,
     user: Researcher,
@@ -59,7 +62,7 @@ def builder_page(
     return page(request, "builder/builder.html", dataset=chosen, protocol=protocol, **choices(adviser, draft))
 
 
-@router.post("/example")
+@router.post("/new/example")
 def open_example(user: Researcher, recipe: Annotated[str, Form()]) -> Response:
     found = get_recipe(recipe)
     with db.write() as session:
@@ -93,7 +96,7 @@ def _asked(user: User, form: FormData) -> _Asked:
     return _Asked(dataset, adviser, draft, draft != typed or draft.shape != before.shape)
 
 
-@router.post("/preview")
+@router.post("/new/preview")
 def preview(request: Request, user: Researcher, form: Posted) -> dict[str, Any]:
     """Checks the choices, gives the form again if it must change, and has decoys drawn."""
     asked = _asked(user, form)
@@ -110,23 +113,31 @@ def preview(request: Request, user: Researcher, form: Posted) -> dict[str, Any]:
     with db.write() as session:
         previews.drop(session, user, text_in(form, "replaces"))
         # Of a few supplied decoys, each one shown here could be ruled out in the lineup.
-        if spec and spec.null.kind not in OWN_DECOYS:
+        if spec and not spec.null.is_supplied:
             answer["job"] = previews.start(session, user, asked.dataset, spec)
     return answer
 
 
-@router.post("/preview/{job_id}")
+@router.post("/new/preview/{job_id}")
 def collect_preview(user: Researcher, job_id: str) -> dict[str, Any]:
     return previews.collect(user, job_id)
 
 
-@router.post("")
+@router.post("/new")
 def make_lineup(user: Researcher, form: Posted) -> Response:
     asked = _asked(user, form)
     spec, key = asked.spec(form), asked.draft.question
     title = TypeAdapter(Line).validate_python(text_in(form, "title"))
     with db.write() as session:
         previews.drop(session, user, text_in(form, "replaces"))
-        question = "" if key == "other" else QUESTIONS[key].text
+        question = "" if key == OTHER else QUESTIONS[key].text
         lineup = service.create_lineup(session, asked.dataset, spec, title=title, question=question)
     return redirect(f"/lineups/{lineup.id}")
+
+
+@router.post("/plot-picker")
+def redraw_plot_picker(request: Request, user: Researcher, form: Posted) -> Response:
+    columns = map(asdict, read_json(form, "plot_columns", list[Column]))
+    return page(
+        request, "builder/plot_picker.html", picker=plot_picker(columns, read_part(form, "plot", PLOTS))
+    )

@@ -4,36 +4,23 @@ from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from typing import Any
 
-from fastapi import APIRouter, Request, Response
-
-from app.accounts.auth import Researcher
-from app.builder.forms import PLOTS, Column, columns_of, read_part
-from app.builder.suggestions import Cast, columns_in, plot_form, suggest_plot
-from app.web.forms import Posted, read_json
-from app.web.responses import page
-
-router = APIRouter()
+from app.builder.columns import Candidates, columns_of
+from app.builder.forms import Values, columns_in, part_form
+from app.builder.suggestions import suggest_plot
+from lineuplab.plots import PLOTS
 
 
-def plot_picker(columns: Iterable[Mapping[str, Any]], plot: dict[str, Any] | None = None) -> dict[str, Any]:
-    """`columns` have a `name` and a `type`, as a data set's do. With `.resid`, residual plots are offered."""
-    return _picker(columns_of(columns), plot)
-
-
-def _picker(columns: list[Column], plot: dict[str, Any] | None) -> dict[str, Any]:
+def plot_picker(described: Iterable[Mapping[str, Any]], typed: Values | None = None) -> dict[str, Any]:
+    """For columns described as a data set's are. `typed` is a form whose kind has just been changed."""
+    columns = columns_of(described)
+    has_model = any(column.name == ".resid" for column in columns)
+    candidates = Candidates(columns, columns_in(typed) if typed else ())
+    suggested = {
+        kind: plot for kind in PLOTS if (plot := suggest_plot(kind, candidates, has_model=has_model))
+    }
+    first = max(suggested, key=lambda kind: PLOTS[kind].needs_a_model, default="histogram")
+    plot = suggested.get((typed or {}).get("kind", first)) or typed or {"kind": first}
     return {
-        "part": plot_form(columns, plot, has_model=_has_model(columns)),
+        "part": part_form("plot", plot, columns, offered=suggested, has_model=has_model),
         "columns": [asdict(column) for column in columns],
     }
-
-
-def _has_model(columns: list[Column]) -> bool:
-    return any(column.name == ".resid" for column in columns)
-
-
-@router.post("/lineups/plot-picker")
-def redraw(request: Request, user: Researcher, form: Posted) -> Response:
-    columns = read_json(form, "plot_columns", list[Column])
-    typed = read_part(form, "plot", PLOTS)
-    plot = suggest_plot(typed["kind"], Cast(columns, columns_in(typed)), has_model=_has_model(columns))
-    return page(request, "builder/plot_picker.html", picker=_picker(columns, plot or typed))

@@ -3,17 +3,15 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
-from app.builder.forms import NULLS, Column, Values, fields_of
-from app.builder.suggestions import family_for
+from app.builder.columns import Column
+from app.builder.forms import Values, kind_of
 from lineuplab.nulls.formula import syntax
 from lineuplab.nulls.formula.terms import parse_formula
-
-_FOR_ANY_RESPONSE = ("rotate", "bootstrap", "posterior")
 
 
 def suiting_its_response(null: Values, before: Values, columns: Sequence[Column]) -> Values:
     """A new response brings its own kind of regression, unless the researcher has chosen another."""
-    if null["kind"] not in _FOR_ANY_RESPONSE:
+    if not _has_a_family(null) and null["kind"] != "rotate":
         return null
     family, was = _family_of(null, columns), _family_of(before, columns)
     if null["kind"] != before["kind"]:
@@ -22,9 +20,10 @@ def suiting_its_response(null: Values, before: Values, columns: Sequence[Column]
     current = null.get("family", "normal")
     if family in (None, was, current) or current not in (was, "normal"):
         return null
-    if null["kind"] != "posterior" and family == "normal":
+    # Rotation is exact, but only for a linear model.
+    if family == "normal" and null["kind"] in ("rotate", "bootstrap"):
         return {"kind": "rotate", "formula": null["formula"]}
-    kind = "posterior" if null["kind"] == "posterior" else "bootstrap"
+    kind = null["kind"] if _has_a_family(null) else "bootstrap"
     return {"kind": kind, "formula": null["formula"], "family": family}
 
 
@@ -35,12 +34,12 @@ def with_its_curve(null: Values, plot: Values) -> Values:
 
 
 def _has_a_family(null: Values) -> bool:
-    return "family" in fields_of(NULLS[null["kind"]])
+    return {"formula", "family"} <= kind_of(null).model_fields.keys()
 
 
 def _family_of(null: Values, columns: Sequence[Column]) -> str | None:
     """None unless the formula can be read, and its response is a column as it stands."""
     with suppress(ValueError):
         response = parse_formula(null.get("formula", ""), [column.name for column in columns]).response
-        return next((family_for(each) for each in columns if syntax.Column(each.name) == response), None)
+        return next((each.family for each in columns if syntax.Column(each.name) == response), None)
     return None

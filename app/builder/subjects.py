@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
-from app.builder.forms import Column, Values
-from app.builder.suggestions import SUBJECT, columns_in
+from app.builder.columns import SUBJECT, Column
+from app.builder.forms import Values, columns_in
 from lineuplab.nulls.layout import MIN_SUBJECTS, is_constant_within
 
 if TYPE_CHECKING:

@@ -18,7 +18,7 @@ from app.jobs import service as jobs
 from app.lineups.building import draw
 from app.lineups.models import Lineup
 from app.lineups.recipes import recipe_data
-from app.lineups.same_data import core_columns, data_key
+from app.lineups.same_data import data_key
 from app.orm import digest, now
 from app.studies.models import Study, StudyLineup
 from lineuplab.aliases import Progress
@@ -93,7 +93,8 @@ def draw_round(progress: Progress, round_id: str) -> None:
         order = [panel for panel in range(1, sheet.panels + 1) if panel != real]
         order.insert(round_.position - 1, real)
         sheet = sheet.reordered(order)
-        key = data_key(recipe_data(recipe.slug)["origin"], core_columns(recipe.spec, list(frame.columns)))
+        core = recipe.spec.null.core_columns(recipe.spec.plot, list(frame.columns))
+        key = data_key(recipe_data(recipe.slug)["origin"], core)
         drawn = drawn.values(explained_image=result.explained_png(), data_key=key)
     png = sheet.png()
     with db.transaction() as connection:

@@ -15,44 +15,16 @@ from app import first_release
 from app.datasets.models import Dataset
 from app.lineups.models import Lineup
 from app.orm import digest
-from lineuplab.nulls import Permute, RandomIntercept, Replicates, Samples
-from lineuplab.nulls.base import MODEL_COLUMNS, plotted_columns
 from lineuplab.spec import Spec
-
-# A plot's options that sort its marks into groups, and leave them where they are.
-_GROUPING = ("colour", "group", "subject")
 
 
 def data_key(origin: str, columns: Iterable[str]) -> str:
     return "d" + digest(json.dumps([origin, sorted(set(columns))]))[:15]
 
 
-def core_columns(spec: Spec, available: Sequence[str]) -> set[str]:
-    """The columns by which a witness would know the real panel again."""
-    null, plot = spec.null, spec.plot
-    bare = plot.model_copy(update={name: None for name in _GROUPING if hasattr(plot, name)})
-    placed = set(plotted_columns(bare))
-    from_data = placed.difference(MODEL_COLUMNS)
-    if isinstance(null, Samples):
-        return placed if placed == from_data else {".resid"}
-    if isinstance(null, Permute):
-        # With one column placed, the groups are what it is shuffled against.
-        return placed if len(placed) > 1 or plot.uses_row_order() else set(plotted_columns(plot))
-    if len(placed) > 1 and placed == from_data:
-        return placed
-    modelled = {null.response} if isinstance(null, Replicates) else set(null.used_columns(available))
-    return from_data | modelled - {null.parsed(()).group if isinstance(null, RandomIntercept) else None}
-
-
 def keys_of(origin: str, spec: Spec, available: Sequence[str]) -> dict[str, str | None]:
     """For a `Lineup`, before `link`."""
-    core = core_columns(spec, available)
-    if isinstance(spec.null, Samples):
-        used = plotted_columns(spec.plot)
-    elif isinstance(spec.null, Replicates):
-        used = [spec.null.response, *set(spec.plot.columns()).difference(MODEL_COLUMNS)]
-    else:
-        used = spec.columns(available)
+    core, used = spec.null.core_columns(spec.plot, available), spec.null.real_columns(spec.plot, available)
     return {
         **dict.fromkeys(("data_key", "core_key"), data_key(origin, core)),
         "columns_key": data_key(origin, used),

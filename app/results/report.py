@@ -14,13 +14,14 @@ from sqlalchemy.orm import Session
 
 from app.accounts.models import User
 from app.assets import asset_folder
-from app.builder.forms import NULLS, PLOTS
 from app.lineups.models import Lineup
 from app.orm import now
 from app.results import analyses, service, table, views
 from app.studies.models import Study, StudyLineup
 from app.web.responses import templates
 from app.witnesses.models import Witness
+from lineuplab.nulls import NULLS
+from lineuplab.plots import PLOTS
 
 MAX_PICTURES = 24
 _PICTURE_PX = 1500

@@ -18,9 +18,10 @@ from pathlib import Path
 import numpy as np
 from scipy import ndimage, stats
 
+from app.builder.columns import Candidates, columns_of
 from app.builder.drafts import Adviser
-from app.builder.forms import columns_of
-from app.builder.suggestions import QUESTIONS, Cast, columns_in
+from app.builder.forms import columns_in
+from app.builder.questions import QUESTIONS
 from app.datasets.service import dataset_from_frame
 from benchmarks.audit.tables import TABLES
 from lineuplab import QQ, InputError, Spec, lineup, parse_spec
@@ -73,8 +74,10 @@ def cases(name):
             table = awkward.table(rng, question)
             table = awkward.replicates(table, rng) if null == "replicates" else table
             adviser = Adviser(columns_of(dataset_from_frame("", "", table).columns), table.__getitem__)
-            cast = Cast(adviser.columns, ["score", "arm", *awkward.predictors[:7]], adviser.subjects.name)
-            drafts = (adviser.pair(question, null, plot, cast) for plot in QUESTIONS[question].plots)
+            candidates = Candidates(
+                adviser.columns, ["score", "arm", *awkward.predictors[:7]], adviser.subjects.name
+            )
+            drafts = (adviser.pair(question, null, plot, candidates) for plot in QUESTIONS[question].plots)
             for place, draft in enumerate(filter(None, drafts)):
                 typed = {"response": "score"} if null == "replicates" else {}
                 if "formula" in draft.null:

@@ -25,7 +25,6 @@ Difficulty = Literal["easy", "moderate", "hard"]
 GRID_BINS = 8
 REGRESSION_BINS = 3
 _MAX_GROUPS = 50
-_DRAW_DERIVED_CURVES = ("autocorrelation", "forward_dmin", "forward_distances")
 
 
 class Distance(BaseModel):
@@ -91,15 +90,12 @@ def distances(
 
 def plot_distances(panel_data: pd.DataFrame, plot: Plot, true_panel: int | None) -> list[Distance]:
     """The distances between what `plot` shows of each panel."""
-    from lineuplab.plots.fields import GROUPING
-
     fields = plot.model_dump()
-    if fields["kind"] in _DRAW_DERIVED_CURVES:
+    if plot.draws_derived_curves:
         raise InputError("No distance measure suits this plot, which draws curves derived from the data.")
     data = panel_data.copy(deep=False)
-    for key, field in type(plot).model_fields.items():
-        extra = field.json_schema_extra
-        if isinstance(extra, dict) and extra.get("column") == GROUPING and fields[key]:
+    for key, field in plot.column_fields().items():
+        if field.makes_groups and fields[key]:
             data[fields[key]] = data[fields[key]].astype("category")
         elif fields.get(f"log_{key}") and fields[key]:
             data[fields[key]] = np.log(data[fields[key]].astype(float))

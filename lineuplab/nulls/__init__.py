@@ -1,49 +1,26 @@
-"""Reference distributions. A new kind is one module, and one entry in `AnyNull`."""
+"""The kinds of null: ways to draw decoys."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING
 
-from pydantic import Field
+from lineuplab.kinds import any_of, kinds_among
+from lineuplab.nulls.base import Null as Null
 
-from lineuplab.nulls.arima import Arima
-from lineuplab.nulls.base import Null
-from lineuplab.nulls.bootstrap import Bootstrap
-from lineuplab.nulls.distribution import Distribution
-from lineuplab.nulls.multivariate import Mixture, MultivariateNormal
-from lineuplab.nulls.own import Function, Samples
-from lineuplab.nulls.permute import Permute
-from lineuplab.nulls.posterior import Posterior
-from lineuplab.nulls.random_intercept import RandomIntercept
-from lineuplab.nulls.replicates import Replicates
-from lineuplab.nulls.rotate import Rotate
+# A line for each kind, in the order in which they are offered.
+# isort: off
+from lineuplab.nulls.permute import Permute as Permute
+from lineuplab.nulls.rotate import Rotate as Rotate
+from lineuplab.nulls.bootstrap import Bootstrap as Bootstrap
+from lineuplab.nulls.posterior import Posterior as Posterior
+from lineuplab.nulls.random_intercept import RandomIntercept as RandomIntercept
+from lineuplab.nulls.arima import Arima as Arima
+from lineuplab.nulls.distribution import Distribution as Distribution
+from lineuplab.nulls.multivariate import MultivariateNormal as MultivariateNormal, Mixture as Mixture
+from lineuplab.nulls.own import Samples as Samples, Function as Function
+from lineuplab.nulls.replicates import Replicates as Replicates
+# isort: on
 
-AnyNull = Annotated[
-    Permute
-    | Rotate
-    | Bootstrap
-    | Posterior
-    | RandomIntercept
-    | Arima
-    | Distribution
-    | MultivariateNormal
-    | Mixture
-    | Samples
-    | Replicates,
-    Field(discriminator="kind"),
-]
-
-__all__ = [
-    "AnyNull",
-    "Arima",
-    "Bootstrap",
-    "Distribution",
-    "Function",
-    "Mixture",
-    "MultivariateNormal",
-    "Null",
-    "Permute",
-    "Posterior",
-    "RandomIntercept",
-    "Replicates",
-    "Rotate",
-    "Samples",
-]
+NULLS = kinds_among(globals(), Null)  # type: ignore[type-abstract]
+if TYPE_CHECKING:
+    AnyNull = Null
+else:
+    AnyNull = any_of(NULLS)

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import ConfigDict, Field, model_validator
 
 from lineuplab.aliases import Floats
 from lineuplab.errors import InputError
+from lineuplab.kinds import NUMBER, NUMBER_OR_DATE, Question, Role, column, option
 from lineuplab.nulls.base import FitError, Null, Reference, Rounding, one_by_one, plotted_columns
 from lineuplab.nulls.censored import one_mean
 from lineuplab.nulls.cleaning import complete_rows, require_rows, with_columns
@@ -29,20 +30,35 @@ MAX_ROWS_BY_LAG = 2_500_000
 
 
 class Arima(Null):
-    """Simulate a series from a fitted ARIMA model, and fit it again to each decoy."""
+    """Simulate a series from a fitted ARIMA model, and fit it again to each decoy.
+
+    >>> stocks = DATASETS["stocks"].frame()
+    >>> result = lineup(stocks, Arima(column="DAX", time="day", d=1, log=True), Series(x="day", y="DAX"))
+    """
 
     model_config = ConfigDict(title="Simulate from a time-series model (ARIMA)")
+    answers = {Question.SERIES: 1}
+    fits_a_model = True
+    plots_of_values = ("series",)
+    unsaid = dict.fromkeys(("d", "q", "seasonal_p", "seasonal_d", "seasonal_q"), 0) | {
+        "time": None, "p": 1, "period": None, "drift": True, "log": False,
+    }  # fmt: skip
 
     kind: Literal["arima"] = "arima"
-    column: str = Field(title="Series", description="The column of values.")
-    time: str | None = Field(
-        default=None,
-        title="Time",
-        description="Puts the rows in order; each row is one step. Left empty, the file's order is used.",
-    )
-    p: int = Field(default=1, ge=0, le=12, title="Past values (p)", description="The autoregressive order.")
-    d: int = Field(default=0, ge=0, le=2, title="Differences (d)", description="1 models the changes.")
-    q: int = Field(default=0, ge=0, le=12, title="Past errors (q)", description="The moving-average order.")
+    column: Annotated[str, column("Series", "The column of values.", NUMBER, Role.VALUE)]
+    time: Annotated[
+        str | None,
+        column(
+            "Time",
+            "Puts the rows in order; each row is one step. Left empty, the file's order is used.",
+            NUMBER_OR_DATE,
+            Role.TIME,
+            empty="The order of the rows",
+        ),
+    ] = None
+    p: Annotated[int, option("Past values (p)", "The autoregressive order.", usual=True, ge=0, le=12)] = 1
+    d: Annotated[int, option("Differences (d)", "1 models the changes.", usual=True, ge=0, le=2)] = 0
+    q: Annotated[int, option("Past errors (q)", "The moving-average order.", usual=True, ge=0, le=12)] = 0
     period: int | None = Field(
         default=None, ge=2, le=366, title="Length of a season", description="In rows: 12 for monthly data."
     )
@@ -72,12 +88,6 @@ class Arima(Null):
         model = "a random walk" if model == "an ARIMA(0, 1, 0)" else f"{model} process"
         subject = f"The logarithm of “{self.column}”" if self.log else f"“{self.column}”"
         return f"{subject} follows {model} with normal errors of constant spread."
-
-    def used_columns(self, available: Sequence[str]) -> list[str]:
-        return [self.column] if self.time is None else [self.column, self.time]
-
-    def changed_columns(self, available: Sequence[str]) -> list[str]:
-        return [self.column]
 
     def model_columns(self, available: Sequence[str] = ()) -> list[str]:
         return [".fitted", ".resid", ".std_resid"]

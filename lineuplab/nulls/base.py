@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, ClassVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import BeforeValidator, ConfigDict, Field
 
 from lineuplab.errors import InputError
+from lineuplab.kinds import Kind, Role
 from lineuplab.wording import listed
 
 if TYPE_CHECKING:
@@ -78,22 +79,34 @@ def one_by_one(decoy: Callable[[Generator], pd.DataFrame]) -> Decoys:
     return lambda count, rng: (fitted(rng) for _ in range(count))
 
 
-class Null(BaseModel, ABC):
-    """A way to draw look-alikes of a data set under a hypothesis."""
+class Null(Kind, ABC):
+    """A way to draw look-alikes of a data set under a hypothesis.
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    It `answers` a question only if its decoys lack what is asked about. A mixture's copy the data's outliers
+    and clusters, and an ARIMA model's copy its pattern over time.
+    """
+
+    model_config = ConfigDict(allow_inf_nan=False)
+    of_method = frozenset({"rounding"})
+
+    fits_a_model: ClassVar[bool] = False
+    """Whether every panel has fitted values and residuals."""
+    is_supplied: ClassVar[bool] = False
+    """Whether the decoys are made elsewhere."""
+    plots_of_values: ClassVar[Sequence[str]] = ()
+    """Kinds of plot that test its model better on the values than on the residuals."""
 
     @abstractmethod
     def hypothesis(self) -> str:
         """What is true of every decoy, in one plain sentence."""
 
-    @abstractmethod
     def used_columns(self, available: Sequence[str]) -> list[str]:
         """The data set's columns that the null reads. `available` expands the dot in `y ~ .`."""
+        return self.named_columns()
 
-    @abstractmethod
     def changed_columns(self, available: Sequence[str]) -> list[str]:
         """The columns that may differ between panels."""
+        return self.named_columns(Role.VALUE, Role.MEASUREMENTS, Role.SHUFFLED)
 
     def model_columns(self, available: Sequence[str] = ()) -> list[str]:
         """Which of `MODEL_COLUMNS` it adds to every panel."""
@@ -102,6 +115,26 @@ class Null(BaseModel, ABC):
     def reads_every_column(self) -> bool:
         """Whether `fit` must be given the whole data set, not only the columns in use."""
         return False
+
+    def model_identity(self, plot: Plot, with_gaps: Collection[str]) -> object:
+        """Equal for nulls that test the same model in `plot`, given which columns have missing cells."""
+        return self.identity()
+
+    def modelled_columns(self, available: Sequence[str]) -> set[str]:
+        """The columns whose values show through in the residuals."""
+        return set(self.used_columns(available))
+
+    def core_columns(self, plot: Plot, available: Sequence[str]) -> set[str]:
+        """The columns by which a witness would know the real panel again."""
+        placed = placed_columns(plot)
+        if len(placed) > 1 and placed.isdisjoint(MODEL_COLUMNS):
+            return placed
+        return placed.difference(MODEL_COLUMNS) | self.modelled_columns(available)
+
+    def real_columns(self, plot: Plot, available: Sequence[str]) -> set[str]:
+        """Every column that the real panel is made from."""
+        shown = set(plotted_columns(plot)).difference(self.model_columns(available))
+        return shown.union(self.used_columns(available))
 
     def check_plot(self, plot: Plot, available: Sequence[str]) -> None:
         """Refuse a plot that would look the same in every panel."""
@@ -124,3 +157,8 @@ def plotted_columns(plot: Plot) -> list[str]:
 
 def shows_residuals(plot: Plot) -> bool:
     return not RESIDUAL_COLUMNS.isdisjoint(plotted_columns(plot))
+
+
+def placed_columns(plot: Plot) -> set[str]:
+    """Without those that only sort the marks into groups, and leave them where they are."""
+    return set(plotted_columns(plot.without(Role.COLOUR, Role.SUBJECT)))

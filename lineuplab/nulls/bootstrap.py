@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import TYPE_CHECKING, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 import numpy as np
-from pydantic import ConfigDict, Field, model_validator
+from pydantic import ConfigDict, model_validator
 
 from lineuplab.aliases import Floats
 from lineuplab.errors import InputError
+from lineuplab.kinds import Question, choice
 from lineuplab.nulls.base import RESIDUAL_COLUMNS, Reference, plotted_columns
 from lineuplab.nulls.generalised import FittedGlm, Generalised
 from lineuplab.nulls.regression import Problem, least_squares
@@ -21,17 +22,29 @@ if TYPE_CHECKING:
 
 
 class Bootstrap(Generalised):
-    """Simulate new responses from a fitted regression, and fit it again to each decoy."""
+    """Simulate new responses from a fitted regression, and fit it again to each decoy.
+
+    >>> tips = DATASETS["tips"].frame()
+    >>> result = lineup(tips, Bootstrap(formula="tip ~ total_bill", family="gamma"), Residuals())
+    """
 
     model_config = ConfigDict(title="Simulate from a regression (parametric bootstrap)")
+    answers = {Question.MODEL: 2}
+    of_method = Generalised.of_method | {"errors"}
 
     kind: Literal["bootstrap"] = "bootstrap"
-    errors: Literal["normal", "permute", "resample"] = Field(
-        default="normal",
-        title="Errors of a linear model",
-        description="Draw them from a normal distribution, shuffle the real residuals, or draw from the real "
-        "residuals with replacement. The last two do not assume normality, and so cannot test it.",
-    )
+    errors: Annotated[
+        Literal["normal", "permute", "resample"],
+        choice(
+            "Errors of a linear model",
+            "Draw them from a normal distribution, shuffle the real residuals, or draw from the real "
+            "residuals with replacement. The last two do not assume normality, and so cannot test it.",
+            follows="family",
+            normal="Draw normal errors",
+            permute="Shuffle the residuals",
+            resample="Resample the residuals",
+        ),
+    ] = "normal"
 
     @model_validator(mode="after")
     def _errors_suit_family(self) -> Self:

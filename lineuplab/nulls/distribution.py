@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated, Literal, Self
+from collections.abc import Collection, Mapping
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import ConfigDict, Field, model_validator
+from pydantic import ConfigDict, model_validator
 
 from lineuplab.aliases import Floats
 from lineuplab.errors import InputError
+from lineuplab.kinds import NUMBER, Question, Role, column, option
 from lineuplab.nulls.base import FitError, Null, Reference, Rounding, one_by_one, spelt_as
 from lineuplab.nulls.cleaning import LARGEST, complete_numbers, first_row, require_counts, with_columns
 from lineuplab.nulls.conditioning import whitened
@@ -32,23 +33,40 @@ SPELLINGS = spelt_as(
     chisq="chi_squared", chi2="chi_squared", chi_square="chi_squared", unif="uniform", pois="poisson",
     binom="binomial", geom="geometric", nbinom="negative_binomial", negbin="negative_binomial",
 )  # fmt: skip
+_CHOICES = {
+    "labels": {name: each.title[0].upper() + each.title[1:] for name, each in FAMILIES.items()} | {"t": "t"},
+    "supports": {name: each.support for name, each in FAMILIES.items()},
+}
 
 
 class Distribution(Null):
-    """Replace a column by independent draws from a distribution, fitted or with given parameters."""
+    """Replace a column by independent draws from a distribution, fitted or with given parameters.
+
+    >>> tips = DATASETS["tips"].frame()
+    >>> result = lineup(tips, Distribution(column="tip", family="lognormal"), Histogram(x="tip"))
+    """
 
     model_config = ConfigDict(title="Simulate from a named distribution")
+    answers = {Question.DISTRIBUTION: 1}
+    unsaid = {"family": "normal", "parameters": {}}
 
     kind: Literal["distribution"] = "distribution"
-    column: str = Field(title="Column", description="The values whose distribution is in question.")
-    family: Annotated[FamilyName, SPELLINGS] = Field(
-        default="normal", title="Distribution", description="The shape that the decoys have."
-    )
-    parameters: dict[str, float] = Field(
-        default={},
-        title="Given parameters",
-        description="Named as in R, such as mean and sd, or shape and rate. The others are fitted.",
-    )
+    column: Annotated[
+        str, column("Column", "The values whose distribution is in question.", NUMBER, Role.VALUE)
+    ]
+    family: Annotated[
+        FamilyName,
+        SPELLINGS,
+        option("Distribution", "The shape that the decoys have.", usual=True, extra=_CHOICES),
+    ] = "normal"
+    parameters: Annotated[
+        dict[str, float],
+        option(
+            "Given parameters",
+            "Named as in R, such as mean and sd, or shape and rate. The others are fitted.",
+            extra={"follows": "family"},
+        ),
+    ] = {}
     rounding: Rounding = True
 
     @model_validator(mode="after")
@@ -71,6 +89,11 @@ class Distribution(Null):
             raise ValueError("“min” must be less than “max”")
         return self
 
+    @classmethod
+    def choices_for(cls, field: str, values: Mapping[str, Any]) -> Collection[str] | None:
+        family = FAMILIES.get(values.get("family", "normal"))
+        return family.parameters if family and field == "parameters" else None
+
     def hypothesis(self) -> str:
         title = FAMILIES[self.family].title
         article = "an" if self.family in ("exponential", "f") else "a"
@@ -78,12 +101,6 @@ class Distribution(Null):
         return (
             f"The values of “{self.column}” are independent draws from {article} {title} distribution{given}."
         )
-
-    def used_columns(self, available: Sequence[str]) -> list[str]:
-        return [self.column]
-
-    def changed_columns(self, available: Sequence[str]) -> list[str]:
-        return [self.column]
 
     def fit(self, table: pd.DataFrame, plot: Plot) -> Reference:
         from scipy import stats

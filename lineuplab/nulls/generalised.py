@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import model_validator
 
 from lineuplab.aliases import Floats
 from lineuplab.errors import InputError
-from lineuplab.nulls.base import Reference, Rounding, one_by_one, plotted_columns, spelt_as
+from lineuplab.kinds import choice
+from lineuplab.nulls.base import Reference, Rounding, one_by_one, plotted_columns, shows_residuals, spelt_as
 from lineuplab.nulls.outcomes import read_outcome
 from lineuplab.nulls.quantile import rng_for_real
 from lineuplab.nulls.regression import Diagnostics, Problem, Regression
@@ -49,23 +50,39 @@ class Generalised(Regression):
     family: Annotated[
         Literal["normal", "binomial", "poisson", "negative_binomial", "gamma", "ordinal"],
         spelt_as(gaussian="normal", linear="normal", logistic="binomial", negbin="negative_binomial"),
-    ] = Field(
-        default="normal",
-        title="Kind of response",
-        description="Normal for measurements, binomial (logistic) for yes or no, Poisson or negative "
-        "binomial for counts, gamma for positive amounts, ordinal for ratings.",
-    )
-    link: Literal["logit", "probit", "cloglog", "log", "inverse"] | None = Field(
-        default=None,
-        title="Link",
-        description="By default logit for yes or no and for ratings, and log for counts and for gamma.",
-    )
-    residuals: Literal["deviance", "pearson", "response", "quantile"] | None = Field(
-        default=None,
-        title="Kind of residuals",
-        description="Quantile residuals are normal when the model is right, and are the default for a "
-        "response that is not continuous. A linear model always has ordinary residuals.",
-    )
+        choice(
+            "Kind of response",
+            "Normal for measurements, binomial (logistic) for yes or no, Poisson or negative "
+            "binomial for counts, gamma for positive amounts, ordinal for ratings.",
+            usual=True,
+            normal="Measurements (linear model)",
+            binomial="Yes or no (logistic)",
+            poisson="Counts (Poisson)",
+            negative_binomial="Widely spread counts (negative binomial)",
+            gamma="Positive amounts (gamma)",
+            ordinal="Ratings (ordinal)",
+        ),
+    ] = "normal"
+    link: Annotated[
+        Literal["logit", "probit", "cloglog", "log", "inverse"] | None,
+        choice(
+            "Link",
+            "By default logit for yes or no and for ratings, and log for counts and for gamma.",
+            empty="The usual one",
+            follows="family",
+            cloglog="Complementary log-log",
+        ),
+    ] = None
+    residuals: Annotated[
+        Literal["deviance", "pearson", "response", "quantile"] | None,
+        choice(
+            "Kind of residuals",
+            "Quantile residuals are normal when the model is right, and are the default for a "
+            "response that is not continuous. A linear model always has ordinary residuals.",
+            empty="The usual kind",
+            follows="family",
+        ),
+    ] = None
     rounding: Rounding = True
 
     @model_validator(mode="after")
@@ -79,6 +96,21 @@ class Generalised(Regression):
         if self.family == "ordinal" and self.residuals not in (None, "quantile"):
             raise ValueError("an ordinal regression has only quantile residuals")
         return self
+
+    @classmethod
+    def choices_for(cls, field: str, values: Mapping[str, Any]) -> Collection[str] | None:
+        family = values.get("family", "normal")
+        if field == "link":
+            return FAMILY_LINKS.get(family, ())
+        return ["quantile"] if field == "residuals" and family == "ordinal" else None
+
+    def model_identity(self, plot: Plot, with_gaps: Collection[str]) -> object:
+        kind = self.residual_kind(plot) if shows_residuals(plot) else None
+        return self._fitted_model(
+            None if self.family == "normal" else self.family,
+            None if self.link in FAMILY_LINKS[self.family][:1] else self.link,
+            None if kind == "deviance" else kind,
+        )
 
     def residual_kind(self, plot: Plot) -> str | None:
         """The kind in effect, or None for a linear model. The others put discrete responses in stripes."""

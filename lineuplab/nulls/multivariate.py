@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Literal
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import numpy as np
 from pydantic import ConfigDict, Field, field_validator
 
 from lineuplab.aliases import Floats
 from lineuplab.errors import InputError
+from lineuplab.kinds import NUMBER, Question, Role, column, option
 from lineuplab.nulls.base import Null, Reference, Rounding, one_by_one
 from lineuplab.nulls.censored import censored_fit, drawn_within, one_mean
 from lineuplab.nulls.cleaning import complete_numbers, with_columns
@@ -28,9 +29,11 @@ Sampler = Callable[[np.random.Generator], Floats]
 
 
 class MultivariateNormalBase(Null):
-    columns: list[str] = Field(
-        min_length=1, max_length=500, title="Columns", description="The numeric columns to simulate together."
-    )
+    columns: Annotated[
+        list[str],
+        column("Columns", "The numeric columns to simulate together.", NUMBER, Role.MEASUREMENTS),
+        Field(min_length=1, max_length=500),
+    ]
     rounding: Rounding = True
 
     @field_validator("columns")
@@ -39,12 +42,6 @@ class MultivariateNormalBase(Null):
         if repeated := {name for name in columns if columns.count(name) > 1}:
             raise ValueError(f"{listed(sorted(repeated))} is named twice")
         return columns
-
-    def used_columns(self, available: Sequence[str]) -> list[str]:
-        return list(self.columns)
-
-    def changed_columns(self, available: Sequence[str]) -> list[str]:
-        return list(self.columns)
 
     def _least_rows(self) -> int:
         return len(self.columns) + 2
@@ -88,9 +85,14 @@ class MultivariateNormalBase(Null):
 
 
 class MultivariateNormal(MultivariateNormalBase):
-    """Simulate columns from one normal distribution with their means, spreads and correlations."""
+    """Simulate columns from one normal distribution with their means, spreads and correlations.
+
+    >>> hbk = DATASETS["hbk"].frame()
+    >>> result = lineup(hbk, MultivariateNormal(columns=["X1", "X2"]), Scatter(x="X1", y="X2"))
+    """
 
     model_config = ConfigDict(title="Simulate from a multivariate normal")
+    answers = {Question.OUTLIERS: 1}
 
     kind: Literal["multivariate_normal"] = "multivariate_normal"
 
@@ -100,9 +102,9 @@ class MultivariateNormal(MultivariateNormalBase):
     def _sampler(self, values: Floats, grids: list[Grid]) -> Sampler:
         centre, spread = values.mean(axis=0), values.std(axis=0, ddof=1)
         level = one_mean(len(values))
-        for index, (grid, column) in enumerate(zip(grids, values.T, strict=True)):
-            if grid.at_bounds(column):
-                means, spread[index] = censored_fit(level, column, *grid.interval(column))
+        for index, (grid, own) in enumerate(zip(grids, values.T, strict=True)):
+            if grid.at_bounds(own):
+                means, spread[index] = censored_fit(level, own, *grid.interval(own))
                 centre[index] = means[0]
         root = Moments(_standardised(values)).root
         # Normal noise with its own mean and covariance taken out is a random rotation of any such sample.
@@ -110,14 +112,20 @@ class MultivariateNormal(MultivariateNormalBase):
 
 
 class Mixture(MultivariateNormalBase):
-    """Simulate columns from a few normal groups, fitted to the data."""
+    """Simulate columns from a few normal groups, fitted to the data.
+
+    >>> banknotes = DATASETS["banknotes"].frame()
+    >>> result = lineup(banknotes, Mixture(columns=["diagonal"], components=2), Density(x="diagonal"))
+    """
 
     model_config = ConfigDict(title="Simulate from a normal mixture")
+    answers = {Question.DISTRIBUTION: 2}
+    unsaid = {"components": 2}
 
     kind: Literal["mixture"] = "mixture"
-    components: int = Field(
-        default=2, ge=1, le=10, title="Groups", description="How many normal distributions are mixed."
-    )
+    components: Annotated[
+        int, option("Groups", "How many normal distributions are mixed.", usual=True, ge=1, le=10)
+    ] = 2
 
     def hypothesis(self) -> str:
         groups = f"a mixture of {self.components} normal distributions"

@@ -5,14 +5,15 @@ from __future__ import annotations
 import inspect
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import ConfigDict, Field
 
 from lineuplab.errors import InputError
-from lineuplab.nulls.base import Null, Reference, Rounding, plotted_columns
+from lineuplab.kinds import Role, column
+from lineuplab.nulls.base import MODEL_COLUMNS, Null, Reference, Rounding, placed_columns, plotted_columns
 from lineuplab.nulls.cleaning import with_columns
 from lineuplab.nulls.matching import make_alike
 from lineuplab.wording import listed, plural
@@ -29,17 +30,24 @@ ROWS_THAT_RULE_OUT_CHANCE = 20
 
 
 class Samples(Null):
-    """Take the panels from a long table in nullabor's layout. The real one moves to a new secret position."""
+    """Take the panels from a long table in nullabor's layout. The real one moves to a new secret position.
+
+    >>> first = lineup(DATASETS["tips"].frame(), Distribution(column="tip"), QQ(x="tip"))
+    >>> result = lineup(first.panel_data(), Samples(position=first.reveal()), Histogram(x="tip"))
+    """
 
     model_config = ConfigDict(title="Own decoys: a table with every panel's rows")
+    is_supplied = True
+    unsaid = {"sample": ".sample"}
 
     kind: Literal["samples"] = "samples"
     position: int = Field(
         ge=0, repr=False, title="Real panel", description="The number that the real data have in the table."
     )
-    sample: str = Field(
-        default=".sample", title="Panel column", description="The number of each row's panel."
-    )
+    sample: Annotated[
+        str,
+        column("Panel column", "The number of each row's panel.", ["number", "category", "text"], Role.PANEL),
+    ] = ".sample"
     rounding: Rounding = True
 
     def hypothesis(self) -> str:
@@ -61,6 +69,13 @@ class Samples(Null):
 
     def model_columns(self, available: Sequence[str] = ()) -> list[str]:
         return list(self._renamed(available))
+
+    def core_columns(self, plot: Plot, available: Sequence[str]) -> set[str]:
+        placed = placed_columns(plot)
+        return placed if placed.isdisjoint(MODEL_COLUMNS) else {".resid"}
+
+    def real_columns(self, plot: Plot, available: Sequence[str]) -> set[str]:
+        return set(plotted_columns(plot))
 
     def check_plot(self, plot: Plot, available: Sequence[str]) -> None:
         if self.sample in plot.columns():
@@ -93,6 +108,8 @@ class Samples(Null):
 
 class Function(Null):
     """Any function from a table to a table. `lineup` wraps a bare function in this."""
+
+    is_supplied = True
 
     function: Callable[..., Any]
     rounding: Rounding = True

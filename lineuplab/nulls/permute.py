@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 import numpy as np
@@ -10,7 +10,8 @@ from pydantic import ConfigDict, Field, model_validator
 
 from lineuplab.aliases import Integers
 from lineuplab.errors import InputError
-from lineuplab.nulls.base import Null, Reference, one_by_one, plotted_columns
+from lineuplab.kinds import ANY_TYPE, Question, Role, choice, column
+from lineuplab.nulls.base import Null, Reference, one_by_one, placed_columns, plotted_columns
 from lineuplab.nulls.cleaning import complete_rows, with_columns
 from lineuplab.nulls.layout import Scheme, codes_of, require_whole_places, scheme_for
 from lineuplab.wording import listed
@@ -25,34 +26,60 @@ MAX_COLUMNS_IN_A_PATTERN = 3
 
 
 class Permute(Null):
-    """Shuffle columns, so that they have nothing to do with the rest of the table."""
+    """Shuffle columns, so that they have nothing to do with the rest of the table.
+
+    >>> tips = DATASETS["tips"].frame()
+    >>> result = lineup(tips, Permute(columns=["tip"], within=["day"]), Box(x="sex", y="tip"))
+    """
 
     model_config = ConfigDict(title="Shuffle (permutation)")
+    answers = {Question.RELATED: 1, Question.GROUPS: 1, Question.PATTERN: 1}
+    unsaid = {"missing": "move"}
 
     kind: Literal["permute"] = "permute"
-    columns: list[str] = Field(
-        default=[], title="Columns to shuffle", description="Each is shuffled on its own."
-    )
-    blocks: list[Annotated[list[str], Field(min_length=1)]] = Field(
-        default=[],
-        title="Blocks of columns to shuffle",
-        description="The columns of a block move together, and so keep their relation to each other.",
-    )
-    within: list[str] = Field(
-        default=[],
-        title="Shuffle only within",
-        description="Values move only between rows that agree in these columns (strata).",
-    )
-    subject: str | None = Field(
-        default=None,
-        title="Shuffle between whole subjects",
-        description="The column that names each subject. All of a subject's rows get the same new label.",
-    )
-    missing: Literal["stay", "move"] = Field(
-        default="stay",
-        title="Missing cells",
-        description="Let them move only if your question is whether they are missing by chance.",
-    )
+    columns: Annotated[
+        list[str], column("Columns to shuffle", "Each is shuffled on its own.", ANY_TYPE, Role.SHUFFLED)
+    ] = []
+    blocks: Annotated[
+        list[Annotated[list[str], Field(min_length=1)]],
+        column(
+            "Blocks of columns to shuffle",
+            "The columns of a block move together, and so keep their relation to each other.",
+            ANY_TYPE,
+            Role.SHUFFLED,
+            usual=False,
+        ),
+    ] = []
+    within: Annotated[
+        list[str],
+        column(
+            "Shuffle only within",
+            "Values move only between rows that agree in these columns (strata).",
+            ANY_TYPE,
+            Role.STRATA,
+            usual=False,
+        ),
+    ] = []
+    subject: Annotated[
+        str | None,
+        column(
+            "Shuffle between whole subjects",
+            "The column that names each subject. All of a subject's rows get the same new label.",
+            ANY_TYPE,
+            Role.SUBJECT,
+            usual=False,
+            empty="No, between rows",
+        ),
+    ] = None
+    missing: Annotated[
+        Literal["stay", "move"],
+        choice(
+            "Missing cells",
+            "Let them move only if your question is whether they are missing by chance.",
+            stay="Stay where they are",
+            move="Move with the shuffle",
+        ),
+    ] = "stay"
 
     @model_validator(mode="after")
     def _each_column_has_one_role(self) -> Self:
@@ -67,9 +94,6 @@ class Permute(Null):
 
     def _blocks(self) -> list[list[str]]:
         return [*([name] for name in self.columns), *self.blocks]
-
-    def _fixed(self) -> list[str]:
-        return [*self.within, *([] if self.subject is None else [self.subject])]
 
     def hypothesis(self) -> str:
         blocks = self._blocks()
@@ -86,11 +110,21 @@ class Permute(Null):
             claim = f"among rows with the same {listed(self.within)}, {claim}"
         return f"{claim[0].upper()}{claim[1:]} the rest of the data."
 
-    def changed_columns(self, available: Sequence[str]) -> list[str]:
-        return [name for block in self._blocks() for name in block]
+    def core_columns(self, plot: Plot, available: Sequence[str]) -> set[str]:
+        # With one column placed, the groups are what it is shuffled against.
+        placed = placed_columns(plot)
+        return placed if len(placed) > 1 or plot.uses_row_order() else set(plotted_columns(plot))
 
-    def used_columns(self, available: Sequence[str]) -> list[str]:
-        return [*self.changed_columns(available), *self._fixed()]
+    def model_identity(self, plot: Plot, with_gaps: Collection[str]) -> object:
+        # Shuffling x against y is shuffling y against x: what counts is which columns stay together.
+        shown, blocks = set(plotted_columns(plot)), list(map(set, self._blocks()))
+        parts = [block & shown for block in blocks] + [shown.difference(*blocks)]
+        moved = sorted(map(sorted, blocks)) if self.subject or plot.uses_row_order() else None
+        model = [sorted(sorted(part) for part in parts if part), moved, sorted(self.within), self.subject]
+        spent = {"kind", *self.column_fields()}
+        if shown.union(*blocks).isdisjoint(with_gaps):
+            spent.add("missing")
+        return [*model, *sorted(item for item in self.identity().items() if item[0] not in spent)]
 
     def check_plot(self, plot: Plot, available: Sequence[str]) -> None:
         super().check_plot(plot, available)
@@ -108,7 +142,7 @@ class Permute(Null):
     def fit(self, table: pd.DataFrame, plot: Plot) -> Reference:
         scheme = scheme_for(self._blocks(), Scheme(self.within, self.subject), table, plot.study_layout())
         whole = self.model_copy(update=scheme._asdict())
-        table, notes = complete_rows(table, whole._fixed())
+        table, notes = complete_rows(table, whole.named_columns(Role.STRATA, Role.SUBJECT))
         shuffles = [(block, whole._shuffler(block, table, plot)) for block in self._blocks()]
         if gaps := [name for name in self.changed_columns(()) if table[name].hasnans]:
             how = "stay where they are" if self.missing == "stay" else "move with the shuffle"
@@ -147,7 +181,11 @@ class Permute(Null):
                     )
         stratum = codes_of(moving, self.within)[first]
         if np.bincount(stratum).max() < 2:
-            alike = f"share their {listed(self._fixed())}" if self._fixed() else f"have {listed(block)}"
+            alike = (
+                f"share their {listed(self.named_columns(Role.STRATA, Role.SUBJECT))}"
+                if self.named_columns(Role.STRATA, Role.SUBJECT)
+                else f"have {listed(block)}"
+            )
             raise InputError(f"No two rows {alike}, so nothing can be shuffled.")
         if stays:
             beside = [] if self.subject else [name for name in plot.columns() if name not in block]

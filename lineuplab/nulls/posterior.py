@@ -10,6 +10,7 @@ from pydantic import ConfigDict, Field, model_validator
 
 from lineuplab.aliases import Floats
 from lineuplab.errors import InputError
+from lineuplab.kinds import Question
 from lineuplab.nulls.base import Reference
 from lineuplab.nulls.formula.syntax import column_names
 from lineuplab.nulls.generalised import APPROXIMATE, KEEPS_FIT, FittedGlm, Generalised, posterior_root
@@ -27,9 +28,14 @@ class Posterior(Generalised):
 
     Exact for the linear model, and for Poisson and binomial models with one rate overall or for each group.
     Other regressions use a normal approximation.
+
+    >>> tips = DATASETS["tips"].frame()
+    >>> result = lineup(tips, Posterior(formula="tip ~ total_bill"), Density(x="tip"))
     """
 
     model_config = ConfigDict(title="Simulate from a posterior (posterior predictive)")
+    answers = {Question.MODEL: 3}
+    of_method = Generalised.of_method | {"prior_mean", "prior_weight", "prior_sd", "prior_df"}
 
     kind: Literal["posterior"] = "posterior"
     prior_mean: float | None = Field(

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import ConfigDict, Field, model_validator
+from pydantic import ConfigDict, model_validator
 
 from lineuplab.aliases import Floats
 from lineuplab.errors import InputError
+from lineuplab.kinds import ANY_TYPE, Question, Role, column
 from lineuplab.nulls.base import FitError, Reference, Rounding
 from lineuplab.nulls.formula.design import Design
 from lineuplab.nulls.formula.terms import Formula, parse_formula
@@ -27,16 +28,27 @@ LOG_RATIOS = np.arange(-16.0, 25.0, 2.0)
 
 
 class RandomIntercept(Regression):
-    """Simulate from a model in which each group has a level of its own, and refit it to each decoy."""
+    """Simulate from a model in which each group has a level of its own, and refit it to each decoy.
+
+    >>> tips = DATASETS["tips"].frame()
+    >>> result = lineup(tips, RandomIntercept(formula="tip ~ total_bill + (1 | day)"), QQ())
+    """
 
     model_config = ConfigDict(title="Simulate from a random-intercept model")
+    answers = {Question.MODEL: 4}
+    unsaid = {"group": None}
 
     kind: Literal["random_intercept"] = "random_intercept"
-    group: str | None = Field(
-        default=None,
-        title="Groups",
-        description="Each row's subject, school or site. Or write (1 | group) in the formula.",
-    )
+    group: Annotated[
+        str | None,
+        column(
+            "Groups",
+            "Each row's subject, school or site. Or write (1 | group) in the formula.",
+            ANY_TYPE,
+            Role.LEVELS,
+            empty="As in the formula",
+        ),
+    ] = None
     rounding: Rounding = True
 
     @model_validator(mode="after")
@@ -56,6 +68,9 @@ class RandomIntercept(Regression):
             f"The linear model {self.formula} is right, with a normal intercept for each "
             f"“{self.parsed(()).group}” and independent normal errors of equal spread."
         )
+
+    def modelled_columns(self, available: Sequence[str]) -> set[str]:
+        return super().modelled_columns(available) - {self.parsed(()).group}
 
     def fit(self, table: pd.DataFrame, plot: Plot) -> Reference:
         problem = self.problem(table, plot)

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from pydantic import Field, field_validator
@@ -37,6 +38,7 @@ MAX_REFIT_WORK = 4_000_000_000
 """Rows × coefficients²."""
 VISIBLE_WIDENING = 0.5
 """Of the decoys' spread, in standard errors of a spread."""
+_SPACE_OUTSIDE_QUOTES = re.compile(r"""(`(?:\\.|[^`\\])*`|"[^"]*"|'[^']*')|\s+""")
 
 
 @dataclass(frozen=True)
@@ -145,6 +147,8 @@ class Problem:
 class Regression(Null):
     """A null that is a fitted model."""
 
+    fits_a_model = True
+
     formula: str = Field(
         title="Model formula",
         description="As in R, for example log(price) ~ size + `floor level`. Backticks go around odd names.",
@@ -182,6 +186,15 @@ class Regression(Null):
     def reads_every_column(self) -> bool:
         # The dot in `y ~ . - id` must mean the same as when the columns were chosen.
         return True
+
+    def identity(self) -> dict[str, Any]:
+        formula = _SPACE_OUTSIDE_QUOTES.sub(lambda match: match[1] or "", self.formula)
+        return super().identity() | {"formula": formula}
+
+    def _fitted_model(self, family: str | None, link: str | None, residuals: str | None) -> dict[str, Any]:
+        """Without the kind: rotating, bootstrapping and a posterior all test the same model."""
+        said = {name: value for name, value in self.identity().items() if name != "kind"}
+        return said | {"family": family, "link": link, "residuals": residuals}
 
     def problem(self, table: pd.DataFrame, plot: Plot) -> Problem:
         formula = self.parsed(list(table.columns))

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Literal
+from collections.abc import Collection, Sequence
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import numpy as np
-from pydantic import ConfigDict, Field
+from pydantic import ConfigDict
 
 from lineuplab.aliases import Floats
 from lineuplab.errors import InputError
-from lineuplab.nulls.base import Null, Reference, Rounding
+from lineuplab.kinds import NUMBER, Role, choice, column, option
+from lineuplab.nulls.base import MODEL_COLUMNS, Null, Reference, Rounding, shows_residuals
 from lineuplab.nulls.cleaning import complete_rows, numbers, require_rows, with_columns
 from lineuplab.nulls.double_use import evened_residuals, require_fair_plot
 from lineuplab.nulls.grids import Grid
@@ -31,24 +32,37 @@ TIES_IF_DISCRETE = 0.01
 
 
 class Replicates(Null):
-    """Take each decoy's response from a column of replicated values, such as a posterior predictive draw."""
+    """Take each decoy's response from a column of replicated values, such as a posterior predictive draw.
+
+    >>> tips = DATASETS["tips"].frame()
+    >>> tips = tips.assign(**{f"y_rep{k}": tips["tip"].sample(frac=1).to_numpy() for k in range(19)})
+    >>> result = lineup(tips, Replicates(response="tip"), Box(x="day", y="tip"))
+    """
 
     model_config = ConfigDict(title="Own decoys: replicated responses")
+    fits_a_model = is_supplied = True
+    unsaid = {"prefix": "y_rep", "residuals": "response"}
 
     kind: Literal["replicates"] = "replicates"
-    response: str = Field(title="Response", description="The column of observed values.")
-    prefix: str = Field(
-        default="y_rep",
-        min_length=1,
-        title="Replicates' names start with",
-        description="Each column whose name starts like this is one draw of the whole response.",
-    )
-    residuals: Literal["response", "quantile"] | None = Field(
-        default=None,
-        title="Kind of residuals",
-        description="Quantile residuals come from a value's rank among its replicates. They are the default "
-        "for a response that is not continuous.",
-    )
+    response: Annotated[str, column("Response", "The column of observed values.", NUMBER, Role.VALUE)]
+    prefix: Annotated[
+        str,
+        option(
+            "Replicates' names start with",
+            "Each column whose name starts like this is one draw of the whole response.",
+            usual=True,
+            min_length=1,
+        ),
+    ] = "y_rep"
+    residuals: Annotated[
+        Literal["response", "quantile"] | None,
+        choice(
+            "Kind of residuals",
+            "Quantile residuals come from a value's rank among its replicates. They are the default "
+            "for a response that is not continuous.",
+            empty="The usual kind",
+        ),
+    ] = None
     rounding: Rounding = True
 
     def hypothesis(self) -> str:
@@ -64,11 +78,19 @@ class Replicates(Null):
             )
         return [self.response, *draws]
 
-    def changed_columns(self, available: Sequence[str]) -> list[str]:
-        return [self.response]
-
     def model_columns(self, available: Sequence[str] = ()) -> list[str]:
         return [".fitted", ".resid", ".std_resid"]
+
+    def modelled_columns(self, available: Sequence[str]) -> set[str]:
+        return {self.response}
+
+    def real_columns(self, plot: Plot, available: Sequence[str]) -> set[str]:
+        return {self.response, *set(plot.columns()).difference(MODEL_COLUMNS)}
+
+    def model_identity(self, plot: Plot, with_gaps: Collection[str]) -> object:
+        # Their default rests on the values, and is known once `Reference.settled` says it.
+        in_effect = self.residuals if shows_residuals(plot) else None
+        return self.model_copy(update={"residuals": in_effect or "response"}).identity()
 
     def residual_kind(self, table: pd.DataFrame) -> str:
         """The kind in effect on these data."""

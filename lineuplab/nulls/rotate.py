@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import replace
 from typing import TYPE_CHECKING, Literal
 
@@ -9,6 +10,7 @@ import numpy as np
 from pydantic import ConfigDict
 
 from lineuplab.aliases import Floats
+from lineuplab.kinds import Question
 from lineuplab.nulls.base import Reference, Rounding, one_by_one, plotted_columns, shows_residuals
 from lineuplab.nulls.formula.design import Design
 from lineuplab.nulls.regression import Regression, least_squares
@@ -23,15 +25,23 @@ MOVABLE_ROWS = 300
 
 
 class Rotate(Regression):
-    """Keep a linear model's fit and the size of its residuals, and give the residuals a random direction."""
+    """Keep a linear model's fit and the size of its residuals, and give the residuals a random direction.
+
+    >>> tips = DATASETS["tips"].frame()
+    >>> result = lineup(tips, Rotate(formula="tip ~ total_bill"), Residuals())
+    """
 
     model_config = ConfigDict(title="Rotate a linear model's residuals")
+    answers = {Question.MODEL: 1}
 
     kind: Literal["rotate"] = "rotate"
     rounding: Rounding = True
 
     def hypothesis(self) -> str:
         return f"The linear model {self.formula} is right, with independent normal errors of equal spread."
+
+    def model_identity(self, plot: Plot, with_gaps: Collection[str]) -> object:
+        return self._fitted_model(None, None, None)
 
     def fit(self, table: pd.DataFrame, plot: Plot) -> Reference:
         problem = self.problem(table, plot)

@@ -1,81 +1,35 @@
-"""The kinds of panel. A new kind is a module here and an entry in `AnyPlot`."""
+"""The kinds of plot: ways to draw a panel."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING
 
-from pydantic import Field
+from lineuplab.kinds import any_of, kinds_among
+from lineuplab.plots.base import Drawing as Drawing
+from lineuplab.plots.base import Plot as Plot
 
-from lineuplab.aliases import Progress
-from lineuplab.plots.autocorrelation import Autocorrelation
-from lineuplab.plots.base import Drawing, Plot
-from lineuplab.plots.binned_residuals import BinnedResiduals
-from lineuplab.plots.by_group import Box, Jitter, Violin
-from lineuplab.plots.categories import Bars, Mosaic
-from lineuplab.plots.density import Density
-from lineuplab.plots.ecdf import ECDF
-from lineuplab.plots.forward_distances import ForwardDistances
-from lineuplab.plots.forward_dmin import ForwardDmin
-from lineuplab.plots.histogram import Histogram
-from lineuplab.plots.leverage import Leverage
-from lineuplab.plots.projections import LDA, PCA
-from lineuplab.plots.qq import QQ
-from lineuplab.plots.residuals import Residuals
-from lineuplab.plots.rootogram import Rootogram
-from lineuplab.plots.scale_location import ScaleLocation
-from lineuplab.plots.scatter import Scatter
-from lineuplab.plots.series import Series
-from lineuplab.plots.spatial import Spatial
+# A line for each kind, in the order in which they are offered.
+# isort: off
+from lineuplab.plots.scatter import Scatter as Scatter
+from lineuplab.plots.residuals import Residuals as Residuals
+from lineuplab.plots.binned_residuals import BinnedResiduals as BinnedResiduals
+from lineuplab.plots.scale_location import ScaleLocation as ScaleLocation
+from lineuplab.plots.leverage import Leverage as Leverage
+from lineuplab.plots.qq import QQ as QQ
+from lineuplab.plots.histogram import Histogram as Histogram
+from lineuplab.plots.density import Density as Density
+from lineuplab.plots.ecdf import ECDF as ECDF
+from lineuplab.plots.rootogram import Rootogram as Rootogram
+from lineuplab.plots.by_group import Box as Box, Violin as Violin, Jitter as Jitter
+from lineuplab.plots.categories import Bars as Bars, Mosaic as Mosaic
+from lineuplab.plots.series import Series as Series
+from lineuplab.plots.autocorrelation import Autocorrelation as Autocorrelation
+from lineuplab.plots.spatial import Spatial as Spatial
+from lineuplab.plots.projections import PCA as PCA, LDA as LDA
+from lineuplab.plots.forward_dmin import ForwardDmin as ForwardDmin
+from lineuplab.plots.forward_distances import ForwardDistances as ForwardDistances
+# isort: on
 
-AnyPlot = Annotated[
-    Scatter
-    | Residuals
-    | BinnedResiduals
-    | ScaleLocation
-    | Leverage
-    | QQ
-    | Histogram
-    | Density
-    | ECDF
-    | Rootogram
-    | Box
-    | Violin
-    | Jitter
-    | Bars
-    | Mosaic
-    | Series
-    | Autocorrelation
-    | Spatial
-    | PCA
-    | LDA
-    | ForwardDmin
-    | ForwardDistances,
-    Field(discriminator="kind"),
-]
-
-__all__ = [
-    "ECDF",
-    "LDA",
-    "PCA",
-    "QQ",
-    "AnyPlot",
-    "Autocorrelation",
-    "Bars",
-    "BinnedResiduals",
-    "Box",
-    "Density",
-    "Drawing",
-    "ForwardDistances",
-    "ForwardDmin",
-    "Histogram",
-    "Jitter",
-    "Leverage",
-    "Mosaic",
-    "Plot",
-    "Progress",
-    "Residuals",
-    "Rootogram",
-    "ScaleLocation",
-    "Scatter",
-    "Series",
-    "Spatial",
-    "Violin",
-]
+PLOTS = kinds_among(globals(), Plot)  # type: ignore[type-abstract]
+if TYPE_CHECKING:
+    AnyPlot = Plot
+else:
+    AnyPlot = any_of(PLOTS)

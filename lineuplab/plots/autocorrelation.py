@@ -10,13 +10,11 @@ from pydantic import ConfigDict
 
 from lineuplab.aliases import Floats, Integers
 from lineuplab.errors import InputError
+from lineuplab.kinds import option
 from lineuplab.plots.axis import Axis
 from lineuplab.plots.base import Layout, Plot
 from lineuplab.plots.colours import FILL, INK, WASH
-from lineuplab.plots.fields import (
-    NumberOrResiduals,
-    option,
-)
+from lineuplab.plots.fields import NumberOrResiduals
 from lineuplab.plots.layers import Area, Rule
 from lineuplab.plots.measure import (
     read_or_residuals,
@@ -27,15 +25,22 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
+from lineuplab.kinds import Question
 from lineuplab.plots.series import Subject, Time, read_subjects, read_time
 
 MIN_VALUES = 5
 
 
 class Autocorrelation(Plot):
-    """How much each value resembles those 1, 2, 3 and more steps before it."""
+    """How much each value resembles those 1, 2, 3 and more steps before it.
+
+    >>> stocks = DATASETS["stocks"].frame()
+    >>> result = lineup(stocks, Arima(column="DAX", d=1, log=True), Autocorrelation(lags=20))
+    """
 
     model_config = ConfigDict(title="Autocorrelation")
+    answers = {Question.MODEL: 2, Question.PATTERN: 1, Question.SERIES: 1}
+    draws_derived_curves = True
 
     kind: Literal["autocorrelation"] = "autocorrelation"
     x: Time = None

@@ -4,12 +4,10 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
-
-from pydantic import BaseModel, ConfigDict
+from typing import TYPE_CHECKING, ClassVar, NamedTuple, Protocol
 
 from lineuplab.aliases import Progress
-from lineuplab.plots.fields import RESIDUALS
+from lineuplab.kinds import Kind
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -48,29 +46,22 @@ class Layout(NamedTuple):
     """Has a place along an axis for each of its values."""
 
 
-class Plot(BaseModel, ABC):
+class Plot(Kind, ABC):
     """A way to draw one table as one panel."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid")
+    needs_a_model: ClassVar[bool] = False
+    """Whether it can show nothing but a fitted model."""
+    draws_derived_curves: ClassVar[bool] = False
+    """Whether it shows something computed from the rows, which a distance between tables would miss."""
 
     def columns(self) -> list[str]:
         """The data set's columns that the plot reads: those named in its column fields."""
-        names: list[str] = []
-        for value, _ in self._column_fields():
-            names += [value] if isinstance(value, str) else value or []
-        return list(dict.fromkeys(names))
+        return list(dict.fromkeys(self.named_columns()))
 
     def model_columns(self) -> list[str]:
         """Which of `.fitted`, `.resid`, `.std_resid` and `.leverage` it needs from a model's null."""
-        return [".resid"] if (None, RESIDUALS) in self._column_fields() else []
-
-    def _column_fields(self) -> list[tuple[Any, Any]]:
-        """Each column field's value, and what it stands for when empty."""
-        return [
-            (getattr(self, name), extra.get("empty"))
-            for name, field in type(self).model_fields.items()
-            if isinstance(extra := field.json_schema_extra, dict) and "column" in extra
-        ]
+        fields = self.column_fields().items()
+        return [".resid"] * any(field.or_residuals and getattr(self, name) is None for name, field in fields)
 
     def uses_row_order(self) -> bool:
         """Whether moving whole rows changes the picture, as in a series with no time column."""

@@ -11,10 +11,11 @@ from pydantic import ConfigDict
 
 from lineuplab.aliases import Floats, Integers
 from lineuplab.errors import InputError
+from lineuplab.kinds import Question, column, option
 from lineuplab.plots.axis import Axis
 from lineuplab.plots.base import Plot
 from lineuplab.plots.colours import ACCENT, INK, PALE
-from lineuplab.plots.fields import LogX, column, option
+from lineuplab.plots.fields import LogX
 from lineuplab.plots.groups import read_groups
 from lineuplab.plots.layers import Area, Layer, Points, Rule
 from lineuplab.plots.measure import Measure, is_measure, read_measure, read_model, series_of
@@ -30,9 +31,16 @@ BAND_OPACITY = 0.7
 
 
 class BinnedResiduals(Plot):
-    """The average residual in bins of equal count, to show curvature when the response is yes or no."""
+    """The average residual in bins of equal count, to show curvature when the response is yes or no.
+
+    >>> tips = DATASETS["tips"].frame()
+    >>> result = lineup(tips, Bootstrap(formula="smoker ~ tip", family="binomial"), BinnedResiduals())
+    """
 
     model_config = ConfigDict(title="Binned residual plot")
+    answers = {Question.MODEL: 1}
+    needs_a_model = True
+    unsaid = {"x": None, "bins": None, "log_x": False}
 
     kind: Literal["binned_residuals"] = "binned_residuals"
     x: Annotated[

@@ -10,19 +10,11 @@ import numpy as np
 from pydantic import ConfigDict
 
 from lineuplab.aliases import Floats
+from lineuplab.kinds import GROUPING, Question, Role, choice, column
 from lineuplab.plots.base import Layout, Plot
 from lineuplab.plots.cloud import cloud, placed
 from lineuplab.plots.colours import ACCENT, FILL, INK, PALE
-from lineuplab.plots.fields import (
-    GROUPING,
-    Colour,
-    LogY,
-    Marks,
-    NumberOrResiduals,
-    Smoothness,
-    choice,
-    column,
-)
+from lineuplab.plots.fields import Colour, LogY, Marks, NumberOrResiduals, Smoothness
 from lineuplab.plots.groups import Groups, read_colours, read_groups
 from lineuplab.plots.layers import THICK, Area, Layer, Line, Points, point_style
 from lineuplab.plots.measure import (
@@ -43,7 +35,9 @@ class ByGroup(Plot):
     """Groups across and values upward."""
 
     kind: str
-    x: Annotated[str, column("Groups", "The column that divides the rows into groups.", GROUPING)]
+    x: Annotated[
+        str, column("Groups", "The column that divides the rows into groups.", GROUPING, Role.CATEGORIES)
+    ]
     y: NumberOrResiduals = None
     log_y: LogY = False
 
@@ -52,9 +46,14 @@ class ByGroup(Plot):
 
 
 class Box(ByGroup):
-    """A box for each group, to compare their middles, spreads and outliers."""
+    """A box for each group, to compare their middles, spreads and outliers.
+
+    >>> tips = DATASETS["tips"].frame()
+    >>> result = lineup(tips, Permute(columns=["tip"]), Box(x="day", y="tip"))
+    """
 
     model_config = ConfigDict(title="Box plot")
+    answers = {Question.RELATED: 1, Question.MODEL: 2, Question.GROUPS: 1}
 
     kind: Literal["box"] = "box"
 
@@ -79,9 +78,14 @@ class Box(ByGroup):
 
 
 class Violin(ByGroup):
-    """A smooth outline for each group, to compare the shapes of their distributions."""
+    """A smooth outline for each group, to compare the shapes of their distributions.
+
+    >>> tips = DATASETS["tips"].frame()
+    >>> result = lineup(tips, Permute(columns=["tip"]), Violin(x="day", y="tip"))
+    """
 
     model_config = ConfigDict(title="Violin plot")
+    answers = {Question.RELATED: 1, Question.MODEL: 2, Question.GROUPS: 1}
 
     kind: Literal["violin"] = "violin"
     smoothness: Smoothness = 1
@@ -113,9 +117,14 @@ class Violin(ByGroup):
 
 
 class Jitter(ByGroup):
-    """Every row as a point beside the others of its group, which suits small groups."""
+    """Every row as a point beside the others of its group, which suits small groups.
+
+    >>> tips = DATASETS["tips"].frame()
+    >>> result = lineup(tips, Permute(columns=["tip"]), Jitter(x="day", y="tip", centre="mean"))
+    """
 
     model_config = ConfigDict(title="Points by group")
+    answers = {Question.RELATED: 1, Question.MODEL: 2, Question.GROUPS: 1}
 
     kind: Literal["jitter"] = "jitter"
     colour: Colour = None

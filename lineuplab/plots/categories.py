@@ -9,15 +9,11 @@ import numpy as np
 from pydantic import ConfigDict, model_validator
 
 from lineuplab.aliases import Floats
+from lineuplab.kinds import GROUPING, Question, Role, choice, column
 from lineuplab.plots.axis import Axis
 from lineuplab.plots.base import Plot
 from lineuplab.plots.colours import FILL
-from lineuplab.plots.fields import (
-    GROUPING,
-    Colour,
-    choice,
-    column,
-)
+from lineuplab.plots.fields import Colour
 from lineuplab.plots.groups import Groups, read_colours, read_groups
 from lineuplab.plots.layers import Area, Layer, Rule
 from lineuplab.plots.panels import Panels
@@ -27,12 +23,17 @@ if TYPE_CHECKING:
 
 
 class Bars(Plot):
-    """A bar for each category, split by a second one if you choose a colour."""
+    """A bar for each category, split by a second one if you choose a colour.
+
+    >>> tips = DATASETS["tips"].frame()
+    >>> result = lineup(tips, Permute(columns=["smoker"]), Bars(x="day", colour="smoker"))
+    """
 
     model_config = ConfigDict(title="Bar chart")
+    answers = {Question.RELATED: 2, Question.MODEL: 3, Question.GROUPS: 6}
 
     kind: Literal["bars"] = "bars"
-    x: Annotated[str, column("Categories", "The column whose values are counted.", GROUPING)]
+    x: Annotated[str, column("Categories", "The column whose values are counted.", GROUPING, Role.CATEGORIES)]
     colour: Colour = None
     layout: Annotated[
         Literal["side", "stacked", "shares"],
@@ -69,13 +70,20 @@ class Bars(Plot):
 
 
 class Mosaic(Plot):
-    """A tile for each pair of categories, sized by its count: unrelated categories line up."""
+    """A tile for each pair of categories, sized by its count: unrelated categories line up.
+
+    >>> tips = DATASETS["tips"].frame()
+    >>> result = lineup(tips, Permute(columns=["smoker"]), Mosaic(x="day", y="smoker"))
+    """
 
     model_config = ConfigDict(title="Mosaic plot")
+    answers = {Question.RELATED: 1, Question.GROUPS: 6}
 
     kind: Literal["mosaic"] = "mosaic"
-    x: Annotated[str, column("Across", "The categories that make the columns.", GROUPING)]
-    y: Annotated[str, column("Upward", "The categories that split and colour each column.", GROUPING)]
+    x: Annotated[str, column("Across", "The categories that make the columns.", GROUPING, Role.CATEGORIES)]
+    y: Annotated[
+        str, column("Upward", "The categories that split and colour each column.", GROUPING, Role.VALUE)
+    ]
 
     def draw(self, tables: Sequence[pd.DataFrame]) -> Panels:
         places, colours = read_groups(tables, self.x, "x"), read_colours(tables, self.y, "y")

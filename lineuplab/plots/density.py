@@ -10,6 +10,7 @@ import numpy as np
 from pydantic import ConfigDict
 
 from lineuplab.aliases import Floats, Integers
+from lineuplab.kinds import Question
 from lineuplab.plots.axis import Axis
 from lineuplab.plots.base import Plot
 from lineuplab.plots.fields import (
@@ -34,9 +35,14 @@ GRID_POINTS = 256
 
 
 class Density(Plot):
-    """A smooth outline of a distribution, with a curve for each group."""
+    """A smooth outline of a distribution, with a curve for each group.
+
+    >>> tips = DATASETS["tips"].frame()
+    >>> result = lineup(tips, Permute(columns=["smoker"]), Density(x="tip", colour="smoker"))
+    """
 
     model_config = ConfigDict(title="Density plot")
+    answers = {Question.MODEL: 2, Question.DISTRIBUTION: 2, Question.GROUPS: 2}
 
     kind: Literal["density"] = "density"
     x: NumberOrResiduals = None

@@ -9,6 +9,7 @@ import numpy as np
 from pydantic import ConfigDict
 
 from lineuplab.aliases import Floats
+from lineuplab.kinds import Question
 from lineuplab.plots.axis import Axis
 from lineuplab.plots.base import Plot
 from lineuplab.plots.colours import ACCENT
@@ -26,9 +27,15 @@ MAX_STEPS = 1000
 
 
 class ECDF(Plot):
-    """The share of values at or below each value, to compare whole distributions without bins."""
+    """The share of values at or below each value, to compare whole distributions without bins.
+
+    >>> tips = DATASETS["tips"].frame()
+    >>> result = lineup(tips, Permute(columns=["smoker"]), ECDF(x="tip", colour="smoker"))
+    """
 
     model_config = ConfigDict(title="Cumulative distribution (ECDF)")
+    answers = {Question.MODEL: 2, Question.DISTRIBUTION: 2, Question.GROUPS: 2}
+    unsaid = {"x": None, "colour": None, "log_x": False}
 
     kind: Literal["ecdf"] = "ecdf"
     x: NumberOrResiduals = None

@@ -1,44 +1,15 @@
-"""Fields that several plots share. The builder's form is generated from their schemas.
+"""Fields that several plots share."""
 
-`column` lists the column types that suit a field, `empty` says what leaving it empty means, and
-`labels` gives each choice in plain words.
-"""
+from typing import Annotated, Literal
 
-from typing import Annotated, Any, Literal
-
-from pydantic import Field
-
-NUMBER = ["number"]
-NUMBER_OR_DATE = ["number", "date"]
-GROUPING = ["category", "text", "number"]
-RESIDUALS = "The model's residuals"
-
-
-def column(title: str, description: str, types: list[str], *, empty: str | None = None) -> Any:
-    extra: dict[str, Any] = {"column": types} | ({"empty": empty} if empty else {})
-    return Field(title=title, description=description, json_schema_extra=extra)
-
-
-def choice(title: str, description: str, **labels: str) -> Any:
-    extra: dict[str, Any] = {"labels": labels}
-    return Field(title=title, description=description, json_schema_extra=extra)
-
-
-def option(title: str, description: str, **limits: Any) -> Any:
-    return Field(title=title, description=description, **limits)
-
+from lineuplab.kinds import GROUPING, NUMBER, Role, choice, column, option
 
 NumberOrResiduals = Annotated[
-    str | None,
-    column(
-        "Values",
-        "The numbers to show. Leave empty for the model's residuals.",
-        NUMBER,
-        empty=RESIDUALS,
-    ),
+    str | None, column("Values", "The numbers to show.", NUMBER, Role.VALUE, or_residuals=True)
 ]
 Colour = Annotated[
-    str | None, column("Colour by", "Gives each group its own colour.", GROUPING, empty="One colour")
+    str | None,
+    column("Colour by", "Gives each group its own colour.", GROUPING, Role.COLOUR, empty="One colour"),
 ]
 LogX = Annotated[bool, option("Log scale across", "Spreads out small values. Needs values above zero.")]
 LogY = Annotated[bool, option("Log scale upward", "Spreads out small values. Needs values above zero.")]
@@ -53,6 +24,7 @@ Trend = Annotated[
     choice(
         "Trend",
         "A line through the points, fitted afresh in each panel.",
+        usual=True,
         none="None",
         line="Straight line",
         smooth="Smooth curve",

@@ -9,6 +9,7 @@ import numpy as np
 from pydantic import ConfigDict
 
 from lineuplab.forward.search import telling_units, thin
+from lineuplab.kinds import Question
 from lineuplab.plots.axis import Axis
 from lineuplab.plots.forward_dmin import SUBSET_SIZE, ForwardPlot, Scaled
 from lineuplab.plots.layers import THIN, Line
@@ -22,9 +23,15 @@ MAX_CURVES = 400
 
 
 class ForwardDistances(ForwardPlot):
-    """A curve for each row's distance from the fit as the fit grows. Outliers run apart from the rest."""
+    """A curve for each row's distance from the fit as the fit grows. Outliers run apart from the rest.
+
+    >>> hbk = DATASETS["hbk"].frame()
+    >>> result = lineup(hbk, MultivariateNormal(columns=["X1"]), ForwardDistances(variables=["X1"]))
+    """
 
     model_config = ConfigDict(title="Forward search: all distances")
+    answers = {Question.OUTLIERS: 2}
+    draws_derived_curves = True
 
     kind: Literal["forward_distances"] = "forward_distances"
     scaled: Scaled = True

@@ -12,10 +12,10 @@ from lineuplab.aliases import Integers
 from lineuplab.forward.envelopes import band
 from lineuplab.forward.sample import MAX_COLUMNS, take_sample
 from lineuplab.forward.search import Search, run_search
+from lineuplab.kinds import NUMBER, Question, Role, column, option
 from lineuplab.plots.axis import Axis
 from lineuplab.plots.base import Plot
 from lineuplab.plots.colours import PALE
-from lineuplab.plots.fields import NUMBER, column, option
 from lineuplab.plots.layers import Area, Line
 from lineuplab.plots.panels import Panels
 
@@ -34,7 +34,7 @@ class ForwardPlot(Plot):
     kind: str
     variables: Annotated[
         list[str],
-        column("Measurements", "The columns of numbers to search.", NUMBER),
+        column("Measurements", "The columns of numbers to search.", NUMBER, Role.MEASUREMENTS),
         Field(min_length=1, max_length=MAX_COLUMNS),
     ]
 
@@ -51,9 +51,15 @@ class ForwardPlot(Plot):
 
 
 class ForwardDmin(ForwardPlot):
-    """The distance to the nearest row not yet fitted, which leaps when outliers or another group are next."""
+    """The distance to the nearest row not yet fitted, which leaps when outliers or another group are next.
+
+    >>> hbk = DATASETS["hbk"].frame()
+    >>> result = lineup(hbk, MultivariateNormal(columns=["X1", "X2"]), ForwardDmin(variables=["X1", "X2"]))
+    """
 
     model_config = ConfigDict(title="Forward search: minimum distance")
+    answers = {Question.OUTLIERS: 2}
+    draws_derived_curves = True
 
     kind: Literal["forward_dmin"] = "forward_dmin"
     scaled: Scaled = False

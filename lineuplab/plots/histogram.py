@@ -10,16 +10,12 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import numpy as np
 from pydantic import ConfigDict
 
+from lineuplab.kinds import Question, option
 from lineuplab.plots.axis import Axis
 from lineuplab.plots.base import Plot
 from lineuplab.plots.binning import bin_of, shared_edges
 from lineuplab.plots.colours import FILL
-from lineuplab.plots.fields import (
-    Colour,
-    LogX,
-    NumberOrResiduals,
-    option,
-)
+from lineuplab.plots.fields import Colour, LogX, NumberOrResiduals
 from lineuplab.plots.groups import read_colours
 from lineuplab.plots.layers import (
     Area,
@@ -42,9 +38,14 @@ MAX_BINS = 50
 
 
 class Histogram(Plot):
-    """How many values fall in each bin, to show the shape of a distribution."""
+    """How many values fall in each bin, to show the shape of a distribution.
+
+    >>> tips = DATASETS["tips"].frame()
+    >>> result = lineup(tips, Distribution(column="tip"), Histogram(x="tip", bins=30))
+    """
 
     model_config = ConfigDict(title="Histogram")
+    answers = {Question.MODEL: 2, Question.DISTRIBUTION: 1, Question.GROUPS: 3}
 
     kind: Literal["histogram"] = "histogram"
     x: NumberOrResiduals = None

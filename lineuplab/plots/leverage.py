@@ -8,16 +8,11 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import numpy as np
 from pydantic import ConfigDict
 
+from lineuplab.kinds import Question, option
 from lineuplab.plots.base import Plot
 from lineuplab.plots.cloud import cloud
 from lineuplab.plots.colours import GUIDE
-from lineuplab.plots.fields import (
-    Colour,
-    LogX,
-    Marks,
-    Trend,
-    option,
-)
+from lineuplab.plots.fields import Colour, LogX, Marks, Trend
 from lineuplab.plots.groups import read_colours
 from lineuplab.plots.layers import (
     THIN,
@@ -42,9 +37,15 @@ COOKS_DISTANCES = (0.5, 1.0)
 
 
 class Leverage(Plot):
-    """Residuals against each row's pull on the fit, to show rows that steer the model."""
+    """Residuals against each row's pull on the fit, to show rows that steer the model.
+
+    >>> tips = DATASETS["tips"].frame()
+    >>> result = lineup(tips, Rotate(formula="tip ~ total_bill"), Leverage())
+    """
 
     model_config = ConfigDict(title="Residuals against leverage")
+    answers = {Question.MODEL: 2}
+    needs_a_model = True
 
     kind: Literal["leverage"] = "leverage"
     colour: Colour = None

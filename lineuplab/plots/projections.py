@@ -10,16 +10,10 @@ from pydantic import ConfigDict, Field, model_validator
 
 from lineuplab.aliases import Floats, Integers
 from lineuplab.errors import InputError
+from lineuplab.kinds import GROUPING, NUMBER, Question, Role, column, option
 from lineuplab.plots.base import Plot
 from lineuplab.plots.cloud import cloud
-from lineuplab.plots.fields import (
-    GROUPING,
-    NUMBER,
-    Colour,
-    Marks,
-    column,
-    option,
-)
+from lineuplab.plots.fields import Colour, Marks
 from lineuplab.plots.groups import Groups, read_colours
 from lineuplab.plots.measure import (
     Measure,
@@ -33,7 +27,7 @@ if TYPE_CHECKING:
 
 Variables = Annotated[
     list[str],
-    column("Measurements", "Two or more columns of numbers.", NUMBER),
+    column("Measurements", "Two or more columns of numbers.", NUMBER, Role.MEASUREMENTS),
     Field(min_length=2, max_length=500),
 ]
 
@@ -77,9 +71,14 @@ class Projection(Plot):
 
 
 class PCA(Projection):
-    """The two directions in which the measurements vary most, to show clusters and outliers."""
+    """The two directions in which the measurements vary most, to show clusters and outliers.
+
+    >>> hbk = DATASETS["hbk"].frame()
+    >>> result = lineup(hbk, Permute(columns=["X1", "X2"]), PCA(variables=["X1", "X2", "X3"]))
+    """
 
     model_config = ConfigDict(title="Principal components")
+    answers = {Question.GROUPS: 5, Question.OUTLIERS: 1}
 
     kind: Literal["pca"] = "pca"
     colour: Colour = None
@@ -93,12 +92,19 @@ class PCA(Projection):
 
 
 class LDA(Projection):
-    """The two directions that best pull the groups apart, which they do a little even by chance."""
+    """The two directions that best pull the groups apart, which they do a little even by chance.
+
+    >>> tips = DATASETS["tips"].frame()
+    >>> result = lineup(tips, Permute(columns=["day"]), LDA(variables=["total_bill", "tip"], group="day"))
+    """
 
     model_config = ConfigDict(title="Discriminant projection")
+    answers = {Question.GROUPS: 4}
 
     kind: Literal["lda"] = "lda"
-    group: Annotated[str, column("Groups", "The groups to pull apart, each in its own colour.", GROUPING)]
+    group: Annotated[
+        str, column("Groups", "The groups to pull apart, each in its own colour.", GROUPING, Role.COLOUR)
+    ]
 
     def draw(self, tables: Sequence[pd.DataFrame]) -> Panels:
         groups = read_colours(tables, self.group, "group")

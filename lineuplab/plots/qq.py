@@ -11,15 +11,11 @@ from pydantic import ConfigDict, model_validator
 
 from lineuplab.aliases import Floats, Integers
 from lineuplab.errors import InputError
+from lineuplab.kinds import Question, choice, option
 from lineuplab.plots.axis import Axis
 from lineuplab.plots.base import Plot
 from lineuplab.plots.colours import ACCENT
-from lineuplab.plots.fields import (
-    NumberOrResiduals,
-    Standardised,
-    choice,
-    option,
-)
+from lineuplab.plots.fields import NumberOrResiduals, Standardised
 from lineuplab.plots.layers import MEDIUM, Line, Points, point_style
 from lineuplab.plots.measure import (
     read_model,
@@ -39,9 +35,14 @@ MIDDLE_POINTS = 1200
 
 
 class QQ(Plot):
-    """Sorted values against where a distribution would put them, to show skew and heavy tails."""
+    """Sorted values against where a distribution would put them, to show skew and heavy tails.
+
+    >>> tips = DATASETS["tips"].frame()
+    >>> result = lineup(tips, Distribution(column="tip"), QQ(x="tip"))
+    """
 
     model_config = ConfigDict(title="Q-Q plot")
+    answers = {Question.MODEL: 1, Question.DISTRIBUTION: 2}
 
     kind: Literal["qq"] = "qq"
     x: NumberOrResiduals = None

@@ -9,17 +9,10 @@ import numpy as np
 from pydantic import ConfigDict, model_validator
 
 from lineuplab.errors import InputError
+from lineuplab.kinds import Question, choice, column
 from lineuplab.plots.base import Plot
 from lineuplab.plots.cloud import cloud
-from lineuplab.plots.fields import (
-    Colour,
-    LogX,
-    Marks,
-    Standardised,
-    Trend,
-    choice,
-    column,
-)
+from lineuplab.plots.fields import Colour, LogX, Marks, Standardised, Trend
 from lineuplab.plots.groups import read_colours, read_groups
 from lineuplab.plots.layers import (
     Rule,
@@ -44,9 +37,15 @@ SAME_FIT = (
 
 
 class Residuals(Plot):
-    """What the model leaves over, to show curvature, uneven spread and outliers."""
+    """What the model leaves over, to show curvature, uneven spread and outliers.
+
+    >>> tips = DATASETS["tips"].frame()
+    >>> result = lineup(tips, Rotate(formula="tip ~ total_bill"), Residuals(trend="smooth"))
+    """
 
     model_config = ConfigDict(title="Residual plot")
+    answers = {Question.MODEL: 1}
+    needs_a_model = True
 
     kind: Literal["residuals"] = "residuals"
     against: Annotated[

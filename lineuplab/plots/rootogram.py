@@ -12,11 +12,11 @@ from pydantic import ConfigDict
 
 from lineuplab.aliases import Floats, Integers
 from lineuplab.errors import InputError
+from lineuplab.kinds import NUMBER, Question, Role, choice, column
 from lineuplab.plots.axis import Axis
 from lineuplab.plots.base import Plot
 from lineuplab.plots.binning import recording_lattice
 from lineuplab.plots.colours import ACCENT, FILL, INK, PALE
-from lineuplab.plots.fields import NUMBER, choice, column
 from lineuplab.plots.layers import MEDIUM, THICK, Area, Layer, Line, Rule
 from lineuplab.plots.measure import Measure, read_measure
 from lineuplab.plots.panels import Panels
@@ -32,12 +32,20 @@ LONGEST_NAME = 8
 
 
 class Rootogram(Plot):
-    """How often each count occurs beside how often it should, to show extra zeros and too wide a spread."""
+    """How often each count occurs beside how often it should, to show extra zeros and too wide a spread.
+
+    >>> tips = DATASETS["tips"].frame()
+    >>> result = lineup(tips, Distribution(column="size", family="poisson"), Rootogram(x="size"))
+    """
 
     model_config = ConfigDict(title="Rootogram")
+    answers = {Question.MODEL: 4, Question.DISTRIBUTION: 2}
+    unsaid = {"style": "hanging"}
 
     kind: Literal["rootogram"] = "rootogram"
-    x: Annotated[str, column("Counts", "Whole numbers, or a short scale such as ratings.", NUMBER)]
+    x: Annotated[
+        str, column("Counts", "Whole numbers, or a short scale such as ratings.", NUMBER, Role.COUNTS)
+    ]
     style: Annotated[
         Literal["hanging", "standing", "suspended"],
         choice(

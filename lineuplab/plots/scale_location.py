@@ -27,13 +27,20 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
+from lineuplab.kinds import Question
 from lineuplab.plots.residuals import read_fitted
 
 
 class ScaleLocation(Plot):
-    """The size of the residuals along the fitted values, to show whether the spread changes."""
+    """The size of the residuals along the fitted values, to show whether the spread changes.
+
+    >>> tips = DATASETS["tips"].frame()
+    >>> result = lineup(tips, Rotate(formula="tip ~ total_bill"), ScaleLocation())
+    """
 
     model_config = ConfigDict(title="Scale-location plot")
+    answers = {Question.MODEL: 2}
+    needs_a_model = True
 
     kind: Literal["scale_location"] = "scale_location"
     colour: Colour = None

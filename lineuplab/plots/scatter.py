@@ -7,19 +7,11 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import ConfigDict
 
+from lineuplab.kinds import NUMBER_OR_DATE, Question, Role, column, option
 from lineuplab.plots.base import Layout, Plot
 from lineuplab.plots.binning import recording_step
 from lineuplab.plots.cloud import cloud
-from lineuplab.plots.fields import (
-    NUMBER_OR_DATE,
-    Colour,
-    LogX,
-    LogY,
-    Marks,
-    Trend,
-    column,
-    option,
-)
+from lineuplab.plots.fields import Colour, LogX, LogY, Marks, Trend
 from lineuplab.plots.groups import read_colours
 from lineuplab.plots.measure import (
     Measure,
@@ -32,13 +24,18 @@ if TYPE_CHECKING:
 
 
 class Scatter(Plot):
-    """A point for each row, to show how two columns go together."""
+    """A point for each row, to show how two columns go together.
+
+    >>> tips = DATASETS["tips"].frame()
+    >>> result = lineup(tips, Permute(columns=["tip"]), Scatter(x="total_bill", y="tip", trend="line"))
+    """
 
     model_config = ConfigDict(title="Scatter plot")
+    answers = {Question.RELATED: 1, Question.MODEL: 3, Question.GROUPS: 4, Question.OUTLIERS: 2}
 
     kind: Literal["scatter"] = "scatter"
     x: Annotated[str, column("Across", "The column on the horizontal axis.", NUMBER_OR_DATE)]
-    y: Annotated[str, column("Upward", "The column on the vertical axis.", NUMBER_OR_DATE)]
+    y: Annotated[str, column("Upward", "The column on the vertical axis.", NUMBER_OR_DATE, Role.VALUE)]
     colour: Colour = None
     trend: Trend = "none"
     log_x: LogX = False

@@ -10,19 +10,12 @@ from numpy.typing import NDArray
 from pydantic import ConfigDict
 
 from lineuplab.aliases import Floats, Integers
+from lineuplab.kinds import ANY_TYPE, NUMBER_OR_DATE, Question, Role, column
 from lineuplab.plots.axis import Axis
 from lineuplab.plots.base import Layout, Plot
 from lineuplab.plots.binning import AxisCells
 from lineuplab.plots.cloud import MAX_POINTS, placed, trend_lines
-from lineuplab.plots.fields import (
-    GROUPING,
-    NUMBER_OR_DATE,
-    Colour,
-    LogY,
-    NumberOrResiduals,
-    Trend,
-    column,
-)
+from lineuplab.plots.fields import Colour, LogY, NumberOrResiduals, Trend
 from lineuplab.plots.groups import Groups, read_colours, read_groups
 from lineuplab.plots.layers import Line, Points, Rule, point_style
 from lineuplab.plots.measure import (
@@ -39,11 +32,18 @@ if TYPE_CHECKING:
 
 Time = Annotated[
     str | None,
-    column("Time", "When each value was taken.", NUMBER_OR_DATE, empty="The order of the rows"),
+    column("Time", "When each value was taken.", NUMBER_OR_DATE, Role.TIME, empty="The order of the rows"),
 ]
 Subject = Annotated[
     str | None,
-    column("Subject", "Makes a separate series for each of its values.", GROUPING, empty="One series"),
+    column(
+        "Subject",
+        "Makes a separate series for each of its values.",
+        ANY_TYPE,
+        Role.SUBJECT,
+        usual=False,
+        empty="One series",
+    ),
 ]
 
 MAX_SUBJECTS = 20_000
@@ -54,9 +54,14 @@ LINE_COLUMNS = 400
 
 
 class Series(Plot):
-    """Values joined in order of time, to show trends, cycles and runs."""
+    """Values joined in order of time, to show trends, cycles and runs.
+
+    >>> stocks = DATASETS["stocks"].frame()
+    >>> result = lineup(stocks, Permute(columns=["DAX"]), Series(x="day", y="DAX"))
+    """
 
     model_config = ConfigDict(title="Time series")
+    answers = {Question.MODEL: 2, Question.GROUPS: 4, Question.PATTERN: 1, Question.SERIES: 1}
 
     kind: Literal["series"] = "series"
     x: Time = None

@@ -11,18 +11,12 @@ import numpy as np
 from pydantic import ConfigDict
 
 from lineuplab.aliases import Integers
+from lineuplab.kinds import NUMBER, choice, column, option
 from lineuplab.plots.axis import Axis
 from lineuplab.plots.base import Layout, Plot
 from lineuplab.plots.binning import AxisCells, bin_of, recording_step
 from lineuplab.plots.cloud import drawing_order, placed
 from lineuplab.plots.colours import MISSING, rgb
-from lineuplab.plots.fields import (
-    NUMBER,
-    RESIDUALS,
-    choice,
-    column,
-    option,
-)
 from lineuplab.plots.groups import read_colours
 from lineuplab.plots.layers import Cells, Layer, Points
 from lineuplab.plots.measure import (
@@ -41,6 +35,7 @@ if TYPE_CHECKING:
 
 from dataclasses import dataclass
 
+from lineuplab.kinds import Question, Role
 from lineuplab.plots.colours import DIVERGING, SEQUENTIAL, ramp
 
 SHADES = 33
@@ -50,20 +45,26 @@ MAX_STRETCH = 10
 
 
 class Spatial(Plot):
-    """Values as colours at their positions, to show patches and gradients."""
+    """Values as colours at their positions, to show patches and gradients.
+
+    >>> soil = DATASETS["soil"].frame()
+    >>> result = lineup(soil, Permute(columns=["boron"]), Spatial(x="east", y="north", value="boron"))
+    """
 
     model_config = ConfigDict(title="Map of values")
+    answers = {Question.MODEL: 2, Question.PATTERN: 1}
 
     kind: Literal["spatial"] = "spatial"
-    x: Annotated[str, column("Position across", "Such as easting or longitude.", NUMBER)]
-    y: Annotated[str, column("Position upward", "Such as northing or latitude.", NUMBER)]
+    x: Annotated[str, column("Position across", "Such as easting or longitude.", NUMBER, Role.EAST)]
+    y: Annotated[str, column("Position upward", "Such as northing or latitude.", NUMBER, Role.NORTH)]
     value: Annotated[
         str | None,
         column(
             "Values",
-            "What the colours show. Leave empty for the model's residuals.",
+            "What the colours show.",
             ["number", "category", "text"],
-            empty=RESIDUALS,
+            Role.VALUE,
+            or_residuals=True,
         ),
     ] = None
     log_value: Annotated[

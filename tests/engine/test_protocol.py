@@ -2,7 +2,6 @@ import io
 import json
 import subprocess
 import sys
-import typing
 
 import numpy as np
 import pandas as pd
@@ -10,8 +9,7 @@ import pytest
 from PIL import Image
 from scipy import stats
 
-import lineuplab
-from lineuplab import AnyNull, InputError, Permute, Residuals, Rotate, Scatter, Spec, lineup, parse_spec
+from lineuplab import InputError, Permute, Residuals, Rotate, Scatter, Spec, lineup, parse_spec
 
 FRAME = pd.DataFrame(np.random.default_rng(1).normal(size=(30, 3)), columns=["x", "y", "unused"])
 NULL, PLOT = Permute(columns=["y"]), Scatter(x="x", y="y")
@@ -119,14 +117,6 @@ def test_a_spec_survives_json_and_lists_its_columns():
 def test_a_bad_spec_names_the_cause(spec, message):
     with pytest.raises(InputError, match=message):
         parse_spec(spec)
-
-
-@pytest.mark.parametrize("kind", typing.get_args(typing.get_args(AnyNull)[0]))
-def test_every_field_of_a_null_is_described_for_the_form(kind):
-    assert getattr(lineuplab, kind.__name__) is kind
-    assert all(
-        field.title and field.description for name, field in kind.model_fields.items() if name != "kind"
-    )
 
 
 def test_specs_load_without_the_heavy_libraries():

@@ -1,14 +1,11 @@
 """The ways in which a real panel has given itself away in other software, ruled out for every null."""
 
-import typing
-
 import numpy as np
 import pandas as pd
 import pytest
 
 from lineuplab import (
     QQ,
-    AnyNull,
     Arima,
     Bootstrap,
     Distribution,
@@ -27,6 +24,7 @@ from lineuplab import (
     Scatter,
     lineup,
 )
+from lineuplab.nulls import NULLS
 from lineuplab.nulls.formula.syntax import quote
 
 
@@ -93,7 +91,7 @@ def case(kind, frame, name="y", change=lambda values: values, asked=None):
 
 
 def test_every_kind_of_null_is_covered_here(frame):
-    kinds = set(typing.get_args(typing.get_args(AnyNull)[0]))
+    kinds = set(NULLS.values())
     assert {type(case(kind, frame)[1]) for kind in EVERY} == kinds | {Function}
 
 

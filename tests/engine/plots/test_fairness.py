@@ -3,7 +3,6 @@
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
-from typing import get_args
 
 import matplotlib
 import numpy as np
@@ -70,7 +69,7 @@ CASES = {
     "lda of two groups": (plots.LDA(variables=MEASUREMENTS, group="pair"), 60),
 }
 every_case = pytest.mark.parametrize(("plot", "rows"), CASES.values(), ids=CASES)
-KINDS = get_args(get_args(plots.AnyPlot)[0])
+KINDS = list(plots.PLOTS.values())
 
 
 @cache
@@ -110,18 +109,6 @@ def pixels(image):
 def test_every_kind_has_a_case():
     own = {kind for kind in KINDS if not kind.__module__.startswith("lineuplab.plots.forward")}
     assert {type(plot) for plot, _ in CASES.values()} == own
-
-
-@pytest.mark.parametrize("kind", KINDS)
-def test_a_form_can_be_made_from_every_kind(kind):
-    schema = kind.model_json_schema()
-    assert schema["description"].endswith(".")
-    assert "\n" not in schema["description"]
-    for name, field in schema["properties"].items():
-        if name != "kind":
-            assert field["description"]
-            assert set(field.get("column", [])) <= {"number", "date", "category", "text"}
-            assert set(field.get("labels", [])) == set(field.get("enum", []))
 
 
 @pytest.mark.parametrize("kind", KINDS)

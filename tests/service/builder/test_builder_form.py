@@ -8,15 +8,18 @@ from PIL import Image
 from sqlalchemy import select
 
 from app import db
+from app.builder.columns import columns_of
 from app.builder.drafts import Adviser, draft_of
-from app.builder.forms import NULLS, PLOTS, columns_of, fields_of
+from app.builder.forms import fields_of
 from app.builder.plot_picker import plot_picker
-from app.builder.suggestions import OWN_DECOYS, QUESTIONS
+from app.builder.questions import QUESTIONS
 from app.datasets.service import dataset_from_frame
 from app.jobs import service as jobs
 from app.jobs.models import Job
 from lineuplab import lineup
 from lineuplab.examples import RECIPES
+from lineuplab.nulls import NULLS
+from lineuplab.plots import PLOTS
 from lineuplab.spec import parse_spec
 from tests.support.building import FormIn, OpenBuilder, add_dataset, one_database, sample_frame
 from tests.support.lab import Researcher, ok
@@ -49,7 +52,7 @@ def test_whatever_a_question_offers_can_be_drawn_without_further_choices():
             assert getattr(spec, part).kind == kind
             assert lineup(frame, **dict(spec), seed=1).panels == 2
             reached.add(kind)
-    assert reached == {*NULLS, *PLOTS} - set(OWN_DECOYS)
+    assert reached == {*PLOTS, *(kind for kind, null in NULLS.items() if not null.is_supplied)}
 
 
 def test_only_what_suits_the_columns_is_offered():

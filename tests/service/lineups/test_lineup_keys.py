@@ -1,6 +1,6 @@
 import io
 import json
-from typing import get_args
+from typing import Annotated
 
 import numpy as np
 import pandas as pd
@@ -10,14 +10,14 @@ from pydantic import create_model
 from app import db, first_release
 from app.gallery.models import Round
 from app.gallery.rounds import is_under_study
-from app.lineups.key_options import ALWAYS_SAID, UNSAID
-from app.lineups.keys import METHOD, pool_key
+from app.lineups.keys import pool_key
 from app.lineups.models import Lineup
 from app.lineups.recipes import recipe_dataset
 from app.lineups.same_data import keys_of
 from lineuplab import Permute, Scatter
 from lineuplab.examples import RECIPES
-from lineuplab.spec import Spec, parse_spec
+from lineuplab.kinds import ANY_TYPE, Role, column
+from lineuplab.spec import parse_spec
 from tests.support.building import SCATTER, OpenBuilder, add_dataset, ask_for, one_database
 from tests.support.lab import Researcher, ok
 from tests.support.own_material import long_table, observed, stan_csv
@@ -30,19 +30,12 @@ def stored(lineup_id):
         return session.get(Lineup, lineup_id)
 
 
-def test_every_option_has_a_fixed_place_in_the_pool_key():
-    for part in "null", "plot":
-        for model in get_args(Spec.model_fields[part].annotation):
-            kind = model.model_fields["kind"].default
-            optional = {name for name, field in model.model_fields.items() if not field.is_required()}
-            unplaced = optional - {"kind", *METHOD, *ALWAYS_SAID.get(kind, ()), *UNSAID.get(kind, ())}
-            assert not unplaced, f"Add the default of {kind}'s {unplaced} to UNSAID in key_options.py."
-
-
 def test_a_pool_key_survives_new_options_and_new_defaults():
     spec = parse_spec(SCATTER)
     plot = create_model("Later", __base__=Scatter, size=(int, 3), trend=(str, "smooth"))
-    null = create_model("Later", __base__=Permute, way=(str, "plain"), within=(list, ["arm"]))
+    strata = Annotated[list, column("Within", "Strata.", ANY_TYPE, Role.STRATA)]
+    null = create_model("Later", __base__=Permute, way=(str, "plain"), within=(strata, ["arm"]))
+    plot.unsaid, null.unsaid = {"size": 3}, Permute.unsaid | {"way": "plain"}
 
     def key(**options):
         later = {"plot": plot(x="x", y="y", **options), "null": null(columns=["y"], within=[])}
