@@ -4,7 +4,7 @@ from sqlalchemy import select
 from app import db
 from app.accounts.auth import Visitor
 from app.lineups.models import Lineup
-from app.studies.pages import study_list
+from app.studies.service import study_list
 from app.web.responses import page
 
 router = APIRouter()

@@ -10,7 +10,7 @@ import app.catalogue.pages
 import app.classroom.api
 import app.classroom.lesson_pages
 import app.classroom.projector_pages
-import app.classroom.roster
+import app.classroom.roster_pages
 import app.datasets.api
 import app.datasets.pages
 import app.forward.api
@@ -58,7 +58,7 @@ PAGES = [
     app.witnesses.oversight_pages.router,
     app.classroom.projector_pages.router,
     app.classroom.lesson_pages.router,
-    app.classroom.roster.router,
+    app.classroom.roster_pages.router,
     app.forward.pages.router,
     app.results.pages.router,
     app.results.planning_pages.router,

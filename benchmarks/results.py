@@ -8,6 +8,7 @@ from functools import partial
 
 import numpy as np
 from fastapi.testclient import TestClient
+from PIL import Image
 from sqlalchemy import insert
 
 from app import db, schema
@@ -18,6 +19,7 @@ from app.main import create_app
 from app.studies.service import create_study
 from app.witnesses.models import Answer, Trial, Witness
 from lineuplab.inference import compare, load_responses, score
+from lineuplab.sheet import Sheet
 
 SIZES = (10_000, 100_000)
 LINEUPS, PANELS, PER_WITNESS = 500, 20, 20
@@ -27,6 +29,7 @@ def make_study(user: User, answers: int) -> tuple[str, str]:
     """The ids of the study and of one of its lineups."""
     rng = np.random.default_rng(answers)
     ease = rng.beta(1, 2, LINEUPS // 2)
+    sheet = Sheet.from_tiles([Image.new("L", (8, 8))] * PANELS)
     with db.write() as session:
         lineups = [
             Lineup(
@@ -36,7 +39,8 @@ def make_study(user: User, answers: int) -> tuple[str, str]:
                 ready=True,
                 panels=PANELS,
                 position=1,
-                columns=5,
+                columns=sheet.columns,
+                image=sheet.png(),
                 factors={"design": "AB"[number % 2], "effect_size": f"{ease[number // 2]:.1f}"},
             )
             for number in range(LINEUPS)

@@ -19,7 +19,7 @@ from app.studies import service as studies
 from app.studies.access import get_study, visible_to
 from app.studies.design import Design
 from app.studies.models import Study
-from app.studies.pages import study_page
+from app.studies.rendering import study_page
 from app.web.responses import page, redirect
 from app.web.text import Prose, Title
 
@@ -28,7 +28,7 @@ _RECENT = 12
 _LOOKED_THROUGH = 200
 
 
-class Plan(BaseModel):
+class LessonForm(BaseModel):
     """What the teacher may change on the way. A lesson is made of `recipes`, a repeat of `lineup_ids`."""
 
     title: Title
@@ -93,9 +93,9 @@ def start_lesson(user: Researcher, slug: str) -> Response:
 
 
 @router.post("/lessons/{slug}")
-def start_edited_lesson(user: Researcher, slug: str, plan: Annotated[Plan, Form()]) -> Response:
-    design = plan.applied_to(lessons.get_lesson(slug).design)
-    return _from_recipes(user, plan.title, [recipe for recipe in plan.recipes if recipe], design, plan.use)
+def start_edited_lesson(user: Researcher, slug: str, form: Annotated[LessonForm, Form()]) -> Response:
+    design = form.applied_to(lessons.get_lesson(slug).design)
+    return _from_recipes(user, form.title, [recipe for recipe in form.recipes if recipe], design, form.use)
 
 
 def _require_lesson(study: Study) -> None:
@@ -114,17 +114,17 @@ def again_page(request: Request, user: Researcher, study_id: str) -> Response:
 
 
 @router.post("/studies/{study_id}/again")
-def run_again(user: Researcher, study_id: str, plan: Annotated[Plan, Form()]) -> Response:
+def run_again(user: Researcher, study_id: str, form: Annotated[LessonForm, Form()]) -> Response:
     with db.write() as session:
         study = get_study(session, user, study_id, "editor")
         _require_lesson(study)
-        design, ticked = plan.applied_to(study.design), set(plan.lineup_ids)
-        if plan.use != "homework" and not study.live:
+        design, ticked = form.applied_to(study.design), set(form.lineup_ids)
+        if form.use != "homework" and not study.live:
             design = design.model_copy(update={"names": "off"})
         kept = [entry.lineup for entry in studies.lineups_of(session, study) if entry.lineup_id in ticked]
         lessons.check_size(len(kept), "lineup_ids")
         chosen = [lessons.drawn_again(session, user, lineup) for lineup in kept]
-        copy = lessons.set_lesson(session, user, plan.title, chosen, design, plan.use)
+        copy = lessons.set_lesson(session, user, form.title, chosen, design, form.use)
         copy.alpha = study.alpha
     return _go_to(copy)
 

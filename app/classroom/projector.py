@@ -72,7 +72,7 @@ def _shows_leaders(study: Study) -> bool:
 
 
 def slide(session: Session, study: Study) -> dict[str, Any]:
-    """The context of the templates `classroom/slide.html` and `classroom/remote.html`."""
+    """The context of the templates `classroom/_slide.html` and `classroom/_remote.html`."""
     texts = study.design.all_texts
 
     def say(name: str, **values: object) -> str:

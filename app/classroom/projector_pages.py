@@ -10,13 +10,14 @@ from app import db
 from app.accounts.auth import Researcher
 from app.accounts.models import User
 from app.classroom import projector, stages
+from app.classroom.network import network_context
 from app.errors import NotFound
 from app.lineups import service as lineups
 from app.studies.access import get_study
 from app.studies.models import Study
 from app.web.responses import page, qr_code
 from app.web.throttle import client_address
-from app.web.urls import is_loopback, only_reachable_here, public_url
+from app.web.urls import public_url
 from app.witnesses import codes
 
 router = APIRouter(prefix="/studies/{study_id}")
@@ -29,16 +30,6 @@ def _get_class(user: User, study_id: str) -> Study:
         study = get_study(session, user, study_id, "editor")
     stages.require_class(study)
     return study
-
-
-def network(request: Request) -> dict[str, Any]:
-    """For `classroom/network.html`."""
-    return {
-        "join_page": public_url(request, "/join").partition("://")[2],
-        "only_here": only_reachable_here(request),
-        "is_listening": not is_loopback(request.app.state.listen_host),
-        "port": request.url.port or 8000,
-    }
 
 
 def _screen(request: Request, user: User, study_id: str, layout: Layout, later: BackgroundTasks) -> Response:
@@ -87,8 +78,8 @@ def _state(request: Request, user: User, study_id: str, layout: Layout, key: str
         status = projector.status(session, study)
         if status.key == key:
             return asdict(status)
-        context = projector.slide(session, study) | network(request)
-        html = bytes(page(request, f"classroom/{layout}.html", **context).body).decode()
+        context = projector.slide(session, study) | network_context(request)
+        html = bytes(page(request, f"classroom/_{layout}.html", **context).body).decode()
     if study.stage == "revealed":
         _note_reveal(user, study, context["lineup"])
     return asdict(status) | {"html": html}

@@ -1,7 +1,7 @@
 from collections.abc import Iterable
 from typing import Annotated
 
-from fastapi import APIRouter, Form, Query, Response, UploadFile
+from fastapi import APIRouter, Query, Response
 from fastapi.responses import HTMLResponse, StreamingResponse
 from pydantic import BaseModel, Field
 
@@ -12,10 +12,10 @@ from app.accounts.models import User
 from app.results import exports, service, uploads
 from app.results.archive import archive
 from app.results.report import report
+from app.results.upload_form import UploadedStudy
 from app.studies.access import access_of, get_study
 from app.studies.models import Study
 from app.web.responses import attachment, download
-from app.web.text import Line
 from lineuplab.inference.summary import Summary
 
 router = APIRouter(tags=["results"])
@@ -112,20 +112,6 @@ def archive_zip(user: Researcher, study_id: str) -> Response:
 
 
 @router.post("/results/upload", status_code=201, max_body_size=uploads.MAX_BYTES)
-def upload_answers(
-    user: Researcher,
-    file: UploadFile,
-    title: Annotated[Line, Form()] = "",
-    alpha_column: Annotated[Line, Form()] = "",
-    sheet: Annotated[Line, Form()] = "",
-) -> dict[str, str]:
+def upload_answers(study: UploadedStudy) -> dict[str, str]:
     """Make a closed study from answers collected elsewhere."""
-    study = uploads.upload_answers(
-        user,
-        file.file.read(),
-        file.filename or "answers.csv",
-        title=title,
-        alpha_column=alpha_column,
-        sheet=sheet,
-    )
     return {"id": study.id}

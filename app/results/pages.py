@@ -1,19 +1,15 @@
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import Annotated, Any
+from typing import Annotated
 
-from fastapi import APIRouter, Depends, Form, Query, Request, Response
-from sqlalchemy.orm import Session
+from fastapi import APIRouter, Form, Query, Request, Response
 
 from app import db
 from app.accounts.auth import Researcher
-from app.accounts.models import User
 from app.lineups.service import reveal
-from app.results import analyses, api, service, table, uploads, views
+from app.results import analyses, service, table, uploads, views
 from app.results.models import Prediction
-from app.results.service import Results
+from app.results.rendering import results_pages
+from app.results.upload_form import UploadedStudy
 from app.studies.access import get_study
-from app.studies.pages import study_page
 from app.studies.service import get_entry
 from app.web.responses import page, redirect
 from app.web.text import Line
@@ -23,26 +19,11 @@ from lineuplab.inference.responses import number_or_nan
 router = APIRouter()
 
 
-@contextmanager
-def showing(
-    request: Request, user: User, study_id: str, *, detailed: bool = False
-) -> Iterator[tuple[Session, Results, Callable[..., Response]]]:
-    """A study's results, and a function that renders one of their pages."""
-    with db.read() as session:
-        results = service.study_results(session, get_study(session, user, study_id), detailed=detailed)
-
-        def render(name: str, **context: Any) -> Response:
-            context |= views.HELPERS | {"results": results}
-            return study_page(request, session, results.study, f"results/{name}.html", **context)
-
-        yield session, results, render
-
-
 @router.get("/studies/{study_id}/results")
 def dashboard(
     request: Request, user: Researcher, study_id: str, filters: Annotated[table.Filters, Query()]
 ) -> Response:
-    with showing(request, user, study_id) as (session, results, render):
+    with results_pages(request, user, study_id) as (session, results, render):
         return render(
             "dashboard",
             filters=filters,
@@ -55,7 +36,7 @@ def dashboard(
 
 @router.get("/studies/{study_id}/results/lineups/{key}")
 def lineup_page(request: Request, user: Researcher, study_id: str, key: str) -> Response:
-    with showing(request, user, study_id, detailed=True) as (session, results, render):
+    with results_pages(request, user, study_id, detailed=True) as (session, results, render):
         row = results.row(key)
         return render(
             "lineup",
@@ -86,7 +67,7 @@ def reveal_all(user: Researcher, study_id: str) -> Response:
 def checks_page(
     request: Request, user: Researcher, study_id: str, page: int = 1, best: bool = False
 ) -> Response:
-    with showing(request, user, study_id, detailed=True) as (session, results, render):
+    with results_pages(request, user, study_id, detailed=True) as (session, results, render):
         revealed = service.revealed_to(session, user, results)
         breakdown = views.breakdown(results, revealed)
         witnesses = sorted(breakdown.by_witness.items(), key=lambda each: each[1].value, reverse=best)
@@ -111,7 +92,7 @@ def set_alpha(user: Researcher, study_id: str, alpha: Annotated[Line, Form()] = 
 def designs_page(
     request: Request, user: Researcher, study_id: str, effect: str | None = None, by: str | None = None
 ) -> Response:
-    with showing(request, user, study_id) as (session, results, render):
+    with results_pages(request, user, study_id) as (session, results, render):
         return render(
             "designs",
             levels=table.factor_levels(results),
@@ -139,7 +120,7 @@ def compare_designs(
 
 @router.get("/studies/{study_id}/results/export")
 def export_page(request: Request, user: Researcher, study_id: str) -> Response:
-    with showing(request, user, study_id) as (session, results, render):
+    with results_pages(request, user, study_id) as (session, results, render):
         return render(
             "export",
             hidden=len(results.by_name.keys() - service.revealed_to(session, user, results)),
@@ -153,5 +134,5 @@ def upload_page(request: Request, user: Researcher) -> Response:
 
 
 @router.post("/results/upload", max_body_size=uploads.MAX_BYTES)
-def upload_answers(made: Annotated[dict[str, str], Depends(api.upload_answers)]) -> Response:
-    return redirect(f"/studies/{made['id']}/results")
+def upload_answers(study: UploadedStudy) -> Response:
+    return redirect(f"/studies/{study.id}/results")

@@ -15,7 +15,7 @@ from app.jobs.models import Job
 from app.lineups.service import get_lineup, is_revealed
 from app.results import analyses, service, table, views
 from app.results.models import Prediction
-from app.results.pages import showing
+from app.results.rendering import results_pages
 from app.studies.access import get_study
 from app.studies.models import StudyLineup
 from app.web.responses import page, redirect
@@ -27,7 +27,7 @@ from lineuplab.inference.responses import number_or_nan
 router = APIRouter()
 
 
-class Asked(BaseModel):
+class PlannerForm(BaseModel):
     """As typed, so that a mistake can be shown beside its field."""
 
     rate: str = "50"
@@ -40,7 +40,9 @@ class Asked(BaseModel):
     job: str = ""
 
 
-def _planned(asked: Asked, panels: int = 20, picks: int = 1, alpha: float = DEFAULT_ALPHA) -> dict[str, Any]:
+def _planned(
+    asked: PlannerForm, panels: int = 20, picks: int = 1, alpha: float = DEFAULT_ALPHA
+) -> dict[str, Any]:
     known = {"panels": panels, "picks": picks, "alpha": alpha}
     typed = asked.model_copy(update={name: getattr(asked, name) or f"{known[name]:g}" for name in known})
     context = {"asked": typed, "plan": None, "error": None}
@@ -78,15 +80,15 @@ def _unfinished(session: Session, user: User, job_id: str) -> Job | None:
 
 
 @router.get("/planner")
-def planner_page(request: Request, user: Researcher, asked: Annotated[Asked, Query()]) -> Response:
-    return page(request, "results/planner.html", **views.HELPERS, **_planned(asked))
+def planner_page(request: Request, user: Researcher, asked: Annotated[PlannerForm, Query()]) -> Response:
+    return page(request, "results/planner.html", **views.TEMPLATE_HELPERS, **_planned(asked))
 
 
 @router.get("/studies/{study_id}/results/plan")
 def plan_page(
-    request: Request, user: Researcher, study_id: str, asked: Annotated[Asked, Query()]
+    request: Request, user: Researcher, study_id: str, asked: Annotated[PlannerForm, Query()]
 ) -> Response:
-    with showing(request, user, study_id) as (session, results, render):
+    with results_pages(request, user, study_id) as (session, results, render):
         sizes = Counter(row.score.panels for row in results.rows)
         panels = max(sizes, key=sizes.__getitem__, default=20)
         in_study = select(StudyLineup.lineup_id).where(StudyLineup.study_id == study_id)

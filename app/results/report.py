@@ -59,7 +59,7 @@ def report(session: Session, user: User, study: Study) -> str:
     ]
     template = templates().get_template("results/report.html")
     return template.render(
-        views.HELPERS,
+        views.TEMPLATE_HELPERS,
         study=study,
         results=results,
         revealed=revealed,

@@ -18,8 +18,7 @@ from lineuplab.inference.responses import number_or_nan, plain_header
 from lineuplab.natural_order import natural_order
 from lineuplab.simulate import EFFECTS, conventional_power
 
-# For the templates.
-HELPERS: dict[str, Any] = {
+TEMPLATE_HELPERS: dict[str, Any] = {
     "p_text": formats.p_text,
     "count_text": formats.count_text,
     "ratio_text": formats.ratio_text,

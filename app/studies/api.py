@@ -9,9 +9,9 @@ from app.accounts.auth import Researcher
 from app.studies import bundle, service
 from app.studies.access import get_study, visible_to
 from app.studies.design import Design
+from app.studies.links import entry_url
 from app.studies.models import Study
 from app.web.text import Title
-from app.web.urls import public_url
 from lineuplab.inference.pvalues import HIGHEST_ALPHA, LOWEST_ALPHA
 
 router = APIRouter(tags=["studies"])
@@ -38,14 +38,14 @@ class StudyState(BaseModel):
     live: bool
 
 
-def join_url(request: Request, study: Study) -> str:
-    return public_url(request, f"/join/{study.code}", k=study.link_key)
-
-
 def _state(request: Request, study: Study) -> StudyState:
-    link = join_url(request, study) + study.design.recruiter.entry_query()
     return StudyState(
-        id=study.id, title=study.title, code=study.code, url=link, status=study.status, live=study.live
+        id=study.id,
+        title=study.title,
+        code=study.code,
+        url=entry_url(request, study),
+        status=study.status,
+        live=study.live,
     )
 
 

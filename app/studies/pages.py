@@ -1,4 +1,4 @@
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, Depends, Form, Request, Response, UploadFile
 from sqlalchemy import func, select
@@ -12,12 +12,14 @@ from app.accounts.models import AuditEvent, User
 from app.lineups.models import Lineup
 from app.lineups.service import image_of
 from app.studies import bundle, service
-from app.studies.access import access_of, get_study, share, visible_to
-from app.studies.api import join_url
+from app.studies.access import get_study, share
 from app.studies.design import Question
 from app.studies.design_form import design_from_form
+from app.studies.links import entry_url, join_url
 from app.studies.models import Colleague, Role, Study, StudyLineup
 from app.studies.recruiters import ENDING_LABELS
+from app.studies.rendering import study_page
+from app.studies.service import study_list
 from app.studies.texts import DEFAULT_TEXTS
 from app.web.responses import page, qr_code, redirect
 from app.web.text import Title
@@ -28,18 +30,6 @@ from lineuplab.inference.pvalues import DEFAULT_ALPHA
 
 router = APIRouter(prefix="/studies", form_limits={"max_fields": service.MAX_LINEUPS + 100})
 LineupIds = Annotated[list[str], Form(default_factory=list)]
-
-
-def study_page(request: Request, session: Session, study: Study, template: str, **context: Any) -> Response:
-    """Render a template that extends studies/base.html."""
-    access = access_of(session, request.state.user, study)
-    return page(request, template, study=study, access=access, can_edit=access != "viewer", **context)
-
-
-def study_list(session: Session, user: User, limit: int | None = None) -> list[tuple[Study, int]]:
-    lineups = select(func.count()).where(StudyLineup.study_id == Study.id).scalar_subquery()
-    query = select(Study, lineups).where(visible_to(user)).order_by(Study.created_at.desc()).limit(limit)
-    return [(study, count) for study, count in session.execute(query)]
 
 
 def _addable(session: Session, user: User, study: Study | None = None) -> list[Lineup]:
@@ -96,7 +86,7 @@ def overview_page(request: Request, user: Researcher, study_id: str) -> Response
             endings_without_code=service.endings_without_code(study.design),
             addable=_addable(session, user, study) if is_draft else [],
             most_per_witness=service.most_per_witness(study, entries),
-            link=join_url(request, study) + study.design.recruiter.entry_query(),
+            link=entry_url(request, study),
             join_page=public_url(request, "/join"),
             only_here=only_reachable_here(request),
         )

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from datetime import timedelta
 
-from sqlalchemy import select
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from app.accounts import audit
@@ -12,6 +12,7 @@ from app.accounts.models import User
 from app.errors import Conflict, NotFound
 from app.lineups.models import Lineup
 from app.orm import now
+from app.studies.access import visible_to
 from app.studies.design import MAX_TRIALS_PER_WITNESS, Design
 from app.studies.models import Role, Study, StudyLineup, new_code
 from app.studies.recruiters import ENDING_LABELS
@@ -223,3 +224,10 @@ def delete_study(session: Session, user: User, study: Study) -> None:
         raise Conflict("Close the study before you delete it.")
     audit.record(session, user, "delete", f"Study {study.id}", study_id=study.id)
     session.delete(study)
+
+
+def study_list(session: Session, user: User, limit: int | None = None) -> list[tuple[Study, int]]:
+    """Newest first, each with its number of lineups."""
+    lineups = select(func.count()).where(StudyLineup.study_id == Study.id).scalar_subquery()
+    query = select(Study, lineups).where(visible_to(user)).order_by(Study.created_at.desc()).limit(limit)
+    return [(study, count) for study, count in session.execute(query)]

@@ -89,7 +89,7 @@ def choose(
     return chosen
 
 
-def settle(session: Session, witness: Witness) -> None:
+def update_coverage(session: Session, witness: Witness) -> None:
     """Bring the lineups' coverage in line with what this witness has answered and holds."""
     counts = not witness.preview and witness.excluded_by is None
     trials = session.execute(
@@ -130,4 +130,4 @@ def release_lapsed(session: Session, study: Study) -> None:
         witness.holding = False
         if study.design.exclusion.unfinished and witness.excluded_by is None and not witness.reinstated:
             witness.excluded_by, witness.excluded_reason = "unfinished", UNFINISHED
-        settle(session, witness)
+        update_coverage(session, witness)

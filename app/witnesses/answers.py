@@ -142,7 +142,7 @@ def store_answer(token: str, answer: NewAnswer) -> Receipt:
             stage = _by_key(connection, _LOCK_STAGES, [study.id]).get(study.id)
         else:
             study, known = joining.find_locked(session, token)
-            flow.renew(session, study, known)
+            flow.renew_reservation(session, study, known)
             session.flush()
         witness = connection.execute(_LOCK_WITNESSES, {"keys": [digest(token)]}).first()
         if witness is None:

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Path, Request, Response
 
 from app import db
 from app.web.throttle import client_address
-from app.witnesses import answers, door, flow, images, oversight
+from app.witnesses import admission, answers, flow, images, oversight
 from app.witnesses.schemas import Admission, Arrival, Background, NewAnswer, Receipt, Step
 
 router = APIRouter(tags=["witnesses"], max_body_size=64 * 1024)
@@ -30,7 +30,9 @@ def image(token: str, trial_id: Annotated[int, Path(ge=1, lt=2**31)]) -> Respons
 
 @router.post("/join/{code}")
 async def join(request: Request, code: str, body: Arrival, k: str = "") -> Admission:
-    return Admission(token=await door.admit(door.Knock(code, k, client_address(request), body)))
+    return Admission(
+        token=await admission.admit(admission.JoinRequest(code, k, client_address(request), body))
+    )
 
 
 @router.post("/witness/{token}/background", status_code=204)

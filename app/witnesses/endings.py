@@ -34,7 +34,7 @@ def end(session: Session, study: Study, witness: Witness, kind: str) -> None:
     if kind == "failed_attention":
         _exclude(witness, "Failed the attention checks")
     if not study.live:
-        allocation.settle(session, witness)
+        allocation.update_coverage(session, witness)
 
 
 def _exclude(witness: Witness, reason: str) -> None:
@@ -73,4 +73,4 @@ def judge(session: Session, study: Study, witness: Witness, *, finished: bool) -
     elif finished:
         end(session, study, witness, "completed")
     else:
-        allocation.settle(session, witness)
+        allocation.update_coverage(session, witness)

@@ -36,7 +36,7 @@ def is_lapsed(study: Study, witness: Witness) -> bool:
     )
 
 
-def renew(session: Session, study: Study, witness: Witness) -> None:
+def renew_reservation(session: Session, study: Study, witness: Witness) -> None:
     """Under the study's lock: note that the witness is here, and reserve again if need be."""
     if is_lapsed(study, witness):
         allocation.release_lapsed(session, study)
@@ -55,7 +55,7 @@ def next_step(token: str) -> Step:
             return step
     with db.write() as session:
         study, witness = joining.find_locked(session, token)
-        renew(session, study, witness)
+        renew_reservation(session, study, witness)
         if step := _step(session, study, witness, token):
             return step
         # Back after a lapse in the practice, to a study that has filled since.
@@ -164,4 +164,4 @@ def store_background(token: str, answers: list[str]) -> None:
         witness.background = {question.label: answer for question, answer in given}
         if any(answer in question.screen_out for question, answer in given):
             endings.end(session, study, witness, "screened_out")
-        renew(session, study, witness)
+        renew_reservation(session, study, witness)

@@ -98,14 +98,14 @@ def managing(user: User, study_id: str, label: str) -> Iterator[tuple[Session, S
         yield session, study, witness
 
 
-def _settle(session: Session, study: Study, witness: Witness) -> None:
+def _update_coverage(session: Session, study: Study, witness: Witness) -> None:
     if not study.live and not study.uploaded:
-        allocation.settle(session, witness)
+        allocation.update_coverage(session, witness)
 
 
 def exclude(session: Session, user: User, study: Study, witness: Witness, reason: str) -> None:
     witness.excluded_by, witness.excluded_reason = "researcher", reason
-    _settle(session, study, witness)
+    _update_coverage(session, study, witness)
     audit.record(session, user, "exclude", f"Witness {witness.label}: {reason}", study_id=study.id)
 
 
@@ -114,7 +114,7 @@ def reinstate(session: Session, user: User, study: Study, witness: Witness) -> N
         raise Conflict("This witness is not excluded.")
     witness.reinstated = witness.reinstated or witness.excluded_by != "researcher"
     witness.excluded_by = witness.excluded_reason = None
-    _settle(session, study, witness)
+    _update_coverage(session, study, witness)
     audit.record(session, user, "reinstate", f"Witness {witness.label}", study_id=study.id)
 
 
@@ -125,7 +125,7 @@ def _forget(session: Session, study: Study, witness: Witness) -> None:
     witness.ending, witness.ended_at, witness.holding = "withdrawn", now(), False
     witness.external_id = witness.resume_hash = witness.nickname = witness.background = None
     witness.excluded_by = witness.excluded_reason = None
-    _settle(session, study, witness)
+    _update_coverage(session, study, witness)
     session.execute(delete(Trial).where(Trial.witness_id == witness.id))
 
 

@@ -7,15 +7,15 @@ from fastapi import APIRouter, Form, Query, Request, Response
 from app import db
 from app.accounts.auth import Researcher
 from app.studies.access import access_of, get_study
-from app.studies.api import join_url
-from app.studies.pages import study_page
+from app.studies.links import join_url
 from app.studies.recruiters import ENDING_LABELS
+from app.studies.rendering import study_page
 from app.studies.service import lineups_of
 from app.web.responses import redirect
 from app.web.text import Title
 from app.web.urls import url
 from app.witnesses import oversight
-from app.witnesses.pages import witness_page
+from app.witnesses.rendering import witness_page
 
 router = APIRouter(prefix="/studies/{study_id}")
 _PAGE_SIZE = 100

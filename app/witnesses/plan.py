@@ -104,5 +104,5 @@ def plan_trials(session: Session, study: Study, witness: Witness) -> int:
     witness.holding = not witness.preview
     if witness.excluded_by == "unfinished":
         witness.excluded_by = witness.excluded_reason = None
-    allocation.settle(session, witness)
+    allocation.update_coverage(session, witness)
     return len(chosen)

@@ -33,5 +33,5 @@ def listed(researcher, study):
     return ok(researcher.api("GET", f"/studies/{study['id']}/witnesses"))[::-1]
 
 
-def knock(client, study, **arrival):
+def ask_to_join(client, study, **arrival):
     return client.post(f"/api/v1/join/{study['code']}", json={"consent": True, **arrival})

@@ -12,7 +12,7 @@ from app.settings import settings
 from app.studies.recruiters import Recruiter
 from app.witnesses.models import Answer, Witness
 from tests.support.lab import SimulatedWitness, ok
-from tests.support.witnesses import count, coverage, fall_silent, knock
+from tests.support.witnesses import ask_to_join, count, coverage, fall_silent
 
 PROLIFIC = {"kind": "prolific", "endings": {"completed": {"code": "C0FFEE"}, "no_consent": {"code": "NOPE"}}}
 PROLIFIC_EXIT = "https://app.prolific.com/submissions/complete?cc="
@@ -47,17 +47,17 @@ def test_a_missing_id_or_a_placeholder_is_a_set_up_error(client, researcher):
         "PROLIFIC_PID={{%PROLIFIC_PID%}}&STUDY_ID={{%STUDY_ID%}}&SESSION_ID={{%SESSION_ID%}}" in study["url"]
     )
     assert "not set up properly" in client.get(study["url"]).text
-    assert "PROLIFIC_PID" in knock(client, study).json()["detail"]
+    assert "PROLIFIC_PID" in ask_to_join(client, study).json()["detail"]
     for placeholder in ("{{%PROLIFIC_PID%}}", "%SURVEY_CODE%"):
-        assert knock(client, study, external_id=placeholder).status_code == 422
-    assert knock(client, study, external_id="p1", consent=False).json()["ending"]["code"] == "NOPE"
+        assert ask_to_join(client, study, external_id=placeholder).status_code == 422
+    assert ask_to_join(client, study, external_id="p1", consent=False).json()["ending"]["code"] == "NOPE"
     assert count(Witness) == 0
 
 
 def test_the_same_id_never_makes_a_second_witness(client, researcher):
     study = researcher.study(recruiter=SONA)
     with ThreadPoolExecutor(6) as pool:
-        assert all(pool.map(lambda _: knock(client, study, external_id="4711").is_success, range(6)))
+        assert all(pool.map(lambda _: ask_to_join(client, study, external_id="4711").is_success, range(6)))
     assert (count(Witness), coverage()) == (1, [1])
 
 
@@ -66,7 +66,8 @@ def test_a_guessed_id_cannot_take_over_a_witness_who_has_answered(client, resear
     witness = SimulatedWitness(client, study, external_id="4711", resume_key="x")
     witness.answer()
     assert (
-        knock(client, study, external_id="4711", resume_key="x").json()["ending"]["kind"] == "already_started"
+        ask_to_join(client, study, external_id="4711", resume_key="x").json()["ending"]["kind"]
+        == "already_started"
     )
     assert witness.finish()["ending"]["redirect_url"] == SONA_EXIT + "4711"
 
@@ -74,7 +75,7 @@ def test_a_guessed_id_cannot_take_over_a_witness_who_has_answered(client, resear
 def test_prolifics_session_id_lets_a_witness_return_in_another_browser(client, researcher):
     study = researcher.study(researcher.lineups(2), recruiter=PROLIFIC)
     SimulatedWitness(client, study, external_id="p1", resume_key="s1").answer()
-    assert knock(client, study, external_id="p1", resume_key="s2").status_code == 409
+    assert ask_to_join(client, study, external_id="p1", resume_key="s2").status_code == 409
     assert SimulatedWitness(client, study, external_id="p1", resume_key="s1").step()["number"] == 2
 
 
@@ -97,10 +98,10 @@ def test_dropouts_and_previews_hold_no_place(client, researcher):
     study = researcher.study(target_evaluations=1, open=False)
     preview = ok(researcher.api("POST", f"/studies/{study['id']}/preview", json={}))
     assert SimulatedWitness(client, token=preview["token"]).finish()["ending"]["kind"] == "completed"
-    assert knock(client, study).status_code == 409
+    assert ask_to_join(client, study).status_code == 409
     ok(researcher.api("POST", f"/studies/{study['id']}/open"))
     dropout = SimulatedWitness(client, study)
-    assert knock(client, study).json()["ending"]["kind"] == "full"
+    assert ask_to_join(client, study).json()["ending"]["kind"] == "full"
     fall_silent(dropout)
     SimulatedWitness(client, study).finish()
     assert coverage() == [1]
@@ -147,11 +148,11 @@ def test_guessing_codes_is_throttled_but_a_hall_at_that_address_is_not(client, r
         client.get("/join", params={"code": f" {hall['code'][:3].lower()}-{hall['code'][3:]}"}).status_code
         == 303
     )
-    guesses = [knock(client, {"code": f"AAAA{number}"}).status_code for number in range(22)]
+    guesses = [ask_to_join(client, {"code": f"AAAA{number}"}).status_code for number in range(22)]
     assert guesses == [404] * 20 + [429] * 2
-    assert knock(client, unknown_here).status_code == 429
+    assert ask_to_join(client, unknown_here).status_code == 429
     assert client.get(by_link["url"]).status_code == 200
-    assert all(knock(client, hall).is_success for _ in range(40))
+    assert all(ask_to_join(client, hall).is_success for _ in range(40))
 
 
 def test_a_witness_needs_no_cookie(client, researcher):
@@ -184,7 +185,7 @@ def test_in_a_crowd_one_refusal_costs_nobody_else_their_place(client, researcher
     study = researcher.study(live=True, names="required")
     names = ["A", "", "B", "", "C", "D"] * 4
     with ThreadPoolExecutor(12) as pool:
-        responses = list(pool.map(lambda name: knock(client, study, nickname=name), names))
+        responses = list(pool.map(lambda name: ask_to_join(client, study, nickname=name), names))
     assert [response.is_success for response in responses] == [bool(name) for name in names]
     tokens = {response.json()["token"] for response in responses if response.is_success}
     assert all(SimulatedWitness(client, token=token).step()["state"] == "trial" for token in tokens)

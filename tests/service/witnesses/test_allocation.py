@@ -12,7 +12,7 @@ from app.lineups.models import Lineup
 from app.witnesses.models import COUNTS, Answer, Trial, Witness
 from tests.support.installation import Server
 from tests.support.lab import SimulatedWitness, ok
-from tests.support.witnesses import coverage, fall_silent, knock
+from tests.support.witnesses import ask_to_join, coverage, fall_silent
 
 
 def given():
@@ -67,7 +67,7 @@ def test_200_simulated_witnesses_a_third_dropping_out_fill_the_study_evenly(rese
     patience = [rng.randrange(4) if number % 3 == 0 else 4 for number in range(200)]
 
     def take_part(answers):
-        response = knock(client, study)
+        response = ask_to_join(client, study)
         if response.status_code == 409:
             return None
         witness = SimulatedWitness(client, token=ok(response)["token"])
@@ -83,7 +83,7 @@ def test_200_simulated_witnesses_a_third_dropping_out_fill_the_study_evenly(rese
     ):
         for start in range(0, 200, 20):
             fall_silent(*filter(None, pool.map(take_part, patience[start : start + 20])))
-        assert knock(client, study).json()["ending"]["kind"] == "full"
+        assert ask_to_join(client, study).json()["ending"]["kind"] == "full"
 
     with db.read() as session:
         evaluations = Counter(

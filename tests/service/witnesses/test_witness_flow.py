@@ -1,6 +1,6 @@
 from app.witnesses.models import Answer, Trial, Witness
 from tests.support.lab import SimulatedWitness, ok
-from tests.support.witnesses import count, coverage, fall_silent, knock, listed
+from tests.support.witnesses import ask_to_join, count, coverage, fall_silent, listed
 
 AGE = {"label": "Age", "options": ["Under 18", "Adult"], "screen_out": ["Under 18"]}
 CODES = {"endings": {"completed": {"code": "DONE"}, "failed_attention": {"code": "ASLEEP"}}}
@@ -8,11 +8,11 @@ CODES = {"endings": {"completed": {"code": "DONE"}, "failed_attention": {"code":
 
 def test_refusing_consent_or_a_small_window_stores_nothing(client, researcher):
     study = researcher.study(consent="May we?", min_width=800, min_height=600)
-    assert knock(client, study, consent=None).status_code == 422
-    assert knock(client, study, consent=False).json()["ending"]["kind"] == "no_consent"
-    assert "800 by 600" in knock(client, study, viewport={"width": 360, "height": 700}).json()["detail"]
+    assert ask_to_join(client, study, consent=None).status_code == 422
+    assert ask_to_join(client, study, consent=False).json()["ending"]["kind"] == "no_consent"
+    assert "800 by 600" in ask_to_join(client, study, viewport={"width": 360, "height": 700}).json()["detail"]
     assert count(Witness) == 0
-    ok(knock(client, study, viewport={"width": 800, "height": 600}))
+    ok(ask_to_join(client, study, viewport={"width": 800, "height": 600}))
 
 
 def test_background_questions_come_first_and_screening_is_final(client, researcher):
@@ -101,7 +101,7 @@ def test_a_manual_exclusion_has_a_reason_frees_its_place_and_can_be_undone(clien
 
 def test_withdrawal_and_erasure_leave_no_answer_or_id_and_are_logged(client, researcher):
     study = researcher.study(researcher.lineups(2), names="required")
-    assert knock(client, study).json()["field"] == "nickname"
+    assert ask_to_join(client, study).json()["field"] == "nickname"
     withdrawn, erased = (SimulatedWitness(client, study, external_id=name, nickname=name) for name in "AB")
     withdrawn.answer(), erased.finish()
     ok(client.post(f"{withdrawn.url}/withdraw"))
@@ -116,7 +116,7 @@ def test_withdrawal_and_erasure_leave_no_answer_or_id_and_are_logged(client, res
     }
     assert withdrawn.step()["ending"]["kind"] == "withdrawn"
     assert client.get(f"{erased.url}/trial").status_code == 404
-    assert knock(client, study, external_id="B", nickname="B").status_code == 409
+    assert ask_to_join(client, study, external_id="B", nickname="B").status_code == 409
     log = researcher.get(f"/studies/{study['id']}/team").text
     assert "<td>Withdraw<" in log
     assert "<td>Erase<" in log
@@ -134,7 +134,7 @@ def test_a_resume_link_replaces_the_lost_token(client, researcher):
 
 
 def test_students_wait_in_the_lobby_of_a_class_that_a_script_has_yet_to_open(client, researcher):
-    assert knock(client, researcher.study([], live=True, open=False)).status_code == 409
+    assert ask_to_join(client, researcher.study([], live=True, open=False)).status_code == 409
     study = researcher.study(live=True, open=False)
     student = SimulatedWitness(client, study)
     assert student.step() == {"state": "waiting"}

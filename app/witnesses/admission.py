@@ -16,20 +16,20 @@ from lineuplab.errors import InputError
 
 
 @dataclass(frozen=True)
-class Knock:
+class JoinRequest:
     code: str
     link_key: str
     address: str
     arrival: Arrival
 
 
-async def admit(knock: Knock) -> str:
+async def admit(request: JoinRequest) -> str:
     """The witness's token, once they are on disk."""
-    outcome = await _batcher.submit(knock)
+    outcome = await _batcher.submit(request)
     if isinstance(outcome, InputError):
         raise outcome
     if isinstance(outcome, Study):
-        return await run_in_threadpool(_admit_alone, outcome.id, knock.arrival)
+        return await run_in_threadpool(_admit_alone, outcome.id, request.arrival)
     return outcome
 
 
@@ -41,15 +41,17 @@ def _admit_alone(study_id: str, arrival: Arrival) -> str:
         return joining.join(session, study, arrival)
 
 
-def _admit_together(knocks: list[Knock]) -> list[str | InputError | Study]:
+def _admit_together(requests: list[JoinRequest]) -> list[str | InputError | Study]:
     """For each: a token, a refusal, or the study to join alone, since allocation may have to be undone."""
     with db.read() as session:
-        studies = {code: codes.find_study(session, code) for code in {knock.code for knock in knocks}}
+        studies = {code: codes.find_study(session, code) for code in {request.code for request in requests}}
     outcomes: dict[int, str | InputError | Study] = {}
     students = defaultdict(list)
-    for place, knock in enumerate(knocks):
+    for place, request in enumerate(requests):
         try:
-            study = codes.unless_guessing(studies[knock.code], knock.code, knock.address, knock.link_key)
+            study = codes.unless_guessing(
+                studies[request.code], request.code, request.address, request.link_key
+            )
         except InputError as refusal:
             outcomes[place] = refusal
             continue
@@ -64,10 +66,10 @@ def _admit_together(knocks: list[Knock]) -> list[str | InputError | Study]:
             for place in places:
                 try:
                     # A class refuses before it writes, so one refusal undoes nothing.
-                    outcomes[place] = joining.join(session, held, knocks[place].arrival)
+                    outcomes[place] = joining.join(session, held, requests[place].arrival)
                 except InputError as refusal:
                     outcomes[place] = refusal
-    return [outcomes[place] for place in range(len(knocks))]
+    return [outcomes[place] for place in range(len(requests))]
 
 
 _batcher = Batcher(_admit_together, most=50)
