@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from lineuplab.plots.colours import GROUPS
+from lineuplab.drawing.colours import GROUPS
 
 RATING_POINTS = 11
 MAX_GROUPS = 30

@@ -6,12 +6,12 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from lineuplab.drawing.colours import ACCENT, FILL, GROUPS, GUIDE, INK, PALE
 from lineuplab.forward.analysis import Analysis
 from lineuplab.forward.boxcox import FAN_BAND, BoxCoxTest
 from lineuplab.forward.envelopes import Envelopes, approximate_envelopes
 from lineuplab.forward.groups import RandomStarts
 from lineuplab.forward.search import telling_units, thin
-from lineuplab.plots.colours import ACCENT, FILL, GROUPS, GUIDE, INK, PALE
 
 
 def _axes(label: str) -> tuple[Figure, Axes]:

@@ -9,6 +9,8 @@ import numpy as np
 
 from lineuplab.aliases import Floats, Integers, Mask
 from lineuplab.forward.valleys import lower_wall
+from lineuplab.precision.detection import find_grid
+from lineuplab.precision.grids import ListedGrid
 
 # A mean of three ratings from 0 to 10 has this many values.
 _LONGEST_RATING = 31
@@ -62,10 +64,6 @@ class Intervals:
 
 
 def _column_intervals(column: Floats) -> tuple[Floats, bool]:
-    # The nulls import the plots, two of which run this search.
-    from lineuplab.nulls.grids import ListedGrid
-    from lineuplab.nulls.precision import find_grid
-
     levels, index, counts = np.unique(column, return_inverse=True, return_counts=True)
     if len(levels) == len(column):
         return np.array([column, column]), False

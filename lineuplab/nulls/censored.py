@@ -7,7 +7,7 @@ import numpy as np
 
 from lineuplab.aliases import Floats
 from lineuplab.nulls.formula.design import Design
-from lineuplab.nulls.grids import Grid
+from lineuplab.precision.grids import Grid
 
 ITERATIONS = 200
 

@@ -15,8 +15,8 @@ from lineuplab.nulls.base import FitError, Null, Reference, Rounding, one_by_one
 from lineuplab.nulls.cleaning import LARGEST, complete_numbers, first_row, require_counts, with_columns
 from lineuplab.nulls.conditioning import whitened
 from lineuplab.nulls.families import FAMILIES
-from lineuplab.nulls.grids import Grid
-from lineuplab.nulls.precision import find_grid
+from lineuplab.precision.detection import find_grid
+from lineuplab.precision.grids import Grid
 from lineuplab.wording import listed
 
 if TYPE_CHECKING:

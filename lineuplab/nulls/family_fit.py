@@ -8,7 +8,7 @@ from scipy import optimize, special, stats
 from lineuplab.aliases import Floats
 from lineuplab.errors import InputError
 from lineuplab.nulls.families import FAMILIES, Family
-from lineuplab.nulls.grids import Grid
+from lineuplab.precision.grids import Grid
 
 # Rounding to a fifth of a standard deviation adds 0.3% to the variance.
 COARSE_STEP = 0.2

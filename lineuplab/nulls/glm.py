@@ -1,4 +1,8 @@
-"""Generalised linear models by iteratively reweighted least squares, light enough to refit every decoy."""
+"""Generalised linear models by iteratively reweighted least squares, light enough to refit every decoy.
+
+statsmodels is several times slower (benchmarks/refits.py), which makes a large table's lineup wait many
+seconds, and it does not halve a step that goes wrong, so it gives up on more small samples.
+"""
 
 from __future__ import annotations
 

@@ -9,7 +9,7 @@ import numpy as np
 from lineuplab.aliases import Floats
 from lineuplab.errors import InputError
 from lineuplab.nulls.cleaning import complete_rows, with_columns
-from lineuplab.nulls.precision import find_grid
+from lineuplab.precision.detection import find_grid
 from lineuplab.wording import listed, plural
 
 if TYPE_CHECKING:

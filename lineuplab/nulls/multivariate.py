@@ -16,8 +16,8 @@ from lineuplab.nulls.base import Null, Reference, Rounding, one_by_one
 from lineuplab.nulls.censored import censored_fit, drawn_within, one_mean
 from lineuplab.nulls.cleaning import complete_numbers, with_columns
 from lineuplab.nulls.conditioning import Moments, whitened
-from lineuplab.nulls.grids import Grid
-from lineuplab.nulls.precision import find_grid
+from lineuplab.precision.detection import find_grid
+from lineuplab.precision.grids import Grid
 from lineuplab.wording import listed
 
 if TYPE_CHECKING:

@@ -14,12 +14,12 @@ from lineuplab.kinds import NUMBER, Role, choice, column, option
 from lineuplab.nulls.base import MODEL_COLUMNS, Null, Reference, Rounding, shows_residuals
 from lineuplab.nulls.cleaning import complete_rows, numbers, require_rows, with_columns
 from lineuplab.nulls.double_use import evened_residuals, require_fair_plot
-from lineuplab.nulls.grids import Grid
 from lineuplab.nulls.matching import is_coarser
 from lineuplab.nulls.own import Supply
-from lineuplab.nulls.precision import find_grid
 from lineuplab.nulls.quantile import residuals_by_rank
 from lineuplab.nulls.regression import Diagnostics
+from lineuplab.precision.detection import find_grid
+from lineuplab.precision.grids import Grid
 from lineuplab.wording import listed
 
 if TYPE_CHECKING:

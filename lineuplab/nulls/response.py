@@ -11,8 +11,8 @@ from lineuplab.nulls.censored import censored_fit
 from lineuplab.nulls.cleaning import numbers, require_variation, with_columns
 from lineuplab.nulls.formula.expressions import compute, evaluate, solver
 from lineuplab.nulls.formula.syntax import Call, Node, refuse, written
-from lineuplab.nulls.grids import Grid
-from lineuplab.nulls.precision import find_grid
+from lineuplab.precision.detection import find_grid
+from lineuplab.precision.grids import Grid
 
 if TYPE_CHECKING:
     from collections.abc import Collection

@@ -9,17 +9,17 @@ import numpy as np
 from pydantic import ConfigDict
 
 from lineuplab.aliases import Floats, Integers
+from lineuplab.drawing.axis import Axis
+from lineuplab.drawing.colours import FILL, INK, WASH
+from lineuplab.drawing.layers import Area, Rule
+from lineuplab.drawing.panels import Panels
 from lineuplab.errors import InputError
 from lineuplab.kinds import option
-from lineuplab.plots.axis import Axis
 from lineuplab.plots.base import Layout, Plot
-from lineuplab.plots.colours import FILL, INK, WASH
 from lineuplab.plots.fields import NumberOrResiduals
-from lineuplab.plots.layers import Area, Rule
 from lineuplab.plots.measure import (
     read_or_residuals,
 )
-from lineuplab.plots.panels import Panels
 
 if TYPE_CHECKING:
     import pandas as pd

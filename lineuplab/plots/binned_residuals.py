@@ -10,16 +10,16 @@ import numpy as np
 from pydantic import ConfigDict
 
 from lineuplab.aliases import Floats, Integers
+from lineuplab.drawing.axis import Axis
+from lineuplab.drawing.colours import ACCENT, INK, PALE
+from lineuplab.drawing.layers import Area, Layer, Points, Rule
+from lineuplab.drawing.panels import Panels
 from lineuplab.errors import InputError
 from lineuplab.kinds import Question, column, option
-from lineuplab.plots.axis import Axis
 from lineuplab.plots.base import Plot
-from lineuplab.plots.colours import ACCENT, INK, PALE
 from lineuplab.plots.fields import LogX
 from lineuplab.plots.groups import read_groups
-from lineuplab.plots.layers import Area, Layer, Points, Rule
 from lineuplab.plots.measure import Measure, is_measure, read_measure, read_model, series_of
-from lineuplab.plots.panels import Panels
 from lineuplab.plots.residuals import read_fitted
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from lineuplab.aliases import Floats, Integers
-from lineuplab.plots.axis import MARGIN_HALF_WIDTH, Axis
+from lineuplab.drawing.axis import MARGIN_HALF_WIDTH, Axis
 
 MAX_GRID_POINTS = 2000
 # With more possible values than this, a bin holds so many that one more or less does not show.

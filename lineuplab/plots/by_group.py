@@ -10,18 +10,18 @@ import numpy as np
 from pydantic import ConfigDict
 
 from lineuplab.aliases import Floats
+from lineuplab.drawing.colours import ACCENT, FILL, INK, PALE
+from lineuplab.drawing.layers import THICK, Area, Layer, Line, Points, point_style
+from lineuplab.drawing.panels import Panels
 from lineuplab.kinds import GROUPING, Question, Role, choice, column
 from lineuplab.plots.base import Layout, Plot
 from lineuplab.plots.cloud import cloud, placed
-from lineuplab.plots.colours import ACCENT, FILL, INK, PALE
 from lineuplab.plots.fields import Colour, LogY, Marks, NumberOrResiduals, Smoothness
 from lineuplab.plots.groups import Groups, read_colours, read_groups
-from lineuplab.plots.layers import THICK, Area, Layer, Line, Points, point_style
 from lineuplab.plots.measure import (
     Measure,
     read_or_residuals,
 )
-from lineuplab.plots.panels import Panels
 from lineuplab.plots.smoothing import kernel_density, shared_bandwidth, sorted_quantiles
 
 if TYPE_CHECKING:

@@ -9,14 +9,14 @@ import numpy as np
 from pydantic import ConfigDict, model_validator
 
 from lineuplab.aliases import Floats
+from lineuplab.drawing.axis import Axis
+from lineuplab.drawing.colours import FILL
+from lineuplab.drawing.layers import Area, Layer, Rule
+from lineuplab.drawing.panels import Panels
 from lineuplab.kinds import GROUPING, Question, Role, choice, column
-from lineuplab.plots.axis import Axis
 from lineuplab.plots.base import Plot
-from lineuplab.plots.colours import FILL
 from lineuplab.plots.fields import Colour
 from lineuplab.plots.groups import Groups, read_colours, read_groups
-from lineuplab.plots.layers import Area, Layer, Rule
-from lineuplab.plots.panels import Panels
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -7,14 +7,14 @@ from functools import lru_cache
 import numpy as np
 
 from lineuplab.aliases import Floats, Integers
-from lineuplab.plots.axis import MARGIN_HALF_WIDTH, Axis
+from lineuplab.drawing.axis import MARGIN_HALF_WIDTH, Axis
+from lineuplab.drawing.colours import ACCENT, WHITE
+from lineuplab.drawing.layers import THICK, Area, Layer, Line, Points, point_style
+from lineuplab.drawing.panels import Panels
 from lineuplab.plots.binning import AxisCells
-from lineuplab.plots.colours import ACCENT, WHITE
 from lineuplab.plots.fields import Marks, Trend
 from lineuplab.plots.groups import Groups, one_group
-from lineuplab.plots.layers import THICK, Area, Layer, Line, Points, point_style
 from lineuplab.plots.measure import Measure
-from lineuplab.plots.panels import Panels
 from lineuplab.plots.shading import shaded_cells
 from lineuplab.plots.smoothing import smooth_curve, straight_line
 

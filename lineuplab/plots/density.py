@@ -10,8 +10,10 @@ import numpy as np
 from pydantic import ConfigDict
 
 from lineuplab.aliases import Floats, Integers
+from lineuplab.drawing.axis import Axis
+from lineuplab.drawing.layers import THICK, Area, Layer, Line, Rule
+from lineuplab.drawing.panels import Panels
 from lineuplab.kinds import Question
-from lineuplab.plots.axis import Axis
 from lineuplab.plots.base import Plot
 from lineuplab.plots.fields import (
     Colour,
@@ -20,11 +22,9 @@ from lineuplab.plots.fields import (
     Smoothness,
 )
 from lineuplab.plots.groups import Groups, read_colours
-from lineuplab.plots.layers import THICK, Area, Layer, Line, Rule
 from lineuplab.plots.measure import (
     read_or_residuals,
 )
-from lineuplab.plots.panels import Panels
 from lineuplab.plots.smoothing import kernel_density, shared_bandwidth
 
 if TYPE_CHECKING:

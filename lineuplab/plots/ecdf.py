@@ -9,16 +9,16 @@ import numpy as np
 from pydantic import ConfigDict
 
 from lineuplab.aliases import Floats
+from lineuplab.drawing.axis import Axis
+from lineuplab.drawing.colours import ACCENT
+from lineuplab.drawing.layers import MEDIUM, THICK, Area, Layer, Line
+from lineuplab.drawing.panels import Panels
 from lineuplab.kinds import Question
-from lineuplab.plots.axis import Axis
 from lineuplab.plots.base import Plot
-from lineuplab.plots.colours import ACCENT
 from lineuplab.plots.density import missing_shares
 from lineuplab.plots.fields import Colour, LogX, NumberOrResiduals
 from lineuplab.plots.groups import read_colours
-from lineuplab.plots.layers import MEDIUM, THICK, Area, Layer, Line
 from lineuplab.plots.measure import read_or_residuals
-from lineuplab.plots.panels import Panels
 
 if TYPE_CHECKING:
     import pandas as pd

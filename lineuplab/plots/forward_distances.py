@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 from pydantic import ConfigDict
 
+from lineuplab.drawing.axis import Axis
+from lineuplab.drawing.layers import THIN, Line
+from lineuplab.drawing.panels import Panels
 from lineuplab.forward.search import telling_units, thin
 from lineuplab.kinds import Question
-from lineuplab.plots.axis import Axis
 from lineuplab.plots.forward_dmin import SUBSET_SIZE, ForwardPlot, Scaled
-from lineuplab.plots.layers import THIN, Line
-from lineuplab.plots.panels import Panels
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -9,15 +9,15 @@ import numpy as np
 from pydantic import ConfigDict, Field
 
 from lineuplab.aliases import Integers
+from lineuplab.drawing.axis import Axis
+from lineuplab.drawing.colours import PALE
+from lineuplab.drawing.layers import Area, Line
+from lineuplab.drawing.panels import Panels
 from lineuplab.forward.envelopes import band
 from lineuplab.forward.sample import MAX_COLUMNS, take_sample
 from lineuplab.forward.search import Search, run_search
 from lineuplab.kinds import NUMBER, Question, Role, column, option
-from lineuplab.plots.axis import Axis
 from lineuplab.plots.base import Plot
-from lineuplab.plots.colours import PALE
-from lineuplab.plots.layers import Area, Line
-from lineuplab.plots.panels import Panels
 
 if TYPE_CHECKING:
     import pandas as pd

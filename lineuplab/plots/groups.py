@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from lineuplab.aliases import Floats, Integers
+from lineuplab.drawing.axis import Axis
+from lineuplab.drawing.colours import GROUPS, INK, MISSING
+from lineuplab.drawing.scene import Legend
 from lineuplab.errors import InputError
 from lineuplab.natural_order import natural_order
-from lineuplab.plots.axis import Axis
-from lineuplab.plots.colours import GROUPS, INK, MISSING
 from lineuplab.plots.measure import Measure, series_of
-from lineuplab.plots.panels import Legend
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -10,23 +10,23 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import numpy as np
 from pydantic import ConfigDict
 
-from lineuplab.kinds import Question, option
-from lineuplab.plots.axis import Axis
-from lineuplab.plots.base import Plot
-from lineuplab.plots.binning import bin_of, shared_edges
-from lineuplab.plots.colours import FILL
-from lineuplab.plots.fields import Colour, LogX, NumberOrResiduals
-from lineuplab.plots.groups import read_colours
-from lineuplab.plots.layers import (
+from lineuplab.drawing.axis import Axis
+from lineuplab.drawing.colours import FILL
+from lineuplab.drawing.layers import (
     Area,
     Layer,
     Rule,
 )
+from lineuplab.drawing.panels import Panels
+from lineuplab.kinds import Question, option
+from lineuplab.plots.base import Plot
+from lineuplab.plots.binning import bin_of, shared_edges
+from lineuplab.plots.fields import Colour, LogX, NumberOrResiduals
+from lineuplab.plots.groups import read_colours
 from lineuplab.plots.measure import (
     Measure,
     read_or_residuals,
 )
-from lineuplab.plots.panels import Panels
 from lineuplab.plots.smoothing import sorted_quantiles
 
 if TYPE_CHECKING:

@@ -8,22 +8,22 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import numpy as np
 from pydantic import ConfigDict
 
-from lineuplab.kinds import Question, option
-from lineuplab.plots.base import Plot
-from lineuplab.plots.cloud import cloud
-from lineuplab.plots.colours import GUIDE
-from lineuplab.plots.fields import Colour, LogX, Marks, Trend
-from lineuplab.plots.groups import read_colours
-from lineuplab.plots.layers import (
+from lineuplab.drawing.colours import GUIDE
+from lineuplab.drawing.layers import (
     THIN,
     Layer,
     Line,
     Rule,
 )
+from lineuplab.drawing.panels import Panels
+from lineuplab.kinds import Question, option
+from lineuplab.plots.base import Plot
+from lineuplab.plots.cloud import cloud
+from lineuplab.plots.fields import Colour, LogX, Marks, Trend
+from lineuplab.plots.groups import read_colours
 from lineuplab.plots.measure import (
     read_model,
 )
-from lineuplab.plots.panels import Panels
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from lineuplab.aliases import Floats
+from lineuplab.drawing.axis import Axis, Scale
 from lineuplab.errors import InputError
-from lineuplab.plots.axis import Axis, Scale
 
 if TYPE_CHECKING:
     import pandas as pd

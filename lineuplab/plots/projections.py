@@ -9,6 +9,7 @@ import numpy as np
 from pydantic import ConfigDict, Field, model_validator
 
 from lineuplab.aliases import Floats, Integers
+from lineuplab.drawing.panels import Panels
 from lineuplab.errors import InputError
 from lineuplab.kinds import GROUPING, NUMBER, Question, Role, column, option
 from lineuplab.plots.base import Plot
@@ -19,7 +20,6 @@ from lineuplab.plots.measure import (
     Measure,
     read_measure,
 )
-from lineuplab.plots.panels import Panels
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -10,18 +10,18 @@ import numpy as np
 from pydantic import ConfigDict, model_validator
 
 from lineuplab.aliases import Floats, Integers
+from lineuplab.drawing.axis import Axis
+from lineuplab.drawing.colours import ACCENT
+from lineuplab.drawing.layers import MEDIUM, Line, Points, point_style
+from lineuplab.drawing.panels import Panels
 from lineuplab.errors import InputError
 from lineuplab.kinds import Question, choice, option
-from lineuplab.plots.axis import Axis
 from lineuplab.plots.base import Plot
-from lineuplab.plots.colours import ACCENT
 from lineuplab.plots.fields import NumberOrResiduals, Standardised
-from lineuplab.plots.layers import MEDIUM, Line, Points, point_style
 from lineuplab.plots.measure import (
     read_model,
     read_or_residuals,
 )
-from lineuplab.plots.panels import Panels
 from lineuplab.plots.smoothing import sorted_quantiles
 
 if TYPE_CHECKING:

@@ -8,15 +8,16 @@ from typing import TYPE_CHECKING, Annotated, Literal, Self
 import numpy as np
 from pydantic import ConfigDict, model_validator
 
+from lineuplab.drawing.layers import (
+    Rule,
+)
+from lineuplab.drawing.panels import Panels
 from lineuplab.errors import InputError
 from lineuplab.kinds import Question, choice, column
 from lineuplab.plots.base import Plot
 from lineuplab.plots.cloud import cloud
 from lineuplab.plots.fields import Colour, LogX, Marks, Standardised, Trend
 from lineuplab.plots.groups import read_colours, read_groups
-from lineuplab.plots.layers import (
-    Rule,
-)
 from lineuplab.plots.measure import (
     Measure,
     is_measure,
@@ -24,7 +25,6 @@ from lineuplab.plots.measure import (
     read_model,
     series_of,
 )
-from lineuplab.plots.panels import Panels
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -11,15 +11,15 @@ import numpy as np
 from pydantic import ConfigDict
 
 from lineuplab.aliases import Floats, Integers
+from lineuplab.drawing.axis import Axis
+from lineuplab.drawing.colours import ACCENT, FILL, INK, PALE
+from lineuplab.drawing.layers import MEDIUM, THICK, Area, Layer, Line, Rule
+from lineuplab.drawing.panels import Panels
 from lineuplab.errors import InputError
 from lineuplab.kinds import NUMBER, Question, Role, choice, column
-from lineuplab.plots.axis import Axis
 from lineuplab.plots.base import Plot
 from lineuplab.plots.binning import recording_lattice
-from lineuplab.plots.colours import ACCENT, FILL, INK, PALE
-from lineuplab.plots.layers import MEDIUM, THICK, Area, Layer, Line, Rule
 from lineuplab.plots.measure import Measure, read_measure
-from lineuplab.plots.panels import Panels
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 from pydantic import ConfigDict
 
+from lineuplab.drawing.panels import Panels
 from lineuplab.plots.base import Plot
 from lineuplab.plots.cloud import cloud
 from lineuplab.plots.fields import (
@@ -21,7 +22,6 @@ from lineuplab.plots.measure import (
     Measure,
     read_model,
 )
-from lineuplab.plots.panels import Panels
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import ConfigDict
 
+from lineuplab.drawing.panels import Panels
 from lineuplab.kinds import NUMBER_OR_DATE, Question, Role, column, option
 from lineuplab.plots.base import Layout, Plot
 from lineuplab.plots.binning import recording_step
@@ -17,7 +18,6 @@ from lineuplab.plots.measure import (
     Measure,
     read_measure,
 )
-from lineuplab.plots.panels import Panels
 
 if TYPE_CHECKING:
     import pandas as pd

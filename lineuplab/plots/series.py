@@ -10,20 +10,20 @@ from numpy.typing import NDArray
 from pydantic import ConfigDict
 
 from lineuplab.aliases import Floats, Integers
+from lineuplab.drawing.axis import Axis
+from lineuplab.drawing.layers import Line, Points, Rule, point_style
+from lineuplab.drawing.panels import Panels
 from lineuplab.kinds import ANY_TYPE, NUMBER_OR_DATE, Question, Role, column
-from lineuplab.plots.axis import Axis
 from lineuplab.plots.base import Layout, Plot
 from lineuplab.plots.binning import AxisCells
 from lineuplab.plots.cloud import MAX_POINTS, placed, trend_lines
 from lineuplab.plots.fields import Colour, LogY, NumberOrResiduals, Trend
 from lineuplab.plots.groups import Groups, read_colours, read_groups
-from lineuplab.plots.layers import Line, Points, Rule, point_style
 from lineuplab.plots.measure import (
     Measure,
     read_measure,
     read_or_residuals,
 )
-from lineuplab.plots.panels import Panels
 from lineuplab.plots.shading import shaded_cells
 
 if TYPE_CHECKING:

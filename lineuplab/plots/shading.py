@@ -5,11 +5,11 @@ from collections.abc import Iterable
 import numpy as np
 
 from lineuplab.aliases import Floats, Integers
+from lineuplab.drawing.colours import rgb
+from lineuplab.drawing.layers import Cells, Layer
+from lineuplab.drawing.scene import Legend
 from lineuplab.plots.binning import AxisCells
-from lineuplab.plots.colours import rgb
 from lineuplab.plots.groups import Groups
-from lineuplab.plots.layers import Cells, Layer
-from lineuplab.plots.panels import Legend
 
 LONE_POINT_SHADE = 0.22
 

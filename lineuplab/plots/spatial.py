@@ -11,14 +11,16 @@ import numpy as np
 from pydantic import ConfigDict
 
 from lineuplab.aliases import Integers
+from lineuplab.drawing.axis import Axis
+from lineuplab.drawing.colours import MISSING, rgb
+from lineuplab.drawing.layers import Cells, Layer, Points
+from lineuplab.drawing.panels import Panels
+from lineuplab.drawing.scene import Legend
 from lineuplab.kinds import NUMBER, choice, column, option
-from lineuplab.plots.axis import Axis
 from lineuplab.plots.base import Layout, Plot
 from lineuplab.plots.binning import AxisCells, bin_of, recording_step
 from lineuplab.plots.cloud import drawing_order, placed
-from lineuplab.plots.colours import MISSING, rgb
 from lineuplab.plots.groups import read_colours
-from lineuplab.plots.layers import Cells, Layer, Points
 from lineuplab.plots.measure import (
     Measure,
     is_measure,
@@ -26,7 +28,6 @@ from lineuplab.plots.measure import (
     read_or_residuals,
     series_of,
 )
-from lineuplab.plots.panels import Legend, Panels
 from lineuplab.plots.smoothing import sorted_quantiles
 
 if TYPE_CHECKING:
@@ -35,8 +36,8 @@ if TYPE_CHECKING:
 
 from dataclasses import dataclass
 
+from lineuplab.drawing.colours import DIVERGING, SEQUENTIAL, ramp
 from lineuplab.kinds import Question, Role
-from lineuplab.plots.colours import DIVERGING, SEQUENTIAL, ramp
 
 SHADES = 33
 MAX_DISCS = 3000

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from lineuplab.nulls.grids import Grid, TransformedGrid
-from lineuplab.nulls.precision import find_grid
+from lineuplab.precision.detection import find_grid
+from lineuplab.precision.grids import Grid, TransformedGrid
 
 RAW = np.random.default_rng(2).lognormal(3, 0.5, (2, 300))
 

@@ -10,9 +10,9 @@ import pandas as pd
 import pytest
 
 from lineuplab import plots
-from lineuplab.plots.colours import GROUPS, rgb
-from lineuplab.plots.layers import Points
-from lineuplab.plots.ticks import ticks
+from lineuplab.drawing.colours import GROUPS, rgb
+from lineuplab.drawing.layers import Points
+from lineuplab.drawing.ticks import ticks
 
 SIDE = 96
 MEASUREMENTS = ["x", "m² $", "positive"]

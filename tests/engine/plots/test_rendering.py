@@ -7,12 +7,12 @@ import pytest
 from PIL import Image
 
 from lineuplab import plots
-from lineuplab.plots import painter
-from lineuplab.plots.axis import Axis
-from lineuplab.plots.colours import ACCENT, GROUPS, INK
-from lineuplab.plots.layers import Area, Cells, Line, Points, Rule
-from lineuplab.plots.panels import Panels
-from lineuplab.plots.ticks import ticks
+from lineuplab.drawing import painter
+from lineuplab.drawing.axis import Axis
+from lineuplab.drawing.colours import ACCENT, GROUPS, INK
+from lineuplab.drawing.layers import Area, Cells, Line, Points, Rule
+from lineuplab.drawing.panels import Panels
+from lineuplab.drawing.ticks import ticks
 
 UNIT = Axis(0, 1, padding=0)
 

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from scipy import linalg, stats
 
 from lineuplab import Bootstrap, lineup, plots
-from lineuplab.plots.layers import Area, Cells, Line, Points
+from lineuplab.drawing.layers import Area, Cells, Line, Points
 
 
 def layers(plot, frame, kind):

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lineuplab.aliases import Floats
-from lineuplab.plots.colours import rgb
-from lineuplab.plots.layers import Points
+from lineuplab.drawing.colours import rgb
+from lineuplab.drawing.layers import Points
 
 
 def stipple(

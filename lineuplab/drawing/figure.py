@@ -13,11 +13,11 @@ from matplotlib.transforms import Bbox
 from numpy.typing import NDArray
 from PIL import Image
 
-from lineuplab.plots.axis import Axis
-from lineuplab.plots.colours import FILL, INK, WHITE
-from lineuplab.plots.painter import Painter
-from lineuplab.plots.panels import Legend, Panels
-from lineuplab.plots.ticks import ticks
+from lineuplab.drawing.axis import Axis
+from lineuplab.drawing.colours import FILL, INK, WHITE
+from lineuplab.drawing.painter import Painter
+from lineuplab.drawing.scene import Legend, Scene
+from lineuplab.drawing.ticks import ticks
 
 # Matplotlib's own font, then the systems' usual ones for other scripts, then its boxes that name the script.
 FONTS = [
@@ -38,20 +38,20 @@ PLAIN: dict[str, Any] = {
 }
 
 
-def explained_png(panels: Panels, panel: int) -> bytes:
-    canvas, axes = _empty_axes(panels, (7.2, 5.4), 180, small=False)
+def explained_png(scene: Scene, panel: int) -> bytes:
+    canvas, axes = _empty_axes(scene, (7.2, 5.4), 180, small=False)
     box = axes.get_window_extent()
-    painter = Painter(canvas.get_renderer(), box, panels.x, panels.y, unit=0.62 * box.height)  # type: ignore[no-untyped-call]
-    painter.paint(panels.layers_of(panel))
+    painter = Painter(canvas.get_renderer(), box, scene.x, scene.y, unit=0.62 * box.height)  # type: ignore[no-untyped-call]
+    painter.paint(scene.layers_of(panel))
     buffer = io.BytesIO()
     Image.fromarray(_pixels(canvas)).convert("RGB").save(buffer, "PNG", compress_level=3)
     return buffer.getvalue()
 
 
-def tile_axes(panels: Panels, side: int) -> tuple[NDArray[np.uint8], Bbox]:
+def tile_axes(scene: Scene, side: int) -> tuple[NDArray[np.uint8], Bbox]:
     """The background that every tile shares, and the box in it that is left for the marks."""
     # A power of two, so that inches times dots per inch comes to exactly `side`.
-    canvas, axes = _empty_axes(panels, (2, 2), side / 2, small=True)
+    canvas, axes = _empty_axes(scene, (2, 2), side / 2, small=True)
     return _pixels(canvas), axes.get_window_extent().frozen()
 
 
@@ -60,13 +60,13 @@ def _pixels(canvas: FigureCanvasAgg) -> NDArray[np.uint8]:
 
 
 def _empty_axes(
-    panels: Panels, inches: tuple[float, float], dpi: float, *, small: bool
+    scene: Scene, inches: tuple[float, float], dpi: float, *, small: bool
 ) -> tuple[FigureCanvasAgg, Axes]:
     figure = Figure(inches, dpi, facecolor=WHITE)
     pad = 0.05 if small else 0.16
     figure.set_layout_engine("constrained", w_pad=pad, h_pad=pad)
     canvas = FigureCanvasAgg(figure)
-    axes = figure.add_subplot(facecolor=WHITE, xlim=(0, 1), ylim=(0, 1), box_aspect=panels.square or None)
+    axes = figure.add_subplot(facecolor=WHITE, xlim=(0, 1), ylim=(0, 1), box_aspect=scene.square or None)
     size = 7.5 if small else 13
     axes.grid(False)
     axes.minorticks_off()
@@ -78,14 +78,14 @@ def _empty_axes(
     )
     axes.tick_params(top=False, right=False)
 
-    for axis, drawn, upright in (panels.x, axes.xaxis, False), (panels.y, axes.yaxis, True):
+    for axis, drawn, upright in (scene.x, axes.xaxis, False), (scene.y, axes.yaxis, True):
         positions, texts, turn = _tick_text(axis, small=small, upright=upright)
         drawn.set_ticks(positions, texts, color=FILL, size=size, **PLAIN, **turn)
         label = _shorten(axis.label, 22 if small else 56)
         drawn.set_label_text(label, color=INK, size=size * 1.1, **PLAIN)
         drawn.labelpad = size / 4 if small else size * 0.8
-    if panels.legend:
-        _legend(figure, panels.legend, size, small=small)
+    if scene.legend:
+        _legend(figure, scene.legend, size, small=small)
     canvas.draw()  # type: ignore[no-untyped-call]
     return canvas, axes
 

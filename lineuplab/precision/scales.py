@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lineuplab.aliases import Floats
-from lineuplab.nulls.grids import ConvertedGrid, Grid, ListedGrid
+from lineuplab.precision.grids import ConvertedGrid, Grid, ListedGrid
 
 Counts = NDArray[np.intp]
 

@@ -6,8 +6,8 @@ from itertools import product
 import numpy as np
 
 from lineuplab.aliases import Floats
-from lineuplab.nulls.grids import ConvertedGrid, Grid, Transform, TransformedGrid, last_digit
-from lineuplab.nulls.scales import converted_grid, listed_grid, with_bounds
+from lineuplab.precision.grids import ConvertedGrid, Grid, Transform, TransformedGrid, last_digit
+from lineuplab.precision.scales import converted_grid, listed_grid, with_bounds
 
 MAX_DIGITS = 10
 

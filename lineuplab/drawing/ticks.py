@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib import dates
 from matplotlib.ticker import MaxNLocator
 
-from lineuplab.plots.axis import Axis
+from lineuplab.drawing.axis import Axis
 
 EPOCH = dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
 

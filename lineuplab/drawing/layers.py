@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from lineuplab.aliases import Floats, Integers
-from lineuplab.plots.colours import FILL, GUIDE, INK
+from lineuplab.drawing.colours import FILL, GUIDE, INK
 
 THIN = 0.005
 MEDIUM = 0.008

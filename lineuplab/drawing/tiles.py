@@ -9,30 +9,30 @@ from matplotlib.transforms import Bbox
 from PIL import Image
 
 from lineuplab.aliases import Progress
-from lineuplab.plots.colours import INK, WHITE, rgb
-from lineuplab.plots.layers import inks
-from lineuplab.plots.painter import Painter
-from lineuplab.plots.panels import Panels
+from lineuplab.drawing.colours import INK, WHITE, rgb
+from lineuplab.drawing.layers import inks
+from lineuplab.drawing.painter import Painter
+from lineuplab.drawing.scene import Scene
 
 # For so many inks, white included, the finest steps of mixing that fit a palette.
 MIXING_STEPS = {2: 63, 3: 20, 4: 9}
 GREYS = np.linspace(255, 0, 64).round().astype(np.uint8).repeat(3).tobytes()
 
 
-def draw_tiles(panels: Panels, side: int, context: bool, progress: Progress | None) -> list[Image.Image]:
-    layers = [panels.layers_of(panel + 1) for panel in range(len(panels.layers))]
+def draw_tiles(scene: Scene, side: int, context: bool, progress: Progress | None) -> list[Image.Image]:
+    layers = [scene.layers_of(panel + 1) for panel in range(len(scene.layers))]
     used = {ink for panel in layers for layer in panel for ink in inks(layer)}
     if context:
-        from lineuplab.plots.figure import tile_axes
+        from lineuplab.drawing.figure import tile_axes
 
-        background, box = tile_axes(panels, side)
-        used |= {INK, *(colour for _, colour in (panels.legend.entries if panels.legend else ()))}
+        background, box = tile_axes(scene, side)
+        used |= {INK, *(colour for _, colour in (scene.legend.entries if scene.legend else ()))}
     else:
         background, box = np.full((side, side, 4), 255, np.uint8), Bbox.from_bounds(0, 0, side, side)
 
     renderer = RendererAgg(side, side, 72)  # type: ignore[no-untyped-call]
     pixels = np.asarray(renderer.buffer_rgba())  # type: ignore[no-untyped-call]
-    painter = Painter(renderer, box, panels.x, panels.y, unit=(box.width * box.height) ** 0.5)
+    painter = Painter(renderer, box, scene.x, scene.y, unit=(box.width * box.height) ** 0.5)
     view = Image.frombuffer("RGBA", (side, side), pixels, "raw", "RGBA", 0, 1)
     compact = _compactor(used)
     tiles = []

@@ -9,10 +9,10 @@ from matplotlib.transforms import Affine2D, Bbox, IdentityTransform
 from numpy.typing import ArrayLike
 
 from lineuplab.aliases import Floats
-from lineuplab.plots.axis import Axis
-from lineuplab.plots.colours import rgb
-from lineuplab.plots.layers import Area, Cells, Layer, Line, Points, Rule
-from lineuplab.plots.stipple import stipple
+from lineuplab.drawing.axis import Axis
+from lineuplab.drawing.colours import rgb
+from lineuplab.drawing.layers import Area, Cells, Layer, Line, Points, Rule
+from lineuplab.drawing.stipple import stipple
 
 # Agg counts in fixed point, so a position far outside the panel would wrap around.
 FARTHEST_PX = 1e6

@@ -1,0 +1,33 @@
+"""The drawing that every plot returns."""
+
+from lineuplab.aliases import Progress
+from lineuplab.drawing.scene import Scene
+from lineuplab.errors import InputError
+from lineuplab.sheet import Sheet
+
+MIN_PANEL_PX = 32
+MAX_PANEL_PX = 2400
+MAX_SHEET_PIXELS = 120_000_000
+
+
+class Panels(Scene):
+    """A scene that renders itself. Matplotlib loads only then, so that reading a spec stays quick."""
+
+    def sheet(self, panel_px: int, *, context: bool = False, progress: Progress | None = None) -> Sheet:
+        from lineuplab.drawing.tiles import draw_tiles
+
+        largest = min(MAX_PANEL_PX, int((MAX_SHEET_PIXELS / len(self.layers)) ** 0.5))
+        if not MIN_PANEL_PX <= panel_px <= largest:
+            raise InputError(
+                f"A panel of {panel_px} pixels cannot be drawn: with {len(self.layers)} panels, "
+                f"choose from {MIN_PANEL_PX} to {largest}.",
+                field="panel_px",
+            )
+        return Sheet.from_tiles(draw_tiles(self, panel_px, context, progress))
+
+    def explained_png(self, panel: int) -> bytes:
+        from lineuplab.drawing.figure import explained_png
+
+        if not 1 <= panel <= len(self.layers):
+            raise InputError(f"There is no panel {panel}: choose from 1 to {len(self.layers)}.")
+        return explained_png(self, panel)

@@ -1,0 +1,41 @@
+"""What there is to draw: layers for each panel on shared axes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from lineuplab.drawing.axis import MARGIN_HALF_WIDTH, Axis
+from lineuplab.drawing.colours import WASH
+from lineuplab.drawing.layers import Area, Layer
+
+
+@dataclass(frozen=True)
+class Legend:
+    """Pairs of a name and a colour."""
+
+    title: str
+    entries: tuple[tuple[str, str], ...]
+
+
+@dataclass(frozen=True)
+class Scene:
+    """`layers` has an entry for each panel. Every panel also gets `under` and `over`."""
+
+    x: Axis
+    y: Axis
+    layers: Sequence[Sequence[Layer]]
+    under: Sequence[Layer] = ()
+    over: Sequence[Layer] = ()
+    legend: Legend | None = None
+    square: bool = False
+    """Whether a unit must stay as long across as upward, in figures with axes too."""
+
+    def layers_of(self, panel: int) -> list[Layer]:
+        """All that the panel shows, from the bottom up."""
+        margins: list[Layer] = []
+        if self.x.margin:
+            edge = self.x.missing_at + MARGIN_HALF_WIDTH * self.x.span
+            margins.append(Area.boxes(self.x.limits[0], edge, *self.y.limits, WASH))
+        if self.y.margin:
+            edge = self.y.missing_at + MARGIN_HALF_WIDTH * self.y.span
+            margins.append(Area.boxes(*self.x.limits, self.y.limits[0], edge, WASH))
+        return [*margins, *self.under, *self.layers[panel - 1], *self.over]

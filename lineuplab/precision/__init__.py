@@ -1,0 +1,1 @@
+"""How a column was recorded: its rounding, its scale and its bounds."""
