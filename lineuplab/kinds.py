@@ -16,8 +16,8 @@ ANY_TYPE = ["number", "date", "category", "text"]
 OR_RESIDUALS = "Leave empty for the model's residuals."
 
 
-class Question(StrEnum):
-    """What a researcher may ask of a table."""
+class Topic(StrEnum):
+    """What a researcher's question about a table may be about."""
 
     RELATED = auto()
     MODEL = auto()
@@ -119,7 +119,7 @@ class Kind(BaseModel):
     if TYPE_CHECKING:
         kind: str = ""
     summary: ClassVar[str]
-    answers: ClassVar[Mapping[Question, int]] = {}
+    answers: ClassVar[Mapping[Topic, int]] = {}
     """For each question, its place among the kinds that are offered. Equal places go by order of import."""
     unsaid: ClassVar[Mapping[str, Any]] = {}
     """Options that `identity` leaves out at these values, which never change, since keys are stored.

@@ -34,7 +34,26 @@ MAX_VALUES = 120_000_000
 
 
 class Lineup:
-    """Panels with the real one at a secret position. Only `reveal` and `explained_png` depend on it."""
+    """Panels with the real one at a secret position. Only `reveal` and `explained_png` depend on it.
+
+    Attributes
+    ----------
+    tables
+        A DataFrame for each panel, in the order shown.
+    hypothesis
+        What is true of every decoy, in a sentence.
+    notes
+        What was done to keep the lineup fair, such as rounding the decoys.
+    seed
+        Makes the same lineup again, position included, so keep it from witnesses.
+
+    Examples
+    --------
+    >>> from lineuplab.examples import RECIPES
+    >>> result = RECIPES["tips"].lineup()  # a notebook shows its picture
+    >>> result.panels, 1 <= result.reveal() <= 20
+    (20, True)
+    """
 
     def __init__(
         self,
@@ -68,11 +87,13 @@ class Lineup:
         return self._drawing.sheet(panel_px, context=self.context, progress=progress)
 
     def png(self, panel_px: int = 300) -> bytes:
+        """The numbered panels, each `panel_px` wide, without the key."""
         from lineuplab.handout import numbered_png
 
         return numbered_png(self.sheet(panel_px))
 
     def pdf(self, panel_px: int = 600) -> bytes:
+        """The same as `png`, on one page for print."""
         from lineuplab.handout import numbered_pdf
 
         return numbered_pdf(self.sheet(panel_px))
@@ -108,11 +129,42 @@ def lineup(
     context: bool = False,
     progress: Progress | None = None,
 ) -> Lineup:
-    """Hide the plot of `frame` among plots of decoys drawn from `null`.
+    """Hide the plot of a table among plots of decoys.
 
-    `null` may be any function from a table to a table. If it has a parameter `rng`, it is given a
-    generator, and the lineup follows from `seed`. Lineups with one `decoy_seed` share their decoys,
-    each in an order of its own. `progress` is called with the share done, from 0 to 1.
+    Parameters
+    ----------
+    frame
+        The real data.
+    null
+        How the decoys are drawn, such as `Permute` or `Rotate`, or any function from a table to a table. A
+        function with a parameter `rng` is given a generator, and its lineup then follows from `seed`.
+    plot
+        How each panel is drawn, such as `Scatter` or `QQ`.
+    panels
+        How many, the real one included: 2 to 100. A witness who guesses is right one time in so many.
+    seed
+        Fixes the decoys and the real panel's position. By default it is drawn afresh.
+    decoy_seed
+        Lineups with the same one share their decoys, each in an order of its own.
+    rorschach
+        Leaves the real data out, to show what chance alone looks like.
+    context
+        Shows axes and labels, from which witnesses may guess what the data should look like.
+    progress
+        Called now and then with the share done, from 0 to 1.
+
+    Returns
+    -------
+    Lineup
+        The panels. If no fair lineup can be made, an `InputError` says why.
+
+    Examples
+    --------
+    >>> from lineuplab import Permute, Scatter, lineup
+    >>> from lineuplab.examples import DATASETS
+    >>> tips = DATASETS["tips"].frame()
+    >>> lineup(tips, Permute(columns=["tip"]), Scatter(x="total_bill", y="tip"), seed=1)
+    <Lineup of 20 panels. “tip” has nothing to do with the rest of the data.>
     """
     if not isinstance(panels, Integral) or not MIN_PANELS <= panels <= MAX_PANELS:
         raise InputError(f"A lineup has {MIN_PANELS} to {MAX_PANELS} panels, not {panels!r}.", field="panels")
@@ -177,9 +229,35 @@ def lineup_from_samples(
     rounding: bool = True,
     **options: Any,
 ) -> Lineup:
-    """A lineup from a table in nullabor's layout, whose panel `position` is real and gets a new secret place.
+    """Make a lineup from a long table in nullabor's layout, which holds the rows of every panel.
 
-    It has all the table's panels, up to 100, unless `panels` says otherwise. `options` are those of `lineup`.
+    Parameters
+    ----------
+    frame, plot
+        The long table, and how each panel is drawn.
+    position
+        The real panel's number in the table. It moves to a new secret position.
+    sample
+        The column that gives each row's panel.
+    panels
+        By default all that the table has, up to 100.
+    rounding
+        Rounds the decoys as the real data were recorded.
+    options
+        Those of `lineup`.
+
+    Returns
+    -------
+    Lineup
+        As from `lineup`.
+
+    Examples
+    --------
+    >>> from lineuplab import Scatter, lineup_from_samples
+    >>> from lineuplab.examples import RECIPES
+    >>> first, plot = RECIPES["tips"].lineup(), Scatter(x="total_bill", y="tip")
+    >>> lineup_from_samples(first.panel_data(), plot, position=first.reveal()).panels
+    20
     """
     if panels is None:
         supplied = frame[sample].nunique() - bool(options.get("rorschach")) if sample in frame else 0
@@ -200,9 +278,40 @@ def lineup_from_replicates(
     rounding: bool = True,
     **options: Any,
 ) -> Lineup:
-    """A lineup whose decoys replace `response` by draws from `replicates`, as Stan and PyMC give them.
+    """Make a lineup whose decoys are a model's replicates of the response, as Stan and PyMC give them.
 
-    See `attach_replicates` for the layouts. `options` are those of `lineup`.
+    Parameters
+    ----------
+    frame, response, plot
+        The real data, the column that was replicated, and how each panel is drawn.
+    replicates
+        Draws × observations or the reverse, chains × draws × observations, or a table with columns such as
+        `y_rep[1]`. Up to 200 evenly spaced draws are used.
+    draws
+        Whether the "rows" or the "columns" of a square matrix are the draws.
+    variable
+        Which variable is meant, in a table that has several.
+    residuals
+        By default "quantile" for a response that is not continuous, and otherwise "response".
+    rounding
+        Rounds the decoys as the real data were recorded.
+    options
+        Those of `lineup`.
+
+    Returns
+    -------
+    Lineup
+        As from `lineup`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from lineuplab import Density, lineup_from_replicates
+    >>> from lineuplab.examples import DATASETS
+    >>> tips = DATASETS["tips"].frame()
+    >>> y_rep = np.random.default_rng(1).gamma(5, 0.6, size=(100, len(tips)))  # in place of a fit
+    >>> lineup_from_replicates(tips, "tip", y_rep, Density(x="tip")).hypothesis
+    '“tip” comes from the model that made its replicates.'
     """
     null = Replicates(response=response, prefix=".replicate", residuals=residuals, rounding=rounding)
     joined = attach_replicates(

@@ -101,7 +101,28 @@ class Simulation:
 
 
 def simulate(effect: str, size: float, n: int, *, rng: np.random.Generator | int | None = None) -> Simulation:
-    """`n` rows with standard normal errors. At size 0 the null of the effect's spec is true."""
+    """Simulate a table that has a known effect.
+
+    Parameters
+    ----------
+    effect
+        "slope", "group_shift", "curvature" or "unequal_variance".
+    size, n
+        The size of the effect against standard normal errors, where 0 is none, and the number of rows.
+    rng
+        A seed or a generator.
+
+    Returns
+    -------
+    Simulation
+        The `frame`, a `spec` for its lineup, and the conventional test's `p_value` and `power`.
+
+    Examples
+    --------
+    >>> from lineuplab.simulate import simulate
+    >>> simulate("curvature", 0.3, n=100, rng=1).frame.shape
+    (100, 2)
+    """
     import pandas as pd
     from scipy import stats
 
@@ -130,7 +151,26 @@ def simulate(effect: str, size: float, n: int, *, rng: np.random.Generator | int
 
 @lru_cache(maxsize=1024)
 def conventional_power(effect: str, size: float, n: int, *, level: float = 0.05) -> float:
-    """How often the conventional test rejects. Exact, but for unequal variance (within about 0.02)."""
+    """Find how often the conventional test detects an effect.
+
+    Parameters
+    ----------
+    effect, size, n
+        As in `simulate`.
+    level
+        The significance level.
+
+    Returns
+    -------
+    float
+        The power: exact, but for unequal variance, where it is within about 0.02.
+
+    Examples
+    --------
+    >>> from lineuplab.simulate import conventional_power
+    >>> round(conventional_power("slope", 0, n=100), 2)
+    0.05
+    """
     from scipy import stats
 
     _check(effect, size, n)

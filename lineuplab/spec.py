@@ -62,7 +62,24 @@ def columns_in_use(null: Null, plot: Plot, available: Sequence[str]) -> list[str
 
 
 def parse_spec(spec: Mapping[str, Any] | str | bytes) -> Spec:
-    """Read a spec from a mapping or from JSON."""
+    """Read what defines a lineup, as the builder saves it.
+
+    Parameters
+    ----------
+    spec
+        A mapping or JSON, with a `null` and a `plot` that each name their `kind`.
+
+    Returns
+    -------
+    Spec
+        Its fields are arguments of `lineup`, as in `lineup(frame, **dict(spec))`.
+
+    Examples
+    --------
+    >>> from lineuplab import parse_spec
+    >>> parse_spec({"null": {"kind": "rotate", "formula": "y ~ x"}, "plot": {"kind": "qq"}}).panels
+    20
+    """
     try:
         if isinstance(spec, str | bytes):
             return Spec.model_validate_json(spec)

@@ -25,10 +25,17 @@ def pytest_runtest_makereport():
     return report
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "reference_data" in item.fixturenames:
+            item.add_marker("reference_data")
+
+
 @pytest.fixture(scope="session")
 def reference_data():
     folder = Path(os.environ.get("LINEUPLAB_REFERENCE_DATA", ROOT.parent / "shared" / "data"))
-    if not folder.is_dir():
+    if not any(folder.glob("*.csv")):
         pytest.skip(f"no reference data in {folder}; set LINEUPLAB_REFERENCE_DATA")
     return folder
 

@@ -28,7 +28,7 @@ from app.builder.suggestions import suggest_null, suggest_plot
 from app.lineups.service import checked_columns
 from app.web.forms import text_in
 from lineuplab.errors import InputError
-from lineuplab.kinds import Question, Role
+from lineuplab.kinds import Role, Topic
 from lineuplab.nulls import NULLS
 from lineuplab.plots import PLOTS
 from lineuplab.spec import Spec, parse_spec
@@ -68,9 +68,9 @@ def draft_of(spec: Spec) -> Draft:
     fitting = [
         key for key, each in QUESTIONS.items() if null["kind"] in each.nulls and plot["kind"] in each.plots
     ]
-    if Question.GROUPS in fitting and not named_in(plot, Role.CATEGORIES, Role.COLOUR):
-        fitting.remove(Question.GROUPS)
-    return Draft(question=max(fitting, key=lambda key: key == Question.GROUPS), null=null, plot=plot)
+    if Topic.GROUPS in fitting and not named_in(plot, Role.CATEGORIES, Role.COLOUR):
+        fitting.remove(Topic.GROUPS)
+    return Draft(question=max(fitting, key=lambda key: key == Topic.GROUPS), null=null, plot=plot)
 
 
 class Adviser:
@@ -125,7 +125,7 @@ class Adviser:
         self, question: str, candidates: Candidates, nulls: Sequence[str] = (), plots: Sequence[str] = ()
     ) -> Draft | None:
         """The likeliest null and plot for a question, trying `plots` before its usual ones."""
-        if question == Question.PATTERN and candidates.is_a_map:
+        if question == Topic.PATTERN and candidates.is_a_map:
             plots = [
                 *plots,
                 *(kind for kind in QUESTIONS[question].plots if PLOTS[kind].fields_for(Role.EAST)),
@@ -146,7 +146,7 @@ class Adviser:
             return has_levels, needs_a_family and "family" in NULLS[kind].model_fields
 
         nulls = QUESTIONS[question].nulls
-        return sorted(nulls, key=merits, reverse=True) if question == Question.MODEL else nulls
+        return sorted(nulls, key=merits, reverse=True) if question == Topic.MODEL else nulls
 
     def opening(self, question: str = "") -> Draft:
         candidates = self.candidates(None)

@@ -3,19 +3,19 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from lineuplab.kinds import Kind, Question
+from lineuplab.kinds import Kind, Topic
 from lineuplab.nulls import NULLS
 from lineuplab.plots import PLOTS
 
 OTHER = "other"
 _TEXTS = {
-    Question.RELATED: "Are these two related?",
-    Question.MODEL: "Does my model fit?",
-    Question.DISTRIBUTION: "Does this follow a distribution?",
-    Question.GROUPS: "Do the groups differ?",
-    Question.PATTERN: "Is there a pattern over time or space?",
-    Question.SERIES: "Does a time-series model fit?",
-    Question.OUTLIERS: "Are there clusters or outliers?",
+    Topic.RELATED: "Are these two related?",
+    Topic.MODEL: "Does my model fit?",
+    Topic.DISTRIBUTION: "Does this follow a distribution?",
+    Topic.GROUPS: "Do the groups differ?",
+    Topic.PATTERN: "Is there a pattern over time or space?",
+    Topic.SERIES: "Does a time-series model fit?",
+    Topic.OUTLIERS: "Are there clusters or outliers?",
 }
 
 
@@ -25,7 +25,7 @@ class Offer(NamedTuple):
     plots: list[str]
 
 
-def _answering(question: Question, kinds: Mapping[str, type[Kind]]) -> list[str]:
+def _answering(question: Topic, kinds: Mapping[str, type[Kind]]) -> list[str]:
     places = {name: kind.answers[question] for name, kind in kinds.items() if question in kind.answers}
     return sorted(places, key=places.__getitem__)
 

@@ -3,7 +3,7 @@
 from app.builder.columns import FEW_VALUES, Candidates
 from app.builder.forms import Values, columns_in, named_in
 from app.builder.questions import OTHER
-from lineuplab.kinds import ColumnField, Question, Role
+from lineuplab.kinds import ColumnField, Role, Topic
 from lineuplab.nulls import NULLS
 from lineuplab.nulls.formula.syntax import quote
 from lineuplab.plots import PLOTS
@@ -24,7 +24,7 @@ def suggest_plot(
     }
     only_counts = all(field.makes_groups for field in fields.values())
     has_groups = any(fields[key].makes_groups for key in wanted)
-    if (question == Question.GROUPS and not has_groups) or (only_counts and not has_model):
+    if (question == Topic.GROUPS and not has_groups) or (only_counts and not has_model):
         wanted.update(model.fields_for(Role.COLOUR))
     values: Values = {"kind": kind}
     for key in sorted(wanted.union(model.fields_for(Role.TIME)), key=lambda key: _turn(fields, key)):
@@ -45,7 +45,7 @@ def suggest_plot(
     if subject := model.fields_for(Role.SUBJECT):
         if candidates.subject:
             values[subject[0]] = candidates.subject
-        elif question == Question.GROUPS and not _times_repeat(values, candidates):
+        elif question == Topic.GROUPS and not _times_repeat(values, candidates):
             # Unless the groups share their times, a trend would pass for a difference between them.
             return None
     axes = [values[key] for key in wanted if not fields[key].makes_groups]
@@ -97,7 +97,7 @@ def suggest_null(kind: str, candidates: Candidates, plot: Values, *, question: s
         match field.role:
             case Role.SHUFFLED if not named_in(values, Role.SHUFFLED):
                 groups = named_in(plot, Role.COLOUR) + named_in(plot, Role.CATEGORIES)
-                values[key] = (groups * (question == Question.GROUPS) or shown or names)[:1]
+                values[key] = (groups * (question == Topic.GROUPS) or shown or names)[:1]
             case Role.PANEL:
                 values[key] = next((name for name in names if name.lstrip(".").lower() == "sample"), names[0])
             case Role.VALUE | Role.MEASUREMENTS if not numbers:

@@ -101,9 +101,33 @@ def forward_search(
     lambdas: Mapping[str, float] | None = None,
     progress: Progress | None = None,
 ) -> Analysis:
-    """Search `columns` (every numeric one by default) for outliers. Rows count from 1, by position.
+    """Search a table for outliers, including those that mask each other.
 
-    `rows` keeps some of them, `m0` or `theta` sets the start, and `lambdas` transforms columns first.
+    Parameters
+    ----------
+    frame, columns
+        The data, and its columns of numbers to search. By default all of them.
+    rows
+        Keeps only these rows, which count from 1 by position.
+    m0, theta
+        The start: its number of rows, or the size of the ellipses that hold it. By default it has two more
+        rows than there are columns.
+    lambdas
+        Box-Cox powers by column, which are applied first.
+    progress
+        Called now and then with the share done, from 0 to 1.
+
+    Returns
+    -------
+    Analysis
+        Its `finding` is a sentence, `outliers` are row numbers, and `units()` has each row's verdict.
+
+    Examples
+    --------
+    >>> from lineuplab.forward import forward_search
+    >>> from lineuplab.examples import DATASETS
+    >>> forward_search(DATASETS["banknotes"].frame(), rows=range(101, 201)).finding
+    '15 outliers, masked at the end of the search'
     """
     return analyse(
         take_sample(frame, columns, rows=rows), m0=m0, theta=theta, lambdas=lambdas, progress=progress

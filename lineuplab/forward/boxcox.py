@@ -109,7 +109,34 @@ def box_cox_test(
     m0: int | None = None,
     theta: float | None = None,
 ) -> BoxCoxTest:
-    """Search under `lambdas` (1 where not given) and test those of `columns`, or of all the columns."""
+    """Test Box-Cox powers along a search, to see which rows the evidence for a transformation rests on.
+
+    Parameters
+    ----------
+    sample
+        The `sample` of a `forward_search`.
+    columns
+        Those whose powers are tested. By default all.
+    lambdas
+        The powers by column, 1 where not given. The search runs under them.
+    steps
+        The subset sizes to test at.
+    m0, theta
+        As in `forward_search`.
+
+    Returns
+    -------
+    BoxCoxTest
+        The likelihood `ratio` and the `estimates` of the powers at each of `steps`.
+
+    Examples
+    --------
+    >>> from lineuplab.forward import box_cox_test, forward_search
+    >>> from lineuplab.examples import DATASETS
+    >>> sample = forward_search(DATASETS["banknotes"].frame()).sample
+    >>> box_cox_test(sample, ["top"], steps=[150, 200]).estimates.shape
+    (2, 1)
+    """
     lambdas, names = lambdas or {}, list(columns or sample.columns)
     for name in names:
         _geometric_mean(sample, name)
@@ -171,7 +198,32 @@ def fan(
     theta: float | None = None,
     progress: Progress | None = None,
 ) -> dict[float, BoxCoxTest]:
-    """A search and a test of `column` for each λ of the fan plot, with the other columns at `lambdas`."""
+    """Search and test under each of the fan plot's five powers of one column.
+
+    Parameters
+    ----------
+    sample
+        The `sample` of a `forward_search`.
+    column, lambdas
+        The column in question, and the powers of the others.
+    m0, theta
+        As in `forward_search`.
+    progress
+        Called now and then with the share done, from 0 to 1.
+
+    Returns
+    -------
+    dict
+        The `BoxCoxTest` of each power.
+
+    Examples
+    --------
+    >>> from lineuplab.forward import fan, forward_search
+    >>> from lineuplab.examples import DATASETS
+    >>> sample = forward_search(DATASETS["banknotes"].frame()).sample
+    >>> len(fan(sample, "top"))
+    5
+    """
     tests = {}
     for power in FAN:
         hypothesis = {**(lambdas or {}), column: power}

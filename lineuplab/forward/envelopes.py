@@ -1,14 +1,14 @@
 """Where the minimum distance lies when the sample is one normal population."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from lineuplab.aliases import Floats, Integers
+from lineuplab.aliases import Floats, Integers, Progress
 from lineuplab.errors import InputError
 from lineuplab.forward.start import ellipse_scores, smallest_start, start_sizes
 from lineuplab.forward.stepping import Searches, scale_factors
@@ -88,7 +88,7 @@ def simulate_curves(
     theta: float | None = None,
     rng: np.random.Generator | int | None = None,
     workers: int | None = None,
-    progress: Callable[[float], None] | None = None,
+    progress: Progress | None = None,
 ) -> NDArray[np.float32]:
     """dmin in searches of normal samples, indexed by unscaled or scaled, by m, and by simulation."""
     from threadpoolctl import threadpool_limits
@@ -125,9 +125,36 @@ def simulate_envelopes(
     levels: Sequence[float] = LEVELS,
     rng: np.random.Generator | int | None = None,
     workers: int | None = None,
-    progress: Callable[[float], None] | None = None,
+    progress: Progress | None = None,
 ) -> Envelopes:
-    """Search normal samples with the start rule used on the data. `workers` does not change the result."""
+    """Search normal samples, to see where the minimum distance lies when there are no outliers.
+
+    Parameters
+    ----------
+    n, v
+        The rows and columns of the data.
+    simulations, rng
+        How many samples, and a seed or generator for them.
+    m0, theta
+        The start that was used on the data.
+    levels
+        The quantiles wanted.
+    workers
+        How many searches run at once, which does not change the result.
+    progress
+        Called now and then with the share done, from 0 to 1.
+
+    Returns
+    -------
+    Envelopes
+        `unscaled` and `scaled` have a row for each level and a column for each of `steps`.
+
+    Examples
+    --------
+    >>> from lineuplab.forward import simulate_envelopes
+    >>> len(simulate_envelopes(50, 2, simulations=200, rng=1).unscaled)
+    5
+    """
     check_simulations(n, v, simulations)
     curves = simulate_curves(
         n, v, simulations, m0=m0, theta=theta, rng=rng, workers=workers, progress=progress

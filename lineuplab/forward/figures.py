@@ -31,7 +31,29 @@ def _draw_envelopes(axes: Axes, envelopes: Envelopes, *, scaled: bool) -> None:
 
 
 def dmin_figure(found: Analysis, envelopes: Envelopes | None = None, *, scaled: bool = False) -> Figure:
-    """The minimum distance inside its envelopes, which are approximate unless given."""
+    """Draw the minimum distance inside its envelopes.
+
+    Parameters
+    ----------
+    found
+        From `forward_search`.
+    envelopes
+        From `simulate_envelopes`. By default they are approximated.
+    scaled
+        Draws the scaled distance.
+
+    Returns
+    -------
+    Figure
+        A matplotlib figure, ready for `savefig`.
+
+    Examples
+    --------
+    >>> from lineuplab.forward import forward_search
+    >>> from lineuplab.forward.figures import dmin_figure
+    >>> from lineuplab.examples import DATASETS
+    >>> figure = dmin_figure(forward_search(DATASETS["hbk"].frame()))
+    """
     figure, axes = _axes("Minimum scaled distance" if scaled else "Minimum distance")
     n, v = found.sample.n, found.sample.v
     _draw_envelopes(axes, envelopes or approximate_envelopes(n, v), scaled=scaled)

@@ -51,7 +51,30 @@ def random_starts(
     rng: np.random.Generator | int | None = None,
     progress: Progress | None = None,
 ) -> RandomStarts:
-    """Search from `starts` random subsets, and find the groups that their peaks mark."""
+    """Search from many random subsets, and find the groups that their peaks mark.
+
+    Parameters
+    ----------
+    sample
+        The `sample` of a `forward_search`.
+    starts, rng
+        How many subsets, and a seed or generator for them.
+    progress
+        Called now and then with the share done, from 0 to 1.
+
+    Returns
+    -------
+    RandomStarts
+        The `groups`, largest first, and a curve for each start in `dmin`.
+
+    Examples
+    --------
+    >>> from lineuplab.forward import forward_search, random_starts
+    >>> from lineuplab.examples import DATASETS
+    >>> sample = forward_search(DATASETS["banknotes"].frame()).sample
+    >>> [group.size for group in random_starts(sample, rng=1).groups]
+    [98, 85]
+    """
     if not 1 <= starts <= MAX_STARTS:
         raise InputError(f"Choose from 1 to {MAX_STARTS:,} random starts, not {starts:,}.", field="starts")
     rng = np.random.default_rng(rng)

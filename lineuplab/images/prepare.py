@@ -3,9 +3,9 @@
 import hashlib
 import io
 import secrets
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
+from lineuplab.aliases import Progress
 from lineuplab.errors import InputError
 from lineuplab.images.archive import Archive
 from lineuplab.images.key import Entry, read_key
@@ -42,7 +42,7 @@ class ImageLineup:
 def prepare(
     zip_data: bytes,
     key: tuple[str, bytes] | None = None,
-    progress: Callable[[float], None] = lambda share: None,
+    progress: Progress = lambda share: None,
 ) -> tuple[list[ImageLineup], list[str]]:
     """The lineups, and notes on them. `key` is the name and content of a key that is not in the zip."""
     archive = Archive(zip_data)

@@ -6,12 +6,12 @@ The model is `logit P(detect) = level + (1 | witness) + (1 | data) + (1 | lineup
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import numpy as np
 from pydantic import BaseModel
 
+from lineuplab.aliases import Progress
 from lineuplab.errors import InputError
 from lineuplab.inference.contrasts import Contrast, contrasts
 from lineuplab.inference.mixed import Codes, MixedFit, NotFitted, fit_mixed
@@ -96,9 +96,33 @@ def compare(
     factor: str,
     *,
     baseline: str | None = None,
-    progress: Callable[[float], None] = lambda share: None,
+    progress: Progress = lambda share: None,
 ) -> Comparison:
-    """Compare the levels of a column. Any pick of the real panel is a detection."""
+    """Ask whether the real panel is easier to find under one design, or other factor, than under another.
+
+    Parameters
+    ----------
+    responses
+        From `load_responses`. Any pick of the real panel counts as a detection.
+    factor
+        The column whose levels are compared.
+    baseline
+        The level that the others are compared with. By default the first.
+    progress
+        Called now and then with the share done, from 0 to 1.
+
+    Returns
+    -------
+    Comparison
+        `levels` has an odds ratio, an interval and a p-value for each, or `problem` says why not.
+
+    Examples
+    --------
+    >>> from lineuplab.inference import compare, load_responses
+    >>> text = b"lineup,witness,picks,true_panel,panels,design\\na,w1,7,7,20,box\\nb,w2,1,7,20,violin"
+    >>> [level.detected for level in compare(load_responses(text, name="a.csv"), "design").levels]
+    [1, 0]
+    """
     result = Comparison(factor=responses.column(factor))
     answers = _answers(responses, result)
     counts = answers.groupby("level").agg(

@@ -51,10 +51,31 @@ def distances(
     others: Sequence[str] = (),
     true_panel: int | None = None,
 ) -> list[Distance]:
-    """Every measure that suits the columns and tells the panels apart.
+    """Measure how far each panel is from the decoys, in every way that suits the columns.
 
-    `panel_data` has nullabor's `.sample` column. `x`, `y` and `group` may be numbers or categories, and
-    `others` names further numbers that separate the groups, as in a projection.
+    Parameters
+    ----------
+    panel_data
+        Every panel's rows, with its number in `.sample`.
+    y, x, group
+        The columns shown, each of numbers or categories.
+    others
+        Further numbers that separate the groups, as in a projection.
+    true_panel
+        The real one, if there is one.
+
+    Returns
+    -------
+    list of Distance
+        One for each measure that tells the panels apart, with the real panel's `rank`.
+
+    Examples
+    --------
+    >>> from lineuplab.examples import RECIPES
+    >>> from lineuplab.inference import distances
+    >>> tips = RECIPES["tips"].lineup()
+    >>> distances(tips.panel_data(), y="tip", x="total_bill", true_panel=tips.reveal())[0].rank
+    1
     """
     import pandas as pd
 

@@ -21,7 +21,29 @@ def load_responses(
     options: ReadOptions | None = None,
     alpha_column: str | None = None,
 ) -> Responses:
-    """Read a file, given by its path or as bytes with its `name`."""
+    """Read a file of answers with the columns `lineup`, `witness`, `picks`, `true_panel` and `panels`.
+
+    Parameters
+    ----------
+    source, name
+        A path, or bytes and the name of their file.
+    options
+        How to read it, as for `read_table`.
+    alpha_column
+        A column that gives each lineup its α.
+
+    Returns
+    -------
+    Responses
+        The answers, for `score` and `compare`.
+
+    Examples
+    --------
+    >>> from lineuplab.inference import load_responses
+    >>> text = b"lineup,witness,picks,true_panel,panels\\na,w1,7,7,20\\na,w2,7,7,20\\na,w3,2,7,20"
+    >>> len(load_responses(text, name="answers.csv").table)
+    3
+    """
     if (name or getattr(source, "name", "")).lower().endswith(".zip"):
         source, name = _from_archive(source), ARCHIVED_ANSWERS
     # Verbatim, because the witness 007 is not the witness 7.

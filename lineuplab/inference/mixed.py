@@ -6,14 +6,14 @@ is diagonal, so the largest grouping is eliminated and only the others are ever 
 It is our own because `contrasts` needs Laplace's working response, which the libraries do not give.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from lineuplab.aliases import Floats
+from lineuplab.aliases import Floats, Progress
 
 Codes = NDArray[np.intp]
 
@@ -169,7 +169,7 @@ def fit_mixed(
     level: Codes,
     groups: Mapping[str, Codes],
     *,
-    progress: Callable[[float], None] = lambda share: None,
+    progress: Progress = lambda share: None,
 ) -> MixedFit:
     """Fit `outcome ~ 0 + level`, with a term `(1 | group)` for each of `groups`, if any.
 

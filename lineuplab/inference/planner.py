@@ -53,13 +53,33 @@ def plan(
     alpha: float = DEFAULT_ALPHA,
     level: float = LEVEL,
 ) -> Plan:
-    """The fewest witnesses from which the power stays at `power`, if each finds the real panel at `rate`.
+    """Find how many witnesses a lineup needs.
 
-    Each witness makes `picks` picks, and finds the real panel if it is among them. That counts 1/`picks`.
-    A finder who makes fewer picks, or an answer of "cannot tell" in place of a miss, only adds power.
+    Counts are whole, so power rises in a sawtooth. The number given is the fewest from which it stays at the
+    target, since one that only touched it would fail as soon as one more witness answered.
 
-    Counts are whole, so power rises in a sawtooth: a number that only touches the target would fail
-    as soon as one more witness answered.
+    Parameters
+    ----------
+    rate
+        The chance that a witness finds the real panel.
+    power, level
+        The wanted chance of a p-value at or below `level`.
+    panels, alpha
+        As in `p_beta_binomial`.
+    picks
+        How many panels each witness picks. Finding the real one among them counts 1/`picks`. A finder who
+        makes fewer picks, or "cannot tell" in place of a miss, only adds power.
+
+    Returns
+    -------
+    Plan
+        The number of `witnesses`, and the power that it gives.
+
+    Examples
+    --------
+    >>> from lineuplab.inference import plan
+    >>> plan(0.5).witnesses
+    10
     """
     from scipy.special import betainc
 

@@ -61,14 +61,55 @@ def _interpolate(detections: float, at_floor: float, at_ceiling: float) -> float
 def p_beta_binomial(
     detections: float, evaluations: int, *, panels: int = 20, alpha: float = DEFAULT_ALPHA
 ) -> float:
-    """The default test: witnesses who share a real panel also agree by chance."""
+    """The default test, for witnesses who share a real panel and so also agree by chance.
+
+    Parameters
+    ----------
+    detections, evaluations
+        How often the real panel was picked, and by how many in all. Each of s picks counts 1/s.
+    panels
+        How many the lineup has.
+    alpha
+        How evenly picks spread over decoys: the smaller, the more witnesses agree by chance. It is not a
+        significance level.
+
+    Returns
+    -------
+    float
+        The chance of so many detections or more if the real panel were just another decoy.
+
+    Examples
+    --------
+    >>> from lineuplab.inference import p_beta_binomial
+    >>> round(p_beta_binomial(7, 20, panels=20, alpha=0.2), 4)
+    0.0374
+    """
     _check_count(detections, evaluations, panels)
     tail = _shared_upper_tail(evaluations, panels, check_alpha(alpha))
     return _interpolate(detections, tail[math.floor(detections)], tail[math.ceil(detections)])
 
 
 def p_binomial(detections: float, evaluations: int, *, panels: int = 20) -> float:
-    """Right only if every witness saw different data."""
+    """The test that is right only if every witness saw different data.
+
+    Parameters
+    ----------
+    detections, evaluations
+        How often the real panel was picked, and by how many in all. Each of s picks counts 1/s.
+    panels
+        How many the lineup has.
+
+    Returns
+    -------
+    float
+        The chance of so many detections or more if the real panel were just another decoy.
+
+    Examples
+    --------
+    >>> from lineuplab.inference import p_binomial
+    >>> round(p_binomial(2, 2, panels=20), 4)
+    0.0025
+    """
     from scipy.special import betainc
 
     def tail(hits: int) -> float:
@@ -79,7 +120,26 @@ def p_binomial(detections: float, evaluations: int, *, panels: int = 20) -> floa
 
 
 def p_rank(counts: Sequence[float], true_panel: int) -> float:
-    """The share of panels picked at least as often as the real one: exact, but never below 1/m."""
+    """An exact test for witnesses who share one lineup, which never goes below one over its panels.
+
+    Parameters
+    ----------
+    counts
+        The picks of each panel, in order.
+    true_panel
+        The real one, counting from 1.
+
+    Returns
+    -------
+    float
+        The share of panels picked at least as often as the real one.
+
+    Examples
+    --------
+    >>> from lineuplab.inference import p_rank
+    >>> p_rank([1, 7, 0, 2], true_panel=2)
+    0.25
+    """
     return sum(count >= counts[true_panel - 1] for count in counts) / len(counts)
 
 

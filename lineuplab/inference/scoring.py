@@ -155,7 +155,27 @@ def score_tally(tally: Tally, alpha: float) -> Score:
 
 
 def score(responses: Responses, *, alpha: float | None = None) -> Scores:
-    """Test every lineup. `alpha` overrides both the rule and a `fixed_alpha` column."""
+    """Test every lineup in a table of answers.
+
+    Parameters
+    ----------
+    responses
+        From `load_responses`.
+    alpha
+        The α of `p_beta_binomial`, in place of both the usual rule and a `fixed_alpha` column.
+
+    Returns
+    -------
+    Scores
+        `lineups` maps each name to its counts and p-values, and `alpha` says which α was used and why.
+
+    Examples
+    --------
+    >>> from lineuplab.inference import load_responses, score
+    >>> text = b"lineup,witness,picks,true_panel,panels\\na,w1,7,7,20\\na,w2,7,7,20\\na,w3,2,7,20"
+    >>> round(score(load_responses(text, name="answers.csv")).lineups["a"].p_value, 3)
+    0.027
+    """
     answers: dict[str, list[Picks]] = defaultdict(list)
     table, about = responses.table, responses.lineups
     for name, picks in zip(table["lineup"].tolist(), table["picks"].tolist(), strict=True):

@@ -11,7 +11,7 @@ from pydantic import ConfigDict, Field, model_validator
 
 from lineuplab.aliases import Floats
 from lineuplab.errors import InputError
-from lineuplab.kinds import NUMBER, NUMBER_OR_DATE, Question, Role, column, option
+from lineuplab.kinds import NUMBER, NUMBER_OR_DATE, Role, Topic, column, option
 from lineuplab.nulls.base import FitError, Null, Reference, Rounding, one_by_one, plotted_columns
 from lineuplab.nulls.censored import one_mean
 from lineuplab.nulls.cleaning import complete_rows, require_rows, with_columns
@@ -37,7 +37,7 @@ class Arima(Null):
     """
 
     model_config = ConfigDict(title="Simulate from a time-series model (ARIMA)")
-    answers = {Question.SERIES: 1}
+    answers = {Topic.SERIES: 1}
     fits_a_model = True
     plots_of_values = ("series",)
     unsaid = dict.fromkeys(("d", "q", "seasonal_p", "seasonal_d", "seasonal_q"), 0) | {

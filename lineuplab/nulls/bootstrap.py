@@ -10,7 +10,7 @@ from pydantic import ConfigDict, model_validator
 
 from lineuplab.aliases import Floats
 from lineuplab.errors import InputError
-from lineuplab.kinds import Question, choice
+from lineuplab.kinds import Topic, choice
 from lineuplab.nulls.base import RESIDUAL_COLUMNS, Reference, plotted_columns
 from lineuplab.nulls.generalised import FittedGlm, Generalised
 from lineuplab.nulls.regression import Problem, least_squares
@@ -29,7 +29,7 @@ class Bootstrap(Generalised):
     """
 
     model_config = ConfigDict(title="Simulate from a regression (parametric bootstrap)")
-    answers = {Question.MODEL: 2}
+    answers = {Topic.MODEL: 2}
     of_method = Generalised.of_method | {"errors"}
 
     kind: Literal["bootstrap"] = "bootstrap"

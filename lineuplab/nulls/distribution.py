@@ -10,7 +10,7 @@ from pydantic import ConfigDict, model_validator
 
 from lineuplab.aliases import Floats
 from lineuplab.errors import InputError
-from lineuplab.kinds import NUMBER, Question, Role, column, option
+from lineuplab.kinds import NUMBER, Role, Topic, column, option
 from lineuplab.nulls.base import FitError, Null, Reference, Rounding, one_by_one, spelt_as
 from lineuplab.nulls.cleaning import LARGEST, complete_numbers, first_row, require_counts, with_columns
 from lineuplab.nulls.conditioning import whitened
@@ -47,7 +47,7 @@ class Distribution(Null):
     """
 
     model_config = ConfigDict(title="Simulate from a named distribution")
-    answers = {Question.DISTRIBUTION: 1}
+    answers = {Topic.DISTRIBUTION: 1}
     unsaid = {"family": "normal", "parameters": {}}
 
     kind: Literal["distribution"] = "distribution"

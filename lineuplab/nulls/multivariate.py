@@ -11,7 +11,7 @@ from pydantic import ConfigDict, Field, field_validator
 
 from lineuplab.aliases import Floats
 from lineuplab.errors import InputError
-from lineuplab.kinds import NUMBER, Question, Role, column, option
+from lineuplab.kinds import NUMBER, Role, Topic, column, option
 from lineuplab.nulls.base import Null, Reference, Rounding, one_by_one
 from lineuplab.nulls.censored import censored_fit, drawn_within, one_mean
 from lineuplab.nulls.cleaning import complete_numbers, with_columns
@@ -92,7 +92,7 @@ class MultivariateNormal(MultivariateNormalBase):
     """
 
     model_config = ConfigDict(title="Simulate from a multivariate normal")
-    answers = {Question.OUTLIERS: 1}
+    answers = {Topic.OUTLIERS: 1}
 
     kind: Literal["multivariate_normal"] = "multivariate_normal"
 
@@ -119,7 +119,7 @@ class Mixture(MultivariateNormalBase):
     """
 
     model_config = ConfigDict(title="Simulate from a normal mixture")
-    answers = {Question.DISTRIBUTION: 2}
+    answers = {Topic.DISTRIBUTION: 2}
     unsaid = {"components": 2}
 
     kind: Literal["mixture"] = "mixture"

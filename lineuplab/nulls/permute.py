@@ -10,7 +10,7 @@ from pydantic import ConfigDict, Field, model_validator
 
 from lineuplab.aliases import Integers
 from lineuplab.errors import InputError
-from lineuplab.kinds import ANY_TYPE, Question, Role, choice, column
+from lineuplab.kinds import ANY_TYPE, Role, Topic, choice, column
 from lineuplab.nulls.base import Null, Reference, one_by_one, placed_columns, plotted_columns
 from lineuplab.nulls.cleaning import complete_rows, with_columns
 from lineuplab.nulls.layout import Scheme, codes_of, require_whole_places, scheme_for
@@ -33,7 +33,7 @@ class Permute(Null):
     """
 
     model_config = ConfigDict(title="Shuffle (permutation)")
-    answers = {Question.RELATED: 1, Question.GROUPS: 1, Question.PATTERN: 1}
+    answers = {Topic.RELATED: 1, Topic.GROUPS: 1, Topic.PATTERN: 1}
     unsaid = {"missing": "move"}
 
     kind: Literal["permute"] = "permute"

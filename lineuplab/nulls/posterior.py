@@ -10,7 +10,7 @@ from pydantic import ConfigDict, Field, model_validator
 
 from lineuplab.aliases import Floats
 from lineuplab.errors import InputError
-from lineuplab.kinds import Question
+from lineuplab.kinds import Topic
 from lineuplab.nulls.base import Reference
 from lineuplab.nulls.formula.syntax import column_names
 from lineuplab.nulls.generalised import APPROXIMATE, KEEPS_FIT, FittedGlm, Generalised, posterior_root
@@ -34,7 +34,7 @@ class Posterior(Generalised):
     """
 
     model_config = ConfigDict(title="Simulate from a posterior (posterior predictive)")
-    answers = {Question.MODEL: 3}
+    answers = {Topic.MODEL: 3}
     of_method = Generalised.of_method | {"prior_mean", "prior_weight", "prior_sd", "prior_df"}
 
     kind: Literal["posterior"] = "posterior"

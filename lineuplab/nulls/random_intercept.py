@@ -12,7 +12,7 @@ from pydantic import ConfigDict, model_validator
 
 from lineuplab.aliases import Floats
 from lineuplab.errors import InputError
-from lineuplab.kinds import ANY_TYPE, Question, Role, column
+from lineuplab.kinds import ANY_TYPE, Role, Topic, column
 from lineuplab.nulls.base import FitError, Reference, Rounding
 from lineuplab.nulls.formula.design import Design
 from lineuplab.nulls.formula.terms import Formula, parse_formula
@@ -35,7 +35,7 @@ class RandomIntercept(Regression):
     """
 
     model_config = ConfigDict(title="Simulate from a random-intercept model")
-    answers = {Question.MODEL: 4}
+    answers = {Topic.MODEL: 4}
     unsaid = {"group": None}
 
     kind: Literal["random_intercept"] = "random_intercept"

@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import ConfigDict
 
 from lineuplab.aliases import Floats
-from lineuplab.kinds import Question
+from lineuplab.kinds import Topic
 from lineuplab.nulls.base import Reference, Rounding, one_by_one, plotted_columns, shows_residuals
 from lineuplab.nulls.formula.design import Design
 from lineuplab.nulls.regression import Regression, least_squares
@@ -32,7 +32,7 @@ class Rotate(Regression):
     """
 
     model_config = ConfigDict(title="Rotate a linear model's residuals")
-    answers = {Question.MODEL: 1}
+    answers = {Topic.MODEL: 1}
 
     kind: Literal["rotate"] = "rotate"
     rounding: Rounding = True

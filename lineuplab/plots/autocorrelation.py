@@ -17,15 +17,13 @@ from lineuplab.errors import InputError
 from lineuplab.kinds import option
 from lineuplab.plots.base import Layout, Plot
 from lineuplab.plots.fields import NumberOrResiduals
-from lineuplab.plots.measure import (
-    read_or_residuals,
-)
+from lineuplab.plots.measure import read_or_residuals
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-from lineuplab.kinds import Question
+from lineuplab.kinds import Topic
 from lineuplab.plots.series import Subject, Time, read_subjects, read_time
 
 MIN_VALUES = 5
@@ -39,7 +37,7 @@ class Autocorrelation(Plot):
     """
 
     model_config = ConfigDict(title="Autocorrelation")
-    answers = {Question.MODEL: 2, Question.PATTERN: 1, Question.SERIES: 1}
+    answers = {Topic.MODEL: 2, Topic.PATTERN: 1, Topic.SERIES: 1}
     draws_derived_curves = True
 
     kind: Literal["autocorrelation"] = "autocorrelation"

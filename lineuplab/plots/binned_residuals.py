@@ -15,7 +15,7 @@ from lineuplab.drawing.colours import ACCENT, INK, PALE
 from lineuplab.drawing.layers import Area, Layer, Points, Rule
 from lineuplab.drawing.panels import Panels
 from lineuplab.errors import InputError
-from lineuplab.kinds import Question, column, option
+from lineuplab.kinds import Topic, column, option
 from lineuplab.plots.base import Plot
 from lineuplab.plots.fields import LogX
 from lineuplab.plots.groups import read_groups
@@ -38,7 +38,7 @@ class BinnedResiduals(Plot):
     """
 
     model_config = ConfigDict(title="Binned residual plot")
-    answers = {Question.MODEL: 1}
+    answers = {Topic.MODEL: 1}
     needs_a_model = True
     unsaid = {"x": None, "bins": None, "log_x": False}
 

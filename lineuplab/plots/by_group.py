@@ -13,15 +13,12 @@ from lineuplab.aliases import Floats
 from lineuplab.drawing.colours import ACCENT, FILL, INK, PALE
 from lineuplab.drawing.layers import THICK, Area, Layer, Line, Points, point_style
 from lineuplab.drawing.panels import Panels
-from lineuplab.kinds import GROUPING, Question, Role, choice, column
+from lineuplab.kinds import GROUPING, Role, Topic, choice, column
 from lineuplab.plots.base import Layout, Plot
 from lineuplab.plots.cloud import cloud, placed
 from lineuplab.plots.fields import Colour, LogY, Marks, NumberOrResiduals, Smoothness
 from lineuplab.plots.groups import Groups, read_colours, read_groups
-from lineuplab.plots.measure import (
-    Measure,
-    read_or_residuals,
-)
+from lineuplab.plots.measure import Measure, read_or_residuals
 from lineuplab.plots.smoothing import kernel_density, shared_bandwidth, sorted_quantiles
 
 if TYPE_CHECKING:
@@ -53,7 +50,7 @@ class Box(ByGroup):
     """
 
     model_config = ConfigDict(title="Box plot")
-    answers = {Question.RELATED: 1, Question.MODEL: 2, Question.GROUPS: 1}
+    answers = {Topic.RELATED: 1, Topic.MODEL: 2, Topic.GROUPS: 1}
 
     kind: Literal["box"] = "box"
 
@@ -85,7 +82,7 @@ class Violin(ByGroup):
     """
 
     model_config = ConfigDict(title="Violin plot")
-    answers = {Question.RELATED: 1, Question.MODEL: 2, Question.GROUPS: 1}
+    answers = {Topic.RELATED: 1, Topic.MODEL: 2, Topic.GROUPS: 1}
 
     kind: Literal["violin"] = "violin"
     smoothness: Smoothness = 1
@@ -124,7 +121,7 @@ class Jitter(ByGroup):
     """
 
     model_config = ConfigDict(title="Points by group")
-    answers = {Question.RELATED: 1, Question.MODEL: 2, Question.GROUPS: 1}
+    answers = {Topic.RELATED: 1, Topic.MODEL: 2, Topic.GROUPS: 1}
 
     kind: Literal["jitter"] = "jitter"
     colour: Colour = None

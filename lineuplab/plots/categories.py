@@ -13,7 +13,7 @@ from lineuplab.drawing.axis import Axis
 from lineuplab.drawing.colours import FILL
 from lineuplab.drawing.layers import Area, Layer, Rule
 from lineuplab.drawing.panels import Panels
-from lineuplab.kinds import GROUPING, Question, Role, choice, column
+from lineuplab.kinds import GROUPING, Role, Topic, choice, column
 from lineuplab.plots.base import Plot
 from lineuplab.plots.fields import Colour
 from lineuplab.plots.groups import Groups, read_colours, read_groups
@@ -30,7 +30,7 @@ class Bars(Plot):
     """
 
     model_config = ConfigDict(title="Bar chart")
-    answers = {Question.RELATED: 2, Question.MODEL: 3, Question.GROUPS: 6}
+    answers = {Topic.RELATED: 2, Topic.MODEL: 3, Topic.GROUPS: 6}
 
     kind: Literal["bars"] = "bars"
     x: Annotated[str, column("Categories", "The column whose values are counted.", GROUPING, Role.CATEGORIES)]
@@ -77,7 +77,7 @@ class Mosaic(Plot):
     """
 
     model_config = ConfigDict(title="Mosaic plot")
-    answers = {Question.RELATED: 1, Question.GROUPS: 6}
+    answers = {Topic.RELATED: 1, Topic.GROUPS: 6}
 
     kind: Literal["mosaic"] = "mosaic"
     x: Annotated[str, column("Across", "The categories that make the columns.", GROUPING, Role.CATEGORIES)]

@@ -13,18 +13,11 @@ from lineuplab.aliases import Floats, Integers
 from lineuplab.drawing.axis import Axis
 from lineuplab.drawing.layers import THICK, Area, Layer, Line, Rule
 from lineuplab.drawing.panels import Panels
-from lineuplab.kinds import Question
+from lineuplab.kinds import Topic
 from lineuplab.plots.base import Plot
-from lineuplab.plots.fields import (
-    Colour,
-    LogX,
-    NumberOrResiduals,
-    Smoothness,
-)
+from lineuplab.plots.fields import Colour, LogX, NumberOrResiduals, Smoothness
 from lineuplab.plots.groups import Groups, read_colours
-from lineuplab.plots.measure import (
-    read_or_residuals,
-)
+from lineuplab.plots.measure import read_or_residuals
 from lineuplab.plots.smoothing import kernel_density, shared_bandwidth
 
 if TYPE_CHECKING:
@@ -42,7 +35,7 @@ class Density(Plot):
     """
 
     model_config = ConfigDict(title="Density plot")
-    answers = {Question.MODEL: 2, Question.DISTRIBUTION: 2, Question.GROUPS: 2}
+    answers = {Topic.MODEL: 2, Topic.DISTRIBUTION: 2, Topic.GROUPS: 2}
 
     kind: Literal["density"] = "density"
     x: NumberOrResiduals = None

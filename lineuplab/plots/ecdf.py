@@ -13,7 +13,7 @@ from lineuplab.drawing.axis import Axis
 from lineuplab.drawing.colours import ACCENT
 from lineuplab.drawing.layers import MEDIUM, THICK, Area, Layer, Line
 from lineuplab.drawing.panels import Panels
-from lineuplab.kinds import Question
+from lineuplab.kinds import Topic
 from lineuplab.plots.base import Plot
 from lineuplab.plots.density import missing_shares
 from lineuplab.plots.fields import Colour, LogX, NumberOrResiduals
@@ -34,7 +34,7 @@ class ECDF(Plot):
     """
 
     model_config = ConfigDict(title="Cumulative distribution (ECDF)")
-    answers = {Question.MODEL: 2, Question.DISTRIBUTION: 2, Question.GROUPS: 2}
+    answers = {Topic.MODEL: 2, Topic.DISTRIBUTION: 2, Topic.GROUPS: 2}
     unsaid = {"x": None, "colour": None, "log_x": False}
 
     kind: Literal["ecdf"] = "ecdf"

@@ -12,7 +12,7 @@ from lineuplab.drawing.axis import Axis
 from lineuplab.drawing.layers import THIN, Line
 from lineuplab.drawing.panels import Panels
 from lineuplab.forward.search import telling_units, thin
-from lineuplab.kinds import Question
+from lineuplab.kinds import Topic
 from lineuplab.plots.forward_dmin import SUBSET_SIZE, ForwardPlot, Scaled
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ class ForwardDistances(ForwardPlot):
     """
 
     model_config = ConfigDict(title="Forward search: all distances")
-    answers = {Question.OUTLIERS: 2}
+    answers = {Topic.OUTLIERS: 2}
     draws_derived_curves = True
 
     kind: Literal["forward_distances"] = "forward_distances"

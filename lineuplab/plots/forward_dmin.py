@@ -16,7 +16,7 @@ from lineuplab.drawing.panels import Panels
 from lineuplab.forward.envelopes import band
 from lineuplab.forward.sample import MAX_COLUMNS, take_sample
 from lineuplab.forward.search import Search, run_search
-from lineuplab.kinds import NUMBER, Question, Role, column, option
+from lineuplab.kinds import NUMBER, Role, Topic, column, option
 from lineuplab.plots.base import Plot
 
 if TYPE_CHECKING:
@@ -58,7 +58,7 @@ class ForwardDmin(ForwardPlot):
     """
 
     model_config = ConfigDict(title="Forward search: minimum distance")
-    answers = {Question.OUTLIERS: 2}
+    answers = {Topic.OUTLIERS: 2}
     draws_derived_curves = True
 
     kind: Literal["forward_dmin"] = "forward_dmin"

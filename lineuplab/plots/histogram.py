@@ -12,21 +12,14 @@ from pydantic import ConfigDict
 
 from lineuplab.drawing.axis import Axis
 from lineuplab.drawing.colours import FILL
-from lineuplab.drawing.layers import (
-    Area,
-    Layer,
-    Rule,
-)
+from lineuplab.drawing.layers import Area, Layer, Rule
 from lineuplab.drawing.panels import Panels
-from lineuplab.kinds import Question, option
+from lineuplab.kinds import Topic, option
 from lineuplab.plots.base import Plot
 from lineuplab.plots.binning import bin_of, shared_edges
 from lineuplab.plots.fields import Colour, LogX, NumberOrResiduals
 from lineuplab.plots.groups import read_colours
-from lineuplab.plots.measure import (
-    Measure,
-    read_or_residuals,
-)
+from lineuplab.plots.measure import Measure, read_or_residuals
 from lineuplab.plots.smoothing import sorted_quantiles
 
 if TYPE_CHECKING:
@@ -45,7 +38,7 @@ class Histogram(Plot):
     """
 
     model_config = ConfigDict(title="Histogram")
-    answers = {Question.MODEL: 2, Question.DISTRIBUTION: 1, Question.GROUPS: 3}
+    answers = {Topic.MODEL: 2, Topic.DISTRIBUTION: 1, Topic.GROUPS: 3}
 
     kind: Literal["histogram"] = "histogram"
     x: NumberOrResiduals = None

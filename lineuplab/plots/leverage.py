@@ -9,21 +9,14 @@ import numpy as np
 from pydantic import ConfigDict
 
 from lineuplab.drawing.colours import GUIDE
-from lineuplab.drawing.layers import (
-    THIN,
-    Layer,
-    Line,
-    Rule,
-)
+from lineuplab.drawing.layers import THIN, Layer, Line, Rule
 from lineuplab.drawing.panels import Panels
-from lineuplab.kinds import Question, option
+from lineuplab.kinds import Topic, option
 from lineuplab.plots.base import Plot
 from lineuplab.plots.cloud import cloud
 from lineuplab.plots.fields import Colour, LogX, Marks, Trend
 from lineuplab.plots.groups import read_colours
-from lineuplab.plots.measure import (
-    read_model,
-)
+from lineuplab.plots.measure import read_model
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -44,7 +37,7 @@ class Leverage(Plot):
     """
 
     model_config = ConfigDict(title="Residuals against leverage")
-    answers = {Question.MODEL: 2}
+    answers = {Topic.MODEL: 2}
     needs_a_model = True
 
     kind: Literal["leverage"] = "leverage"

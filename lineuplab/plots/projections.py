@@ -11,15 +11,12 @@ from pydantic import ConfigDict, Field, model_validator
 from lineuplab.aliases import Floats, Integers
 from lineuplab.drawing.panels import Panels
 from lineuplab.errors import InputError
-from lineuplab.kinds import GROUPING, NUMBER, Question, Role, column, option
+from lineuplab.kinds import GROUPING, NUMBER, Role, Topic, column, option
 from lineuplab.plots.base import Plot
 from lineuplab.plots.cloud import cloud
 from lineuplab.plots.fields import Colour, Marks
 from lineuplab.plots.groups import Groups, read_colours
-from lineuplab.plots.measure import (
-    Measure,
-    read_measure,
-)
+from lineuplab.plots.measure import Measure, read_measure
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -78,7 +75,7 @@ class PCA(Projection):
     """
 
     model_config = ConfigDict(title="Principal components")
-    answers = {Question.GROUPS: 5, Question.OUTLIERS: 1}
+    answers = {Topic.GROUPS: 5, Topic.OUTLIERS: 1}
 
     kind: Literal["pca"] = "pca"
     colour: Colour = None
@@ -99,7 +96,7 @@ class LDA(Projection):
     """
 
     model_config = ConfigDict(title="Discriminant projection")
-    answers = {Question.GROUPS: 4}
+    answers = {Topic.GROUPS: 4}
 
     kind: Literal["lda"] = "lda"
     group: Annotated[

@@ -15,13 +15,10 @@ from lineuplab.drawing.colours import ACCENT
 from lineuplab.drawing.layers import MEDIUM, Line, Points, point_style
 from lineuplab.drawing.panels import Panels
 from lineuplab.errors import InputError
-from lineuplab.kinds import Question, choice, option
+from lineuplab.kinds import Topic, choice, option
 from lineuplab.plots.base import Plot
 from lineuplab.plots.fields import NumberOrResiduals, Standardised
-from lineuplab.plots.measure import (
-    read_model,
-    read_or_residuals,
-)
+from lineuplab.plots.measure import read_model, read_or_residuals
 from lineuplab.plots.smoothing import sorted_quantiles
 
 if TYPE_CHECKING:
@@ -42,7 +39,7 @@ class QQ(Plot):
     """
 
     model_config = ConfigDict(title="Q-Q plot")
-    answers = {Question.MODEL: 1, Question.DISTRIBUTION: 2}
+    answers = {Topic.MODEL: 1, Topic.DISTRIBUTION: 2}
 
     kind: Literal["qq"] = "qq"
     x: NumberOrResiduals = None

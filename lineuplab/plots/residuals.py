@@ -8,23 +8,15 @@ from typing import TYPE_CHECKING, Annotated, Literal, Self
 import numpy as np
 from pydantic import ConfigDict, model_validator
 
-from lineuplab.drawing.layers import (
-    Rule,
-)
+from lineuplab.drawing.layers import Rule
 from lineuplab.drawing.panels import Panels
 from lineuplab.errors import InputError
-from lineuplab.kinds import Question, choice, column
+from lineuplab.kinds import Topic, choice, column
 from lineuplab.plots.base import Plot
 from lineuplab.plots.cloud import cloud
 from lineuplab.plots.fields import Colour, LogX, Marks, Standardised, Trend
 from lineuplab.plots.groups import read_colours, read_groups
-from lineuplab.plots.measure import (
-    Measure,
-    is_measure,
-    read_measure,
-    read_model,
-    series_of,
-)
+from lineuplab.plots.measure import Measure, is_measure, read_measure, read_model, series_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -44,7 +36,7 @@ class Residuals(Plot):
     """
 
     model_config = ConfigDict(title="Residual plot")
-    answers = {Question.MODEL: 1}
+    answers = {Topic.MODEL: 1}
     needs_a_model = True
 
     kind: Literal["residuals"] = "residuals"

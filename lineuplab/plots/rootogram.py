@@ -16,7 +16,7 @@ from lineuplab.drawing.colours import ACCENT, FILL, INK, PALE
 from lineuplab.drawing.layers import MEDIUM, THICK, Area, Layer, Line, Rule
 from lineuplab.drawing.panels import Panels
 from lineuplab.errors import InputError
-from lineuplab.kinds import NUMBER, Question, Role, choice, column
+from lineuplab.kinds import NUMBER, Role, Topic, choice, column
 from lineuplab.plots.base import Plot
 from lineuplab.plots.binning import recording_lattice
 from lineuplab.plots.measure import Measure, read_measure
@@ -39,7 +39,7 @@ class Rootogram(Plot):
     """
 
     model_config = ConfigDict(title="Rootogram")
-    answers = {Question.MODEL: 4, Question.DISTRIBUTION: 2}
+    answers = {Topic.MODEL: 4, Topic.DISTRIBUTION: 2}
     unsaid = {"style": "hanging"}
 
     kind: Literal["rootogram"] = "rootogram"

@@ -11,23 +11,15 @@ from pydantic import ConfigDict
 from lineuplab.drawing.panels import Panels
 from lineuplab.plots.base import Plot
 from lineuplab.plots.cloud import cloud
-from lineuplab.plots.fields import (
-    Colour,
-    LogX,
-    Marks,
-    Trend,
-)
+from lineuplab.plots.fields import Colour, LogX, Marks, Trend
 from lineuplab.plots.groups import read_colours
-from lineuplab.plots.measure import (
-    Measure,
-    read_model,
-)
+from lineuplab.plots.measure import Measure, read_model
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-from lineuplab.kinds import Question
+from lineuplab.kinds import Topic
 from lineuplab.plots.residuals import read_fitted
 
 
@@ -39,7 +31,7 @@ class ScaleLocation(Plot):
     """
 
     model_config = ConfigDict(title="Scale-location plot")
-    answers = {Question.MODEL: 2}
+    answers = {Topic.MODEL: 2}
     needs_a_model = True
 
     kind: Literal["scale_location"] = "scale_location"

@@ -8,16 +8,13 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from pydantic import ConfigDict
 
 from lineuplab.drawing.panels import Panels
-from lineuplab.kinds import NUMBER_OR_DATE, Question, Role, column, option
+from lineuplab.kinds import NUMBER_OR_DATE, Role, Topic, column, option
 from lineuplab.plots.base import Layout, Plot
 from lineuplab.plots.binning import recording_step
 from lineuplab.plots.cloud import cloud
 from lineuplab.plots.fields import Colour, LogX, LogY, Marks, Trend
 from lineuplab.plots.groups import read_colours
-from lineuplab.plots.measure import (
-    Measure,
-    read_measure,
-)
+from lineuplab.plots.measure import Measure, read_measure
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -31,7 +28,7 @@ class Scatter(Plot):
     """
 
     model_config = ConfigDict(title="Scatter plot")
-    answers = {Question.RELATED: 1, Question.MODEL: 3, Question.GROUPS: 4, Question.OUTLIERS: 2}
+    answers = {Topic.RELATED: 1, Topic.MODEL: 3, Topic.GROUPS: 4, Topic.OUTLIERS: 2}
 
     kind: Literal["scatter"] = "scatter"
     x: Annotated[str, column("Across", "The column on the horizontal axis.", NUMBER_OR_DATE)]

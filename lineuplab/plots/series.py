@@ -13,17 +13,13 @@ from lineuplab.aliases import Floats, Integers
 from lineuplab.drawing.axis import Axis
 from lineuplab.drawing.layers import Line, Points, Rule, point_style
 from lineuplab.drawing.panels import Panels
-from lineuplab.kinds import ANY_TYPE, NUMBER_OR_DATE, Question, Role, column
+from lineuplab.kinds import ANY_TYPE, NUMBER_OR_DATE, Role, Topic, column
 from lineuplab.plots.base import Layout, Plot
 from lineuplab.plots.binning import AxisCells
 from lineuplab.plots.cloud import MAX_POINTS, placed, trend_lines
 from lineuplab.plots.fields import Colour, LogY, NumberOrResiduals, Trend
 from lineuplab.plots.groups import Groups, read_colours, read_groups
-from lineuplab.plots.measure import (
-    Measure,
-    read_measure,
-    read_or_residuals,
-)
+from lineuplab.plots.measure import Measure, read_measure, read_or_residuals
 from lineuplab.plots.shading import shaded_cells
 
 if TYPE_CHECKING:
@@ -61,7 +57,7 @@ class Series(Plot):
     """
 
     model_config = ConfigDict(title="Time series")
-    answers = {Question.MODEL: 2, Question.GROUPS: 4, Question.PATTERN: 1, Question.SERIES: 1}
+    answers = {Topic.MODEL: 2, Topic.GROUPS: 4, Topic.PATTERN: 1, Topic.SERIES: 1}
 
     kind: Literal["series"] = "series"
     x: Time = None

@@ -21,13 +21,7 @@ from lineuplab.plots.base import Layout, Plot
 from lineuplab.plots.binning import AxisCells, bin_of, recording_step
 from lineuplab.plots.cloud import drawing_order, placed
 from lineuplab.plots.groups import read_colours
-from lineuplab.plots.measure import (
-    Measure,
-    is_measure,
-    read_measure,
-    read_or_residuals,
-    series_of,
-)
+from lineuplab.plots.measure import Measure, is_measure, read_measure, read_or_residuals, series_of
 from lineuplab.plots.smoothing import sorted_quantiles
 
 if TYPE_CHECKING:
@@ -37,7 +31,7 @@ if TYPE_CHECKING:
 from dataclasses import dataclass
 
 from lineuplab.drawing.colours import DIVERGING, SEQUENTIAL, ramp
-from lineuplab.kinds import Question, Role
+from lineuplab.kinds import Role, Topic
 
 SHADES = 33
 MAX_DISCS = 3000
@@ -53,7 +47,7 @@ class Spatial(Plot):
     """
 
     model_config = ConfigDict(title="Map of values")
-    answers = {Question.MODEL: 2, Question.PATTERN: 1}
+    answers = {Topic.MODEL: 2, Topic.PATTERN: 1}
 
     kind: Literal["spatial"] = "spatial"
     x: Annotated[str, column("Position across", "Such as easting or longitude.", NUMBER, Role.EAST)]

@@ -31,14 +31,33 @@ def read_table(
     verbatim: Collection[str] | bool = (),
     strict: bool = True,
 ) -> Table:
-    """Read a file, given by its path or as bytes with its `name`.
+    """Read a file of data as people really save it.
 
-    `columns` keeps just those columns, under the names given, whatever their case in the file. The
-    `verbatim` columns (True for all) stay text as typed, less padding, with "" for an empty cell; those
-    that the file lacks are passed over.
+    Parameters
+    ----------
+    source, name
+        A path, or bytes and the name of their file.
+    options
+        A `ReadOptions` for what the file does not settle, such as its sheet or its codes for missing.
+    columns
+        Keeps just these, under the names given, whatever their case in the file.
+    verbatim
+        Columns (True for all) that stay text as typed, less padding, with "" for an empty cell. Those that
+        the file lacks are passed over.
+    strict
+        A column that is ambiguous, or numeric but for a few cells, raises `AmbiguityError`. With False it is
+        kept as typed, and raises only once `Table.select` is asked for it.
 
-    A column that is ambiguous, or numeric but for a few cells, raises `AmbiguityError`. With
-    `strict=False` it is kept as typed instead, and raises only once `Table.select` is asked for it.
+    Returns
+    -------
+    Table
+        Its `frame` is a DataFrame, and its `columns` say how each was read.
+
+    Examples
+    --------
+    >>> from lineuplab.tables import read_table
+    >>> read_table(b"dose;change\\n1;0,5\\n2;1,25", name="trial.csv").frame["change"].tolist()
+    [0.5, 1.25]
     """
     # Importing this package must stay light: the command line needs the options to print its help.
     from lineuplab.tables.reader import read

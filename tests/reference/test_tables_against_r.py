@@ -68,7 +68,9 @@ def test_a_tiny_file_of_two_billion_rows_is_refused(saved):
 
 
 def test_the_reference_data_against_pandas(reference_data):
-    for path in reference_data.glob("*.csv"):
+    paths = list(reference_data.glob("*.csv"))
+    assert paths
+    for path in paths:
         expected = pd.read_csv(path).select_dtypes("number")
         frame = read_table(path, strict=False).select(expected)
         pd.testing.assert_frame_equal(frame, expected, check_dtype=False, check_exact=True)
