@@ -10,6 +10,7 @@ from app.accounts import audit, service
 from app.accounts.auth import Admin
 from app.accounts.models import Invitation, User
 from app.jobs.models import Job
+from app.jobs.statuses import UNFINISHED, JobStatus
 from app.lineups.models import Lineup
 from app.orm import now
 from app.studies.models import Study
@@ -28,8 +29,8 @@ def _dashboard(request: Request, link: tuple[str, str] | None = None) -> Respons
         "Lineups": select(func.count(Lineup.id)),
         "Witnesses": select(func.count()).where(~Witness.preview),
         "Answers": select(func.count(Answer.trial_id)),
-        "Jobs waiting": select(func.count()).where(Job.status.in_(["queued", "running"])),
-        "Jobs failed": select(func.count()).where(Job.status == "failed"),
+        "Jobs waiting": select(func.count()).where(Job.status.in_(UNFINISHED)),
+        "Jobs failed": select(func.count()).where(Job.status == JobStatus.FAILED),
     }
     studies = select(func.count()).where(Study.owner_id == User.id).scalar_subquery()
     invited = select(Invitation).where(Invitation.kind == "invite", Invitation.expires_at > now())

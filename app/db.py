@@ -20,7 +20,7 @@ from lineuplab.errors import InputError
 
 _WAIT_SECONDS = 30
 # A server that vanishes without closing its connections is noticed within half a minute.
-POSTGRES_TIMEOUTS = {
+_POSTGRES_TIMEOUTS = {
     "connect_timeout": 5,
     "keepalives_idle": 10,
     "keepalives_interval": 5,
@@ -77,7 +77,7 @@ def engine() -> Engine:
             hide_parameters=True,
             json_serializer=_to_json,
             pool_pre_ping=True,
-            connect_args=POSTGRES_TIMEOUTS,
+            connect_args=_POSTGRES_TIMEOUTS,
         )
         event.listen(postgres, "connect", _prepare_postgres)
         return postgres

@@ -18,6 +18,7 @@ import app.studies.models
 import app.witnesses.models  # noqa: F401
 from app import db
 from app.assets import asset_folder
+from app.jobs.service import start_queue
 from app.orm import Base
 from lineuplab.errors import InputError
 
@@ -48,8 +49,10 @@ def require_known(revision: str, holder: str) -> None:
 
 
 def upgrade(connection: Connection, revision: str = "head") -> None:
-    """Within `db.schema_change()`."""
+    """Within `db.schema_change()`. Only at "head" do the models fit, so only then are jobs queued."""
     command.upgrade(alembic_config(connection), revision)
+    if revision == "head":
+        start_queue(connection)
 
 
 def migrate() -> None:

@@ -7,7 +7,7 @@ import time
 from app import db, schema
 from app.accounts.service import add_user
 from app.builder import bulk
-from app.jobs import service as jobs
+from app.jobs import attempts
 from app.lineups import listing
 from app.lineups.models import Lineup
 
@@ -28,7 +28,10 @@ def measure(replicates: int) -> tuple[int, dict[str, float]]:
         listed = time.process_time()
         job_ids = [session.get_one(Lineup, each).job_id for each in ids[:: len(ids) // DRAWN]]
     for job_id in job_ids:
-        jobs.run(job_id or "")
+        with db.transaction() as connection:
+            attempt = attempts.start(connection, job_id or "")
+        assert attempt
+        attempts.run(attempt)
     return len(ids), {
         "order": (ordered - started) / len(ids),
         "list": (listed - ordered) / len(ids),

@@ -4,6 +4,7 @@ from alembic import context
 from sqlalchemy import Connection, TypeDecorator
 
 from app import db
+from app.jobs.queue import is_hueys_table
 from app.schema import metadata
 
 
@@ -13,8 +14,7 @@ def render_item(kind: str, item: Any, _context: Any) -> str | Literal[False]:
 
 
 def include_name(name: str | None, kind: str, _parents: Any) -> bool:
-    # On PostgreSQL, the queue keeps tables of its own beside ours.
-    return not (kind == "table" and str(name).startswith("huey_"))
+    return not (kind == "table" and is_hueys_table(str(name)))
 
 
 def run(connection: Connection) -> None:

@@ -9,7 +9,7 @@ import base64
 import time
 from typing import Any
 
-from sqlalchemy import delete, select
+from sqlalchemy import ColumnElement, delete, select
 from sqlalchemy.orm import Session
 
 from app import db
@@ -18,6 +18,7 @@ from app.builder.forms import beside_its_field
 from app.datasets.models import Dataset
 from app.jobs import service as jobs
 from app.jobs.models import Job
+from app.jobs.statuses import UNFINISHED, JobStatus
 from app.lineups.building import draw, frame_as_asked
 from lineuplab.aliases import Progress
 from lineuplab.errors import InputError
@@ -34,7 +35,7 @@ class _Superseded(Exception):
     pass
 
 
-def _own(user: User) -> Any:
+def _own(user: User) -> ColumnElement[bool]:
     return (Job.owner_id == user.id) & (Job.task == jobs.task_name(preview))
 
 
@@ -67,15 +68,15 @@ def collect(user: User, job_id: str) -> dict[str, Any]:
         job = session.scalar(select(Job).where(_own(user), Job.id == job_id))
         if job is None:
             return {"status": "dropped"}
-        if job.status in ("queued", "running"):
+        if job.status in UNFINISHED:
             return {"status": job.status, "progress": job.progress}
         result = session.scalar(select(Job.result).where(Job.id == job_id))
     with db.write() as session:
         session.execute(delete(Job).where(Job.id == job_id))
-    return {"status": "done", **(result or {"error": {"detail": job.error}})}
+    return {"status": JobStatus.DONE, **(result or {"error": {"detail": job.error}})}
 
 
-@jobs.task
+@jobs.task("preview_lineup")
 def preview(
     progress: Progress, job_id: str, dataset_id: str, fingerprint: str, spec: dict[str, Any]
 ) -> dict[str, Any] | None:

@@ -67,5 +67,4 @@ def delete_lineups(session: Session, user: User, lineup_ids: Sequence[str]) -> i
 
 def retry_failed(session: Session, user: User, lineup_ids: Sequence[str]) -> None:
     own = select(Lineup.job_id).where(Lineup.owner_id == user.id, Lineup.id.in_(lineup_ids), ~Lineup.ready)
-    for job in session.scalars(select(Job).where(Job.id.in_(own), Job.status == "failed")).all():
-        jobs.retry(session, job)
+    jobs.retry_failed(session, Job.id.in_(own))

@@ -4,7 +4,6 @@ import os
 import signal
 import socket
 import sys
-import threading
 from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -27,7 +26,6 @@ def serve(
 
     from app import db, schema
     from app.jobs.processes import supervised
-    from app.jobs.recovery import watch
     from app.main import LISTEN_HOST_VARIABLE
     from app.settings import settings
     from app.web.logs import log_config
@@ -36,7 +34,6 @@ def serve(
     schema.migrate()
     _greet(host, port)
     os.environ[LISTEN_HOST_VARIABLE] = host
-    threading.Thread(target=watch, daemon=True).start()
     # Uvicorn stops its server and then repeats the signal, which by default would skip all clean-up.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     with supervised(may_rest=_worker_may_rest) if db.is_sqlite() else nullcontext():
@@ -70,7 +67,7 @@ def _worker_may_rest() -> bool:
     from sqlalchemy.exc import SQLAlchemyError
 
     from app.classroom.stages import is_class_under_way
-    from app.jobs.recovery import is_idle
+    from app.jobs.service import is_idle
 
     try:
         return is_idle() and is_class_under_way()

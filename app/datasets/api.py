@@ -1,26 +1,15 @@
-import contextlib
-from collections.abc import Iterator
-from dataclasses import asdict
-from typing import Annotated, Any
+from typing import Any
 
-from fastapi import APIRouter, Form, UploadFile
+from fastapi import APIRouter, UploadFile
 from pydantic import BaseModel, ConfigDict, Field
 
 from app import db
 from app.accounts.auth import Researcher
 from app.datasets import service
-from app.errors import Refusal
-from lineuplab.tables import AmbiguityError, Column, Reading, ReadOptions
-from lineuplab.tables.limits import MAX_BYTES
+from app.datasets.requests import MAX_TABLE_BODY_BYTES, OptionsField, questions_as_refusals
+from lineuplab.tables import Column, Reading, ReadOptions
 
 router = APIRouter(prefix="/datasets", tags=["data sets"])
-
-MAX_BODY_BYTES = MAX_BYTES + 2**20
-OptionsField = Annotated[str, Form(description="How to read the file: a ReadOptions object as JSON.")]
-
-
-class Ambiguous(Refusal):
-    status = 422
 
 
 class DatasetSummary(BaseModel):
@@ -37,20 +26,7 @@ class DatasetState(DatasetSummary):
     options: dict[str, Any] = Field(description="The corrections in force.")
 
 
-@contextlib.contextmanager
-def questions_as_refusals() -> Iterator[None]:
-    """A program gets the choices, each with the options that settle it."""
-    try:
-        yield
-    except AmbiguityError as error:
-        raise Ambiguous(
-            f"{error.question.text} Send the options of one of the choices.",
-            field="options",
-            choices=[asdict(choice) for choice in error.question.choices],
-        ) from None
-
-
-@router.post("", status_code=201, max_body_size=MAX_BODY_BYTES)
+@router.post("", status_code=201, max_body_size=MAX_TABLE_BODY_BYTES)
 def upload_dataset(user: Researcher, file: UploadFile, options: OptionsField = "{}") -> DatasetState:
     """An ambiguous file is refused with `choices`."""
     with questions_as_refusals():

@@ -5,8 +5,8 @@ from fastapi import APIRouter, Depends, Form, Query, Request, Response, UploadFi
 from app import db
 from app.accounts.auth import Researcher
 from app.datasets import forms, service, uploads
-from app.datasets.api import MAX_BODY_BYTES
 from app.datasets.models import Dataset, PendingFile
+from app.datasets.requests import MAX_TABLE_BODY_BYTES, OwnDataset
 from app.web.responses import download, page, redirect
 from app.web.text import Title
 from lineuplab.errors import InputError
@@ -19,16 +19,10 @@ COLUMNS_PER_PAGE = 100
 Purpose = Literal["decoys"] | None
 
 
-def _own_dataset(user: Researcher, dataset_id: str) -> Dataset:
-    with db.read() as session:
-        return service.get_dataset(session, user, dataset_id)
-
-
 async def _fields(request: Request) -> dict[str, str]:
     return {name: value for name, value in (await request.form()).items() if isinstance(value, str)}
 
 
-OwnDataset = Annotated[Dataset, Depends(_own_dataset)]
 Fields = Annotated[dict[str, str], Depends(_fields)]
 
 
@@ -53,7 +47,7 @@ def datasets_page(request: Request, user: Researcher) -> Response:
     return page(request, "datasets/list.html", datasets=datasets, **forms.CHOICES)
 
 
-@router.post("", max_body_size=MAX_BODY_BYTES)
+@router.post("", max_body_size=MAX_TABLE_BODY_BYTES)
 def upload(user: Researcher, file: UploadFile, fields: Fields, purpose: Purpose = None) -> Response:
     options = forms.with_reading(ReadOptions(), fields)
     try:

@@ -27,7 +27,7 @@ LIGHT_BYTES, LIGHT_LINE = 64 * 1024, 1_000
 _turns = threading.Semaphore(2)
 
 
-def apart(job: Callable[[], T]) -> T:
+def in_own_process(job: Callable[[], T]) -> T:
     """Run a picklable job away from this process's interpreter lock and memory."""
     with _turns:
         too_much = f"Reading the file needs more than the limit of {MEMORY >> 30} GB of memory."
@@ -40,7 +40,7 @@ def read_file(content: bytes, filename: str, options: ReadOptions) -> dict[str, 
 
     job = partial(_read_file, content, filename, options)
     small = len(content) <= LIGHT_BYTES and max(map(len, content.splitlines()), default=0) <= LIGHT_LINE
-    return job() if small and is_plain_text(content) else apart(job)
+    return job() if small and is_plain_text(content) else in_own_process(job)
 
 
 def _read_file(content: bytes, filename: str, options: ReadOptions) -> dict[str, Any]:

@@ -5,8 +5,8 @@ from pydantic import BaseModel, Field
 
 from app import db
 from app.accounts.auth import Researcher
-from app.forward import parts, service
-from app.forward.models import ForwardPart, ForwardSearch, Status, status_of
+from app.forward import follow_ups, service
+from app.forward.models import Computed, SearchStatus
 from app.forward.options import SearchOptions
 from app.web.responses import download
 
@@ -22,7 +22,7 @@ class NewForwardLineup(BaseModel):
 
 
 class WorkState(BaseModel):
-    status: Status
+    status: SearchStatus
     progress: float
     error: str | None
     result: dict[str, Any] | None = Field(description="Null until `status` is `ready`.")
@@ -33,12 +33,12 @@ class SearchState(WorkState):
     options: SearchOptions
 
 
-def _state(work: ForwardSearch | ForwardPart) -> dict[str, Any]:
-    status = status_of(work)
+def _state(work: Computed) -> dict[str, Any]:
+    has_failed = work.status is SearchStatus.FAILED
     return {
-        "status": status,
+        "status": work.status,
         "progress": work.job.progress if work.job and not work.ready else float(work.ready),
-        "error": ((work.job and work.job.error) or "The job was lost.") if status == "failed" else None,
+        "error": ((work.job and work.job.error) or "The job was lost.") if has_failed else None,
         "result": work.result if work.ready else None,
     }
 
@@ -59,8 +59,7 @@ def search_state(user: Researcher, search_id: str) -> SearchState:
 
 @router.delete("/{search_id}", status_code=204)
 def delete_search(user: Researcher, search_id: str) -> None:
-    with db.write() as session:
-        session.delete(service.get_search(session, user, search_id))
+    service.delete_search(user, search_id)
 
 
 @router.get("/{search_id}/units.csv", response_class=Response)
@@ -79,19 +78,19 @@ def lineup_of_search(
 
 @router.get("/{search_id}/{part}")
 def part_state(
-    user: Researcher, search_id: str, part: parts.PartName, column: str | None = None
+    user: Researcher, search_id: str, part: follow_ups.Kind, column: str | None = None
 ) -> WorkState:
     """Envelopes and random starts begin when the search ends. A `fan` needs a `column` and a POST."""
     with db.read() as session:
         search = service.get_search(session, user, search_id, ready=True)
-        return WorkState(**_state(parts.get_part(session, search, part, column)))
+        return WorkState(**_state(follow_ups.get(session, search, part, column)))
 
 
 @router.post("/{search_id}/{part}")
 def start_part(
-    user: Researcher, search_id: str, part: parts.PartName, column: str | None = None
+    user: Researcher, search_id: str, part: follow_ups.Kind, column: str | None = None
 ) -> WorkState:
     """Starts it, or tries again if it failed. Otherwise the same as GET."""
     with db.write() as session:
-        parts.start_part(session, service.get_search(session, user, search_id, ready=True), part, column)
+        follow_ups.start(session, service.get_search(session, user, search_id, ready=True), part, column)
     return part_state(user, search_id, part, column)

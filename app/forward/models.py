@@ -1,12 +1,17 @@
-from typing import Any, Literal
+from typing import Any
 
 from sqlalchemy import ForeignKey
-from sqlalchemy.orm import Mapped, mapped_column, relationship
+from sqlalchemy.orm import Mapped, declared_attr, mapped_column, relationship
 
 from app.jobs.models import Job
+from app.jobs.statuses import ProductStatus
 from app.orm import Base, CreatedAt, PublicId
 
-Status = Literal["running", "ready", "failed"]
+
+class SearchStatus(ProductStatus):
+    UNDER_WAY = "running"
+    READY = "ready"
+    FAILED = "failed"
 
 
 class Computed:
@@ -16,11 +21,13 @@ class Computed:
     ready: Mapped[bool] = mapped_column(default=False)
     result: Mapped[dict[str, Any] | None] = mapped_column(deferred=True)
 
+    @declared_attr
+    def job(cls) -> Mapped[Job | None]:
+        return relationship()
 
-def status_of(work: "ForwardSearch | ForwardPart") -> Status:
-    if work.ready:
-        return "ready"
-    return "running" if work.job and work.job.status != "failed" else "failed"
+    @property
+    def status(self) -> SearchStatus:
+        return SearchStatus.of(self.ready, self.job.status if self.job else None)
 
 
 class ForwardSearch(Computed, Base):
@@ -39,10 +46,8 @@ class ForwardSearch(Computed, Base):
     view: Mapped[bytes | None] = mapped_column(deferred=True)
     units: Mapped[bytes | None] = mapped_column(deferred=True)
 
-    job: Mapped[Job | None] = relationship()
 
-
-class ForwardPart(Computed, Base):
+class FollowUp(Computed, Base):
     """Envelopes, random starts or a fan plot. Envelopes hold nobody's data, so all searches share them."""
 
     __tablename__ = "forward_parts"
@@ -51,5 +56,3 @@ class ForwardPart(Computed, Base):
     search_id: Mapped[str | None] = mapped_column(
         ForeignKey("forward_searches.id", ondelete="CASCADE"), index=True
     )
-
-    job: Mapped[Job | None] = relationship()

@@ -8,8 +8,7 @@ from app import db
 from app.accounts.auth import Researcher
 from app.datasets.models import Dataset
 from app.datasets.service import datasets_of, get_dataset, load_frame
-from app.forward import api, service
-from app.forward.models import status_of
+from app.forward import service
 from app.forward.options import SearchOptions
 from app.lineups.recipes import get_recipe, recipe_dataset
 from app.web.responses import page, redirect
@@ -65,7 +64,7 @@ def searches_page(request: Request, user: Researcher, dataset: str | None = None
         return redirect("/forward/new", dataset=dataset)
     with db.read() as session:
         datasets = datasets_of(session, user)
-        searches = [(search, status_of(search)) for search in service.searches_of(session, user)]
+        searches = service.searches_of(session, user)
         return page(request, "forward/list.html", datasets=datasets, searches=searches)
 
 
@@ -112,7 +111,7 @@ def search_page(request: Request, user: Researcher, search_id: str) -> Response:
         search = service.get_search(session, user, search_id)
         dataset = get_dataset(session, user, search.dataset_id)
         template = "forward/search.html" if search.ready else "forward/waiting.html"
-        return page(request, template, search=search, dataset=dataset, state=status_of(search))
+        return page(request, template, search=search, dataset=dataset)
 
 
 @router.get("/{search_id}/view.json")
@@ -147,5 +146,5 @@ def search_transformed(
 
 @router.post("/{search_id}/delete")
 def remove_search(user: Researcher, search_id: str) -> Response:
-    api.delete_search(user, search_id)
+    service.delete_search(user, search_id)
     return redirect("/forward", notice="The search is deleted.")

@@ -12,7 +12,7 @@ from app.accounts.models import User
 from app.datasets.models import Dataset
 from app.datasets.service import dataset_from_frame, get_dataset, load_frame, require_settled
 from app.errors import Conflict, NotFound
-from app.forward import parts, storage, view
+from app.forward import follow_ups, storage, view
 from app.forward.models import ForwardSearch
 from app.forward.options import SearchOptions
 from app.jobs import service as jobs
@@ -87,12 +87,12 @@ def create_search(user: User, dataset_id: str, options: SearchOptions) -> str:
         get_dataset(session, user, dataset_id)
         session.add(search)
         session.flush()
-        search.job = jobs.submit(session, run, owner_id=user.id, priority=1, search_id=search.id)
+        search.job = jobs.submit(session, run_search, owner_id=user.id, priority=1, search_id=search.id)
     return search.id
 
 
-@jobs.task
-def run(progress: Progress, search_id: str) -> None:
+@jobs.task("search_forward")
+def run_search(progress: Progress, search_id: str) -> None:
     sample, labels, options = storage.load(search_id)
     found = analyse(sample, m0=options.m0, theta=options.theta, lambdas=options.lambdas, progress=progress)
     data = gzip.compress(json.dumps(view.page_data(found, labels, options), allow_nan=False).encode(), 3)
@@ -101,9 +101,9 @@ def run(progress: Progress, search_id: str) -> None:
         if search := session.get(ForwardSearch, search_id):
             search.ready, search.finding = True, found.finding
             search.result, search.view, search.units = report, data, units
-            parts.start_part(session, search, "starts")
+            follow_ups.start(session, search, "starts")
             if options.simulations:
-                parts.start_part(session, search, "envelopes")
+                follow_ups.start(session, search, "envelopes")
 
 
 def _units_csv(found: Analysis, labels: list[str]) -> bytes:
@@ -122,6 +122,11 @@ def get_search(session: Session, user: User, search_id: str, *, ready: bool = Fa
     if ready and not search.ready:
         raise Conflict((search.job and search.job.error) or "The search has not finished yet.")
     return search
+
+
+def delete_search(user: User, search_id: str) -> None:
+    with db.write() as session:
+        session.delete(get_search(session, user, search_id))
 
 
 def searches_of(session: Session, user: User) -> list[ForwardSearch]:

@@ -15,6 +15,7 @@ from app import db
 from app.gallery.entries import ENTRIES
 from app.gallery.models import Round
 from app.jobs import service as jobs
+from app.jobs.statuses import JobStatus
 from app.lineups.building import draw
 from app.lineups.models import Lineup
 from app.lineups.recipes import recipe_data
@@ -63,7 +64,7 @@ def rounds_of(slug: str) -> Sequence[Round]:
 def _needs_a_job(round_: Round) -> bool:
     if round_.columns or round_.job is None:
         return not round_.columns
-    return round_.job.status == "failed" and (round_.job.heartbeat_at or now()) < now() - RETRY_AFTER
+    return round_.job.status == JobStatus.FAILED and (round_.job.heartbeat_at or now()) < now() - RETRY_AFTER
 
 
 def have_drawn(round_: Round) -> None:
@@ -79,7 +80,7 @@ def have_drawn(round_: Round) -> None:
             current.job = jobs.submit(session, draw_round, owner_id=None, priority=1, round_id=current.id)
 
 
-@jobs.task
+@jobs.task("draw_gallery_round")
 def draw_round(progress: Progress, round_id: str) -> None:
     with db.read() as session:
         round_ = session.get(Round, round_id)

@@ -5,24 +5,20 @@ from pydantic import BaseModel, JsonValue, TypeAdapter
 
 from app import db
 from app.accounts.auth import Researcher
-from app.accounts.models import User
-from app.datasets.api import MAX_BODY_BYTES, OptionsField, questions_as_refusals
+from app.datasets.requests import MAX_TABLE_BODY_BYTES, OptionsField, questions_as_refusals
 from app.datasets.service import dataset_from_file, get_dataset, plain_filename
 from app.imports import decoys, images
-from app.imports.models import ImageImport, Status
+from app.imports.models import ImportStatus
 from app.web.text import Line
 from lineuplab.errors import InputError
-from lineuplab.images.limits import MAX_BYTES
 from lineuplab.tables import ReadOptions
 
 router = APIRouter(prefix="/imports", tags=["own material"])
 
-MAX_ZIP_BODY_BYTES = MAX_BYTES + 10 * 2**20
-
 
 class ImportState(BaseModel):
     id: str
-    status: Status
+    status: ImportStatus
     problems: list[str]
     notes: list[str]
     lineup_ids: list[str]
@@ -33,16 +29,10 @@ class NewDecoyLineup(BaseModel):
     dataset_id: str
 
 
-def start_import(user: User, file: UploadFile, key: UploadFile | None, *, preview: bool) -> ImageImport:
-    # A browser sends a nameless part for a file that was not chosen.
-    beside = (plain_filename(key.filename), key.file.read()) if key and key.filename else None
-    return images.start(user, plain_filename(file.filename), file.file.read(), beside, preview=preview)
-
-
-@router.post("/images", status_code=202, max_body_size=MAX_ZIP_BODY_BYTES)
+@router.post("/images", status_code=202, max_body_size=images.MAX_ZIP_BODY_BYTES)
 def import_images(user: Researcher, file: UploadFile, key: UploadFile | None = None) -> ImportState:
     """A zip of images, with the key table inside it or beside it. Poll while it is `checking`."""
-    return import_state(user, start_import(user, file, key, preview=False).id)
+    return import_state(user, images.start(user, file, key, preview=False).id)
 
 
 @router.get("/images/{import_id}")
@@ -59,7 +49,7 @@ def import_state(user: Researcher, import_id: str) -> ImportState:
     )
 
 
-@router.post("/decoys", status_code=201, max_body_size=2 * MAX_BODY_BYTES)
+@router.post("/decoys", status_code=201, max_body_size=2 * MAX_TABLE_BODY_BYTES)
 def import_decoys(
     user: Researcher,
     plot: Annotated[str, Form(description="The plot of a spec, as JSON.")],

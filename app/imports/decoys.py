@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from app import db
 from app.datasets.models import Dataset
-from app.datasets.reading import apart, values_of_frame
+from app.datasets.reading import in_own_process, values_of_frame
 from app.datasets.service import parquet_of, require_settled
 from app.lineups.models import Lineup
 from app.lineups.same_data import data_key, table_key
@@ -62,7 +62,7 @@ def from_replicates(
         raise InputError(f"“{column['name']}” does not hold numbers.", field="response")
     parquet = parquet_of(dataset.id) if dataset.id else dataset.parquet
     try:
-        values = apart(partial(_joined, parquet, column["name"], filename, content, draws, variable))
+        values = in_own_process(partial(_joined, parquet, column["name"], filename, content, draws, variable))
     except InputError as error:
         raise InputError(str(error), field="replicates") from None
     own = len(dataset.columns)

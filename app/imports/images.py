@@ -5,37 +5,39 @@ from dataclasses import asdict
 from datetime import timedelta
 from pathlib import PurePosixPath
 
+from fastapi import UploadFile
 from sqlalchemy import delete, insert, select, update
 from sqlalchemy.orm import Session
 
 from app import db
 from app.accounts.models import User
+from app.datasets.service import plain_filename
 from app.errors import Conflict, NotFound
 from app.imports.decoys import group_key
-from app.imports.models import DraftLineup, ImageImport
+from app.imports.models import DraftLineup, ImageImport, ImportStatus
 from app.jobs import service as jobs
 from app.lineups.models import Lineup
 from app.orm import new_id, now
 from lineuplab.aliases import Progress
 from lineuplab.errors import InputError
+from lineuplab.images.limits import MAX_BYTES
 from lineuplab.images.problems import ProblemsError
 from lineuplab.images.regions import Margins
 
 KEPT_FOR = timedelta(days=7)
+MAX_ZIP_BODY_BYTES = MAX_BYTES + 10 * 2**20
 
 
-def start(
-    user: User, filename: str, archive: bytes, key: tuple[str, bytes] | None, *, preview: bool
-) -> ImageImport:
-    key_filename, key_content = key or (None, None)
+def start(user: User, archive: UploadFile, key: UploadFile | None, *, preview: bool) -> ImageImport:
     record = ImageImport(
         owner_id=user.id,
-        filename=filename,
-        archive=archive,
-        key_filename=key_filename,
-        key=key_content,
+        filename=plain_filename(archive.filename),
+        archive=archive.file.read(),
         wants_preview=preview,
     )
+    # A browser sends a nameless part for a file that was not chosen.
+    if key and key.filename:
+        record.key_filename, record.key = plain_filename(key.filename), key.file.read()
     with db.write() as session:
         session.execute(delete(ImageImport).where(ImageImport.created_at < now() - KEPT_FOR))
         session.add(record)
@@ -44,7 +46,7 @@ def start(
     return record
 
 
-@jobs.task
+@jobs.task("check_images")
 def check(progress: Progress, import_id: str) -> None:
     from lineuplab.images.prepare import prepare
 
@@ -85,7 +87,7 @@ def get_import(session: Session, user: User, import_id: str) -> ImageImport:
 def unfinished(session: Session, user: User) -> Sequence[ImageImport]:
     query = select(ImageImport).where(ImageImport.owner_id == user.id, ImageImport.lineup_ids.is_(None))
     records = session.scalars(query.order_by(ImageImport.created_at.desc()))
-    return [record for record in records if record.status != "failed"]
+    return [record for record in records if record.status is not ImportStatus.FAILED]
 
 
 def drafts_of(session: Session, record: ImageImport) -> Sequence[DraftLineup]:
@@ -96,7 +98,7 @@ def drafts_of(session: Session, record: ImageImport) -> Sequence[DraftLineup]:
 def finish(session: Session, record: ImageImport, adjusted: Mapping[int, Margins]) -> None:
     """Make the lineups, with the margins that were adjusted in the preview."""
     session.refresh(record, with_for_update=True)
-    if record.status != "preview":
+    if record.status is not ImportStatus.READY:
         raise Conflict("These lineups have been imported already, or are not ready to be.")
     ids = []
     for draft in drafts_of(session, record):

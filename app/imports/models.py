@@ -1,12 +1,18 @@
-from typing import Any, Literal
+from typing import Any
 
 from sqlalchemy import ForeignKey
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from app.jobs.models import Job
+from app.jobs.statuses import ProductStatus
 from app.orm import Base, CreatedAt, PublicId
 
-Status = Literal["checking", "failed", "preview", "imported"]
+
+class ImportStatus(ProductStatus):
+    UNDER_WAY = "checking"
+    FAILED = "failed"
+    READY = "preview"
+    IMPORTED = "imported"
 
 
 class ImageImport(Base):
@@ -31,10 +37,12 @@ class ImageImport(Base):
     job: Mapped[Job | None] = relationship(lazy="selectin")
 
     @property
-    def status(self) -> Status:
-        if not self.checked:
-            return "checking" if self.job and self.job.status != "failed" else "failed"
-        return "failed" if self.problems else "preview" if self.lineup_ids is None else "imported"
+    def status(self) -> ImportStatus:
+        if self.problems:
+            return ImportStatus.FAILED
+        if self.lineup_ids is not None:
+            return ImportStatus.IMPORTED
+        return ImportStatus.of(self.checked, self.job.status if self.job else None)
 
 
 class DraftLineup(Base):

@@ -9,12 +9,10 @@ from app.accounts.auth import Researcher
 from app.builder.forms import read_plot
 from app.builder.plot_picker import plot_picker
 from app.datasets import forms
-from app.datasets.api import MAX_BODY_BYTES
-from app.datasets.pages import OwnDataset
+from app.datasets.requests import MAX_TABLE_BODY_BYTES, OwnDataset
 from app.datasets.service import datasets_of, get_dataset, plain_filename
 from app.errors import NotFound
 from app.imports import decoys, images
-from app.imports.api import MAX_ZIP_BODY_BYTES, start_import
 from app.imports.models import DraftLineup
 from app.lineups.models import Lineup
 from app.web.forms import Posted
@@ -27,20 +25,20 @@ from lineuplab.images.regions import WIDEST_MARGIN, Margins
 router = APIRouter(prefix="/imports")
 
 # What replicates give a plot beyond the table's own columns.
-FIT = (".fitted", ".resid", ".std_resid")
+FIT_COLUMNS = (".fitted", ".resid", ".std_resid")
 
 
 @router.get("")
 def imports_page(request: Request, user: Researcher) -> Response:
     with db.read() as session:
         return page(
-            request, "imports/start.html", unfinished=images.unfinished(session, user), most_bytes=MAX_BYTES
+            request, "imports/start.html", unfinished=images.unfinished(session, user), max_bytes=MAX_BYTES
         )
 
 
-@router.post("/images", max_body_size=MAX_ZIP_BODY_BYTES)
+@router.post("/images", max_body_size=images.MAX_ZIP_BODY_BYTES)
 def upload_images(user: Researcher, file: UploadFile, key: UploadFile | None = None) -> Response:
-    return redirect(f"/imports/images/{start_import(user, file, key, preview=True).id}")
+    return redirect(f"/imports/images/{images.start(user, file, key, preview=True).id}")
 
 
 @router.get("/images/{import_id}")
@@ -65,7 +63,7 @@ def import_page(request: Request, user: Researcher, import_id: str) -> Response:
         drafts=drafts,
         lineup_ids=lineup_ids,
         widest=WIDEST_MARGIN,
-        most_bytes=MAX_BYTES,
+        max_bytes=MAX_BYTES,
     )
 
 
@@ -113,7 +111,10 @@ def decoys_page(
     if source == "samples":
         columns = [column for column in chosen.columns if column["name"] != sample]
     else:
-        columns = [*chosen.columns, *({"name": name, "type": "number"} for name in FIT if name not in names)]
+        columns = [
+            *chosen.columns,
+            *({"name": name, "type": "number"} for name in FIT_COLUMNS if name not in names),
+        ]
     picker = plot_picker(columns)
     return page(request, "imports/decoys.html", dataset=chosen, source=source, sample=sample, picker=picker)
 
@@ -134,7 +135,7 @@ def use_samples(
     return redirect(f"/lineups/{lineup.id}")
 
 
-@router.post("/decoys/{dataset_id}/replicates", max_body_size=MAX_BODY_BYTES)
+@router.post("/decoys/{dataset_id}/replicates", max_body_size=MAX_TABLE_BODY_BYTES)
 def use_replicates(
     dataset: OwnDataset,
     form: Posted,

@@ -1,1 +1,1 @@
-"""Slow work. Huey carries job ids to a worker; the `jobs` table is the record."""
+"""Slow work. Huey holds the queue and runs the worker; the `jobs` table records what users see."""

@@ -1,5 +1,3 @@
-from typing import Literal
-
 from fastapi import APIRouter
 from pydantic import BaseModel, ConfigDict
 from sqlalchemy.orm import Session
@@ -10,6 +8,7 @@ from app.accounts.models import User
 from app.errors import NotFound
 from app.jobs import service
 from app.jobs.models import Job
+from app.jobs.statuses import JobStatus
 
 router = APIRouter(tags=["jobs"])
 
@@ -18,7 +17,7 @@ class JobState(BaseModel):
     model_config = ConfigDict(from_attributes=True)
 
     id: str
-    status: Literal["queued", "running", "done", "failed"]
+    status: JobStatus
     progress: float
     error: str | None
 

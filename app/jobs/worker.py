@@ -1,4 +1,4 @@
-"""The process that runs jobs."""
+"""The process that runs jobs: Huey's consumer, with its threads, polling and signals."""
 
 import logging
 import os
@@ -8,57 +8,87 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
+from huey import BlackHoleHuey
 from huey.consumer import ConsumerStopped
 
-import app.schema  # noqa: F401
-from app import db
-from app.jobs import recovery
-from app.jobs.service import hand_back, queue
+import app.tasks  # noqa: F401
+from app.jobs import attempts
 from app.settings import settings
+
+_log = logging.getLogger(__name__)
+# Results and errors are in the jobs table, so this Huey stores nothing itself.
+_huey = BlackHoleHuey("jobs", results=False)
+_under_way: dict[str, attempts.Attempt] = {}
+_starting = threading.Lock()
+
+
+@_huey.task()  # type: ignore[untyped-decorator]
+def _run(attempt: attempts.Attempt) -> None:
+    try:
+        attempts.run(attempt)
+    finally:
+        _under_way.pop(attempt.job_id, None)
+
+
+def _next_task() -> Any:
+    with _starting:
+        if (attempt := attempts.start_next()) is None:
+            return None
+        _under_way[attempt.job_id] = attempt
+    return _run.s(attempt)
+
+
+def _watch_leases(health_file: Path | None) -> None:
+    while True:
+        try:
+            attempts.end_lapsed_leases()
+            if health_file:
+                health_file.touch()
+        except Exception as error:
+            _log.warning("Could not look for abandoned jobs: %s", getattr(error, "orig", error))
+        time.sleep(min(5, settings().job_lease_seconds / 2))
+
+
+def _rest_when_allowed(stop: threading.Event, may_rest: Callable[[], bool], patience: int) -> None:
+    seconds = 0
+    while not stop.wait(1):
+        seconds = seconds + 1 if may_rest() else 0
+        if seconds > patience:
+            stop.set()
 
 
 def work(
     health_file: Path | None = None, may_rest: Callable[[], bool] | None = None, patience: int = 0
 ) -> NoReturn:
     """Runs until it is stopped, or until `may_rest` has said so for `patience` seconds."""
-
-    def sweep() -> None:
-        recovery.sweep()
-        if health_file:
-            health_file.touch()
-
-    def rest_when_allowed(is_allowed: Callable[[], bool]) -> None:
-        seconds = 0
-        while not consumer.stop_flag.wait(1):
-            seconds = seconds + 1 if is_allowed() else 0
-            if seconds > patience:
-                consumer.stop_flag.set()
-
     if hasattr(os, "nice"):
         os.nice(10)  # Witnesses come before builds.
-    # The sweep reports an outage in one line; Huey would add several tracebacks a second.
+    # `_watch_leases` reports an outage in one line; Huey would add several tracebacks a second.
     logging.getLogger("huey.consumer").setLevel(logging.CRITICAL)
-    consumer = queue()[0].create_consumer(
+    _huey.dequeue = _next_task
+    consumer = _huey.create_consumer(
         workers=settings().job_threads,
         periodic=False,
         scheduler_interval=60,
         initial_delay=0.02,
-        # SQLite is polled. PostgreSQL notifies, so there this is only the pause after an error.
-        max_delay=0.1 if db.is_sqlite() else 1,
+        max_delay=0.1,
         shutdown_timeout=1,
     )
-    threading.Thread(target=recovery.repeat, args=[sweep], daemon=True).start()
+    threading.Thread(target=_watch_leases, args=[health_file], daemon=True).start()
     # Not `consumer.run()`, which on SIGHUP runs the command line again: under `serve`, a second server.
     consumer.start()
     if may_rest:
-        threading.Thread(target=rest_when_allowed, args=[may_rest], daemon=True).start()
+        resting = [consumer.stop_flag, may_rest, patience]
+        threading.Thread(target=_rest_when_allowed, args=resting, daemon=True).start()
     checked_at = time.monotonic()
     with suppress(ConsumerStopped):
         while True:
             checked_at = consumer.loop(checked_at)
-    hand_back()
-    # A job's thread may be inside native code, which an orderly exit would pull away from under it.
-    sys.stderr.flush()
-    os._exit(0)
+    with _starting:
+        for attempt in list(_under_way.values()):
+            attempts.hand_back(attempt)
+        # A job's thread may be inside native code, which an orderly exit would pull away from under it.
+        sys.stderr.flush()
+        os._exit(0)

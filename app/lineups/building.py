@@ -72,7 +72,7 @@ def draw(
     return result, result.sheet(px or tile_px(spec.panels), lambda done: progress(0.45 + 0.45 * done))
 
 
-@jobs.task
+@jobs.task("build_lineup")
 def build(progress: Progress, lineup_id: str) -> None:
     with db.read() as session:
         stored = session.get(Lineup, lineup_id)

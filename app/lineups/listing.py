@@ -13,12 +13,12 @@ from sqlalchemy.orm import Session
 from app.accounts.models import User
 from app.errors import NotFound
 from app.jobs.models import Job
-from app.lineups.models import Batch, Lineup, Status, status_of
+from app.lineups.models import Batch, Lineup, LineupStatus
 
 
 class Filter(BaseModel):
     q: str = Field("", max_length=200, description="Words that the title or the factors must hold.")
-    status: Literal["", "building", "ready", "failed"] = ""
+    status: Literal["", LineupStatus.UNDER_WAY, LineupStatus.READY, LineupStatus.FAILED] = ""
     batch: str = ""
     dataset: str = ""
     factor: list[str] = Field([], description="Each as name=level.")
@@ -28,7 +28,7 @@ class Filter(BaseModel):
 class Summary:
     id: str
     title: str
-    status: Status
+    status: LineupStatus
     error: str | None
     panels: int
     rorschach: bool
@@ -44,7 +44,7 @@ def find(session: Session, user: User, wanted: Filter) -> list[Summary]:
         select(Lineup.id, Lineup.title, Lineup.ready, Job.status, Job.error, Lineup.panels, Lineup.rorschach)
         .add_columns(Lineup.simulated, Lineup.factors, Lineup.data_key, Lineup.created_at)
         .outerjoin(Job, Job.id == Lineup.job_id)
-        .where(Lineup.owner_id == user.id, ~Lineup.ready | Lineup.columns.is_not(None))
+        .where(Lineup.owner_id == user.id)
         .order_by(Lineup.created_at.desc(), Lineup.id)
     )
     if wanted.batch:
@@ -54,7 +54,7 @@ def find(session: Session, user: User, wanted: Filter) -> list[Summary]:
     words, levels = wanted.q.casefold().split(), set(wanted.factor) - {""}
     found = []
     for lineup_id, title, ready, job_status, *rest in session.execute(query):
-        each = Summary(lineup_id, title, status_of(ready, job_status), *rest)
+        each = Summary(lineup_id, title, LineupStatus.of(ready, job_status), *rest)
         pairs = {f"{name}={level}" for name, level in each.factors.items()}
         text = " ".join([title, *pairs]).casefold()
         if wanted.status in ("", each.status) and levels <= pairs and all(word in text for word in words):
@@ -95,10 +95,10 @@ def batch_state(session: Session, user: User, batch_id: str) -> tuple[BatchState
     state = BatchState(
         id=batch.id,
         name=batch.name,
-        building=counts["building"],
-        ready=counts["ready"],
-        failed=counts["failed"],
-        errors=Counter(lineup.error for lineup in lineups if lineup.error and lineup.status == "failed"),
+        building=counts[LineupStatus.UNDER_WAY],
+        ready=counts[LineupStatus.READY],
+        failed=counts[LineupStatus.FAILED],
+        errors=Counter(each.error for each in lineups if each.error and each.status is LineupStatus.FAILED),
         lineup_ids=[lineup.id for lineup in lineups],
     )
     return state, lineups

@@ -1,16 +1,17 @@
-from typing import Any, Literal
+from typing import Any
 
 from sqlalchemy import CheckConstraint, ForeignKey
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from app.jobs.models import Job
+from app.jobs.statuses import ProductStatus
 from app.orm import Base, CreatedAt, PublicId
 
-Status = Literal["building", "ready", "failed"]
 
-
-def status_of(ready: bool, job_status: str | None) -> Status:
-    return "ready" if ready else "failed" if job_status in (None, "failed") else "building"
+class LineupStatus(ProductStatus):
+    UNDER_WAY = "building"
+    READY = "ready"
+    FAILED = "failed"
 
 
 class Batch(Base):
@@ -67,7 +68,7 @@ class Lineup(Base):
     rorschach: Mapped[bool] = mapped_column(default=False)
     panels: Mapped[int]
     position: Mapped[int | None]
-    # Tiles across the image. None where there is no image: answers collected elsewhere.
+    # Tiles across the image, once it is ready.
     columns: Mapped[int | None]
     # For an image shown uncut: each panel's [left, top, width, height], as shares of the image.
     regions: Mapped[list[Any] | None]
@@ -80,8 +81,9 @@ class Lineup(Base):
     job: Mapped[Job | None] = relationship()
 
     @property
-    def status(self) -> Status:
-        return "ready" if self.ready else status_of(False, self.job.status if self.job else None)
+    def status(self) -> LineupStatus:
+        # A ready lineup's job is never loaded, since pages list thousands.
+        return LineupStatus.of(self.ready, self.job.status if not self.ready and self.job else None)
 
     @property
     def spec_unblinds(self) -> bool:

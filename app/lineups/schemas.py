@@ -4,7 +4,7 @@ from datetime import datetime
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from app.lineups.models import Lineup, Status
+from app.lineups.models import Lineup, LineupStatus
 
 
 class LineupState(BaseModel):
@@ -13,7 +13,7 @@ class LineupState(BaseModel):
     model_config = ConfigDict(from_attributes=True)
 
     id: str
-    status: Status
+    status: LineupStatus
     progress: float = 1
     error: str | None = None
     title: str

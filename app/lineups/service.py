@@ -4,17 +4,15 @@ import secrets
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import func, select
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from app import db
 from app.accounts import audit
 from app.accounts.models import User
 from app.datasets.models import Dataset
 from app.datasets.service import require_settled
-from app.errors import Conflict, NotFound, TooMany
+from app.errors import Conflict, NotFound
 from app.jobs import service as jobs
-from app.jobs.models import Job
 from app.lineups import same_data
 from app.lineups.building import DATA_CHANGED, DATA_DELETED, build
 from app.lineups.keys import Columns, pool_key
@@ -100,29 +98,14 @@ def plot_title(spec: Spec) -> str:
 
 def start_building(session: Session, lineups: Sequence[Lineup], *, priority: int = AWAITED) -> None:
     """Store one researcher's lineups, each with a secret seed and a job that starts on commit."""
-    owner_id = lineups[0].owner_id
-    waiting = (
-        session.scalar(select(func.count()).where(Job.status == "queued", Job.owner_id == owner_id)) or 0
-    )
-    if waiting + len(lineups) > jobs.MAX_WAITING_JOBS:
-        raise TooMany(
-            f"You have {waiting:,} jobs waiting, and the limit is {jobs.MAX_WAITING_JOBS:,}. Let some finish."
-        )
-    job_ids = [new_id() for _ in lineups]
-    for lineup, job_id in zip(lineups, job_ids, strict=True):
+    for lineup in lineups:
         lineup.id, lineup.seed = new_id(), str(secrets.randbits(128))
-        arguments = {"lineup_id": lineup.id}
-        lineup.job = Job(
-            id=job_id, owner_id=owner_id, task=jobs.task_name(build), arguments=arguments, priority=priority
-        )
+    calls = [{"lineup_id": lineup.id} for lineup in lineups]
+    job_ids = jobs.submit_each(session, build, calls, owner_id=lineups[0].owner_id, priority=priority)
+    for lineup, job_id in zip(lineups, job_ids, strict=True):
+        lineup.job_id = job_id
     session.add_all(lineups)
     session.flush()
-
-    def enqueue() -> None:
-        for job_id in job_ids:
-            jobs.enqueue(job_id, priority)
-
-    db.after_commit(session, enqueue)
 
 
 def create_lineup(session: Session, dataset: Dataset, spec: Spec, **details: Any) -> Lineup:
@@ -163,7 +146,7 @@ def get_lineup(session: Session, user: User, lineup_id: str) -> Lineup:
 def image_of(session: Session, lineup_id: str) -> bytes:
     image = session.scalar(select(Lineup.image).where(Lineup.id == lineup_id))
     if image is None:
-        raise NotFound("This lineup has no image.")
+        raise NotFound("This lineup has not been built.")
     return image
 
 

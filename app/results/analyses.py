@@ -11,6 +11,7 @@ from app import db
 from app.accounts.models import User
 from app.jobs import service as jobs
 from app.jobs.models import Job
+from app.jobs.statuses import JobStatus
 from app.lineups.models import Lineup
 from app.results.models import Fit, Prediction
 from app.results.service import Results, study_results
@@ -44,7 +45,7 @@ def _fitted(fit: Fit, results: Results) -> Fitted:
         comparison,
         current=comparison is not None and fit.fingerprint == results.fingerprint,
         withdrawn=comparison is None and bool(fit.result),
-        job=fit.job if fit.job and fit.job.status != "done" else None,
+        job=fit.job if fit.job and fit.job.status != JobStatus.DONE else None,
     )
 
 
@@ -56,7 +57,7 @@ def start_fit(session: Session, user: User, study: Study, factor: str, baseline:
     return job
 
 
-@jobs.task
+@jobs.task("compare_designs")
 def fit_model(progress: Progress, study_id: str, factor: str, baseline: str | None) -> None:
     with db.read() as session:
         study = session.get(Study, study_id)
@@ -97,7 +98,7 @@ def start_predicting(session: Session, user: User, lineups: Sequence[Lineup]) ->
     )
 
 
-@jobs.task
+@jobs.task("predict_difficulty")
 def predict(progress: Progress, lineup_ids: list[str]) -> None:
     for done, lineup_id in enumerate(lineup_ids):
         progress(done / len(lineup_ids))

@@ -67,4 +67,9 @@ form.addEventListener("click", ({ target }) => {
   }
 });
 
+// A slider may have been moved before this script loaded.
+for (const slider of sliders) {
+  const wasMoved = Number(slider.value) !== Number(slider.defaultValue);
+  if (wasMoved && current().margins) current().margins[slider.dataset.side] = Number(slider.value) / 100;
+}
 show();

@@ -91,10 +91,15 @@ def test_own_images(pages, researcher):
     press(page, "Check and preview")
     expect(page.get_by_role("alert").get_by_role("listitem")).to_have_count(2)
     choose_file(page, "Zip of", "a.zip", zipped("file,position,grid\nwhole.png,5,2x3\ncut,3,\n", files))
-    press(page, "Check and preview")
+    held_script = []
+    page.route("**/regions.js", lambda route: held_script.append(route))
+    page.get_by_role("button", name="Check and preview").click()
 
-    # The sliders are there before the script that listens to them.
+    page.get_by_label("Top margin").fill("5")
+    held_script[0].continue_()
     expect(page.locator(".panel").first).to_be_visible()
+    assert page.locator(".panel").first.evaluate("panel => panel.style.top") == "5%"
+    page.get_by_label("Top margin").fill("0")
     page.get_by_label("Left margin").fill("15")
     assert page.locator(".panel").first.evaluate("panel => panel.style.left") == "15%"
     assert_accessible(page)

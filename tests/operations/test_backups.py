@@ -12,7 +12,6 @@ from app import db, schema
 from app.accounts import service as accounts
 from app.backup import archive, tables
 from app.backup.service import back_up, restore
-from app.jobs import service as jobs
 from lineuplab.errors import InputError
 from tests.operations.next_release import install_next_release
 from tests.support.installation import use_installation
@@ -135,7 +134,6 @@ def test_an_installation_that_was_only_started_counts_as_empty(client, saved, mo
     before = everything()
     move_to(other_database())
     schema.migrate()
-    jobs.queue()[0].immediate = True
     with db.write() as session:
         accounts.invite(session, "owner", admin=True)
         session.execute(text("CREATE TABLE another_programs AS SELECT 5 AS kept"))

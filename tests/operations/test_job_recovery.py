@@ -1,19 +1,14 @@
 import os
 import signal
-from datetime import timedelta
 from pathlib import Path
 
 import psutil
 import pytest
-from sqlalchemy import update
 
 from app import db
-from app.errors import TooMany
-from app.jobs import recovery
 from app.jobs import service as jobs
-from app.jobs.models import Job
-from app.orm import now
-from lineuplab.errors import InputError
+from app.jobs.attempts import WORKER_DIED
+from app.jobs.models import NO_WORKER, Job
 from tests.operations.waiting_job import COMMAND, wait_for_release
 from tests.support.installation import Server, Worker, wait_until
 from tests.support.lab import Researcher, SimulatedWitness, ok
@@ -47,7 +42,7 @@ def test_a_job_that_kills_its_worker_runs_once_more_and_then_offers_a_retry(tmp_
         job = HeldJob(Researcher(connect(server)), tmp_path)
         for run in (1, 2):
             os.kill(job.process_of_run(run), signal.SIGKILL)
-        wait_until(lambda: job.state()["error"] == recovery.WORKER_DIED, "the job to fail")
+        wait_until(lambda: job.state()["error"] == WORKER_DIED, "the job to fail")
 
         job.release()
         ok(job.researcher.api("POST", f"/jobs/{job.id}/retry"))
@@ -75,7 +70,7 @@ def test_a_job_says_so_when_no_worker_comes_back_and_runs_when_one_does(tmp_path
         with Worker(server.variables, COMMAND):
             job = HeldJob(Researcher(connect(server)), tmp_path)
             wait_until(lambda: job.state()["progress"] == 0.5, "the job to be under way")
-        assert job.reaches("failed")["error"] == recovery.NO_WORKER
+        assert job.reaches("failed")["error"] == NO_WORKER
 
         job.release()
         with Worker(server.variables, COMMAND):
@@ -113,41 +108,3 @@ def is_alive(process):
         return process.status() != psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return False
-
-
-@jobs.task
-def overtaken(progress):
-    """Falls silent, is given up for dead, and fails after its second run has succeeded."""
-    with db.read() as session:
-        job = session.query(Job).one()
-    if job.attempts == 1:
-        db.write_one(update(Job).values(heartbeat_at=now() - timedelta(hours=1)))
-        recovery.sweep()
-        raise InputError("Too late.")
-    return {"attempt": job.attempts}
-
-
-def test_an_attempt_that_was_given_up_cannot_undo_the_next(researcher):
-    with db.write() as session:
-        job_id = jobs.submit(session, overtaken, owner_id=researcher.user.id).id
-    with db.read() as session:
-        job = session.get(Job, job_id)
-        assert (job.status, job.error, job.result) == ("done", None, {"attempt": 2})
-
-
-def test_a_job_that_the_queue_lost_is_queued_again_once(researcher):
-    queue = jobs.queue()[0]
-    queue.immediate = False
-    with db.write() as session:
-        ids = [jobs.submit(session, overtaken, owner_id=researcher.user.id).id for _ in range(3)]
-    queue.dequeue()
-    recovery.sweep()
-    recovery.sweep()
-    assert sorted(task.args[0] for task in queue.pending()) == sorted(ids)
-
-
-def test_waiting_jobs_have_a_limit(researcher, monkeypatch):
-    monkeypatch.setattr(jobs, "MAX_WAITING_JOBS", 2)
-    with pytest.raises(TooMany, match="2 jobs waiting"), db.write() as session:
-        for _ in range(3):
-            jobs.submit(session, overtaken, owner_id=researcher.user.id)

@@ -9,7 +9,6 @@ from sqlalchemy import CheckConstraint, func, inspect, select, text
 from sqlalchemy.exc import IntegrityError
 
 from app import db, schema
-from app.jobs import service as jobs
 from lineuplab.errors import InputError
 from tests.operations.next_release import install_next_release
 from tests.support.lab import SimulatedWitness
@@ -22,7 +21,6 @@ def row_counts():
 
 
 def test_migrations_agree_with_the_models(installation):
-    jobs.queue()
     command.check(schema.alembic_config())
 
     # Alembic compares neither checks nor SQLite's promise never to give an id twice.

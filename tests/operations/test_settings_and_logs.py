@@ -27,7 +27,7 @@ LIMITS = {
     "answers in an uploaded file": "app.results.uploads:MAX_ANSWERS",
     "lineups in an uploaded file of answers": "app.results.uploads:MAX_LINEUPS",
     "waiting jobs for each researcher": "app.jobs.service:MAX_WAITING_JOBS",
-    "runs of a job whose worker dies": "app.jobs.recovery:MAX_ATTEMPTS",
+    "runs of a job whose worker dies": "app.jobs.attempts:MAX_ATTEMPTS",
     "a data set, or a file of decoys, replicates or answers": "lineuplab.tables.limits:MAX_BYTES",
     "a ZIP of images": "lineuplab.images.limits:MAX_BYTES",
     "a study's bundle": "app.studies.bundle:MAX_BYTES",

@@ -8,10 +8,10 @@ from pathlib import Path
 from app.cli import main
 from app.jobs import service as jobs
 
-NAME = "tests.operations.waiting_job"
-COMMAND = [sys.executable, "-m", NAME]
+COMMAND = [sys.executable, "-m", "tests.operations.waiting_job"]
 
 
+@jobs.task("wait_for_release")
 def wait_for_release(progress, folder):
     with Path(folder, "runs").open("a") as runs:
         print(os.getpid(), file=runs)
@@ -22,10 +22,6 @@ def wait_for_release(progress, folder):
         time.sleep(0.05)
     raise TimeoutError
 
-
-# The same name, whether this file is imported or run.
-wait_for_release.__module__ = NAME
-jobs.task(wait_for_release)
 
 if __name__ == "__main__":
     main()

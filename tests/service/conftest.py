@@ -6,9 +6,9 @@ import pytest
 from fastapi.testclient import TestClient
 
 from app import schema
-from app.jobs import service as jobs
 from app.main import create_app
 from tests.support.installation import installation_variables, release_installation, use_installation
+from tests.support.jobs import hold_jobs, run_jobs_on_commit
 from tests.support.lab import Researcher
 
 
@@ -56,8 +56,8 @@ def web_app():
 
 
 @pytest.fixture
-def client(installation, web_app):
-    jobs.queue()[0].immediate = True
+def client(installation, web_app, monkeypatch):
+    run_jobs_on_commit(monkeypatch)
     with TestClient(web_app, follow_redirects=False) as client:
         yield client
 
@@ -70,6 +70,4 @@ def researcher(client):
 @pytest.fixture
 def held_jobs(client, monkeypatch):
     """The ids of jobs that wait until the test runs them."""
-    held = []
-    monkeypatch.setattr(jobs, "enqueue", lambda job_id, priority: held.append(job_id))
-    return held
+    return hold_jobs(monkeypatch)

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis.errors import Unsatisfiable
 
-from app.jobs import service as jobs
 from tests.service.test_every_route import World
+from tests.support.jobs import hold_jobs
 
 # A stream never ends.
 ENDLESS = "/api/v1/witness/{token}/events"
@@ -17,12 +17,14 @@ ENDLESS = "/api/v1/witness/{token}/events"
     [("postgresql", "positive"), ("sqlite", "negative")],
     indirect=["installation"],
 )
-def test_no_request_ends_in_a_server_error(client, researcher, web_app, mode, examples_for_each_route):
+def test_no_request_ends_in_a_server_error(
+    client, researcher, web_app, mode, examples_for_each_route, monkeypatch
+):
     import schemathesis
 
     world = World(client, researcher)
     # Random specs would otherwise be drawn, here and now.
-    jobs.queue()[0].immediate = False
+    hold_jobs(monkeypatch)
     description = schemathesis.openapi.from_dict(web_app.openapi())
     operations = [found.ok() for found in description.get_all_operations() if found.ok().path != ENDLESS]
     operations.sort(key=lambda operation: operation.method.lower() == "delete")

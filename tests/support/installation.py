@@ -12,7 +12,6 @@ from pathlib import Path
 import httpx2 as httpx
 
 from app import db
-from app.jobs import service as jobs
 from app.settings import settings
 from app.web import throttle
 
@@ -37,9 +36,7 @@ def use_installation(monkeypatch, variables):
 def release_installation():
     if db.engine.cache_info().currsize:
         db.engine().dispose()
-    if jobs.queue.cache_info().currsize:
-        jobs.queue()[0].storage.close()
-    for cached in (settings, db.database_url, db.engine, jobs.queue):
+    for cached in (settings, db.database_url, db.engine):
         cached.cache_clear()
     throttle.storage.reset()
 

@@ -4,7 +4,7 @@ import { count, extent, tickText } from "./axes.js";
 import { Chart } from "./chart.js";
 import { connectSelection, connectSlider, connectTable } from "./controls.js";
 import { distancesPlot, dminPlot, fanPlot, resuperimpositionPlot, startsPlot } from "./curves.js";
-import { followPart } from "./parts.js";
+import { showFollowUp } from "./follow-ups.js";
 import { boxPlot, matrixPlot } from "./scatter.js";
 import { Search } from "./search.js";
 
@@ -21,9 +21,9 @@ function withSwitches(search, id, plot) {
 
 function showDmin(search) {
   const chart = withSwitches(search, "#dmin", dminPlot);
-  const [box, simulations] = [$("[data-part=envelopes]"), Number(root.dataset.simulations)];
+  const [box, simulations] = [$("[data-follow-up=envelopes]"), Number(root.dataset.simulations)];
   if (!simulations) return box.append(hint("Approximate envelopes, which run low in the first half."));
-  followPart(box, `${path}/envelopes`, `Approximate envelopes for now. Simulating ${count(simulations)} samples…`, (found) => {
+  showFollowUp(box, `${path}/envelopes`, `Approximate envelopes for now. Simulating ${count(simulations)} samples…`, (found) => {
     const bands = (kind) => ["0.01", "0.05", "0.5", "0.95", "0.99"].map((level) => Object.values(found[kind][level]));
     search.envelopes = { steps: Object.keys(found.scaled["0.5"]).map(Number), scaled: bands("scaled"), unscaled: bands("unscaled") };
     chart.redraw();
@@ -66,7 +66,7 @@ function showResuperimposition(search) {
 function showStarts(search) {
   let starts = null;
   const chart = new Chart($("#starts"), search, startsPlot(search, () => starts));
-  followPart($("[data-part=starts]"), `${path}/starts`, "Searching from random starts…", (found) => {
+  showFollowUp($("[data-follow-up=starts]"), `${path}/starts`, "Searching from random starts…", (found) => {
     starts = found;
     const { groups, curves, rows_used: used } = found;
     for (const group of groups) group.members = new Set(group.rows);
@@ -85,7 +85,7 @@ function showStarts(search) {
 }
 
 function showFan(search) {
-  const [select, box] = [$("#fan [name=column]"), $("[data-part=fan]")];
+  const [select, box] = [$("#fan [name=column]"), $("[data-follow-up=fan]")];
   select.append(...search.columns.map(({ name, positive }, value) => positive && element("option", { value }, name)).filter(Boolean));
   if (!select.length) {
     for (const part of $("#fan").querySelectorAll(".chart, .saves, form, figcaption")) part.hidden = true;
@@ -102,7 +102,7 @@ function showFan(search) {
     fan = null;
     chart.redraw();
     const query = new URLSearchParams({ column: search.columns[select.value].name });
-    followPart(box, `${path}/fan?${query}`, "Searching under five transformations…", (found) => {
+    showFollowUp(box, `${path}/fan?${query}`, "Searching under five transformations…", (found) => {
       fan = found;
       chart.redraw();
       const kept = [-1, -0.5, 0, 0.5, 1].filter((power) => Math.abs(found[power][search.n]) <= 2.58).map(tickText);

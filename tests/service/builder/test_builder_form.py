@@ -14,7 +14,6 @@ from app.builder.forms import fields_of
 from app.builder.plot_picker import plot_picker
 from app.builder.questions import QUESTIONS
 from app.datasets.service import dataset_from_frame
-from app.jobs import service as jobs
 from app.jobs.models import Job
 from lineuplab import lineup
 from lineuplab.examples import RECIPES
@@ -22,6 +21,7 @@ from lineuplab.nulls import NULLS
 from lineuplab.plots import PLOTS
 from lineuplab.spec import parse_spec
 from tests.support.building import FormIn, OpenBuilder, add_dataset, one_database, sample_frame
+from tests.support.jobs import run_job
 from tests.support.lab import Researcher, ok
 
 
@@ -167,7 +167,7 @@ def test_superseded_and_abandoned_previews_are_dropped(researcher, client, held_
     builder = OpenBuilder(researcher, dataset_id)
     for trend in "line", "smooth", "none":
         latest = builder.change({"plot.trend": trend})["job"]
-    jobs.run(held_jobs[0])
+    run_job(held_jobs[0])
     assert job_ids() == [latest]
     assert ok(Researcher(client).submit(f"/lineups/new/preview/{latest}")) == {"status": "dropped"}
     for _ in range(5):

@@ -9,13 +9,13 @@ from sqlalchemy import select
 from app import db
 from app.builder.bulk import Order
 from app.builder.bulk_form import design_names
-from app.jobs import service as jobs
 from app.jobs.models import Job
 from app.lineups.models import Lineup
 from app.studies.models import StudyLineup
 from lineuplab.spec import parse_spec
 from tests.support.building import SCATTER, FormIn, add_dataset, ask_for, one_database, sample_frame
 from tests.support.installation import ROOT
+from tests.support.jobs import run_job
 from tests.support.lab import counted_queries, ok
 
 DESIGNS = {"points": SCATTER["plot"], "with a line": SCATTER["plot"] | {"trend": "line"}}
@@ -131,7 +131,7 @@ def test_failures_are_counted_by_cause_and_can_be_retried(researcher, held_jobs)
         decoy_sets=2,
     )
     for job_id in held_jobs:
-        jobs.run(job_id)
+        run_job(job_id)
     [(cause, count)] = ok(researcher.api("GET", f"/lineups/bulk/{batch['id']}"))["errors"].items()
     assert "constant" in cause
     assert count == 2

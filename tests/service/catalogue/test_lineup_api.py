@@ -8,7 +8,6 @@ from sqlalchemy import func, select
 
 from app import db
 from app.accounts.models import AuditEvent
-from app.jobs import service as jobs
 from app.jobs.models import Job
 from app.lineups.building import tile_px
 from app.lineups.keys import pool_key
@@ -16,6 +15,7 @@ from app.lineups.models import Lineup
 from lineuplab.sheet import grid_for
 from lineuplab.spec import parse_spec
 from tests.support.building import SCATTER, add_dataset, ask_for, one_database, sample_frame
+from tests.support.jobs import run_job
 from tests.support.lab import Researcher, ok
 
 
@@ -128,10 +128,10 @@ def test_a_lineup_is_not_built_from_data_that_changed_meanwhile(researcher, held
 
     ok(researcher.api("PUT", f"/datasets/{dataset_id}/options", json={"types": {"day": "category"}}))
     assert ask_for(researcher, dataset_id)["data_key"] == changed["data_key"]
-    jobs.run(held_jobs[0])
+    run_job(held_jobs[0])
     assert researcher.api("POST", f"/lineups/{changed['id']}/copy").status_code == 409
     ok(researcher.api("DELETE", f"/datasets/{dataset_id}"))
-    jobs.run(held_jobs[1])
+    run_job(held_jobs[1])
     for lineup, cause in (changed, "has changed"), (deleted, "has been deleted"):
         state = ok(researcher.api("GET", f"/lineups/{lineup['id']}"))
         assert state["status"] == "failed"

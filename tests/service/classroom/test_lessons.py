@@ -14,6 +14,7 @@ from app.studies.service import lineups_of
 from app.web import urls
 from lineuplab.examples import RECIPES
 from tests.support.classes import Teacher, on_sqlite_only, study_of
+from tests.support.jobs import run_job
 from tests.support.lab import SimulatedWitness, ok
 
 
@@ -56,7 +57,7 @@ def test_students_join_a_class_from_the_gallery_while_its_lineup_is_drawn(client
     for path, body in ("stage", {"stage": "next"}), ("open", None):
         assert "still being built" in researcher.api("POST", f"/studies/{study.id}/{path}", json=body).text
 
-    jobs.run(lineups_in(study)[0].job_id)
+    run_job(lineups_in(study)[0].job_id)
     assert ok(researcher.get(f"/studies/{study.id}/projector/state"))["move"] == "next"
     ok(researcher.api("POST", f"/studies/{study.id}/stage", json={"stage": "next"}))
     assert client.get(student.step()["image_url"]).content.startswith(b"\x89PNG")

@@ -7,7 +7,7 @@ from sqlalchemy import func, select
 
 from app import db
 from app.datasets.service import load_frame
-from app.forward.models import ForwardPart, ForwardSearch
+from app.forward.models import FollowUp, ForwardSearch
 from app.jobs.models import Job
 from app.lineups.models import Lineup
 from lineuplab import forward
@@ -71,7 +71,7 @@ def test_envelopes_are_simulated_once_for_everyone_and_a_failure_can_be_retried(
     theirs = search(other, upload(other, table()), simulations=200, m0=4)
     assert ok(other.api("GET", f"{theirs}/envelopes"))["result"] == envelopes
     with db.read() as session:
-        assert session.scalar(select(func.count()).where(Job.task.endswith(":simulate"))) == 2
+        assert session.scalar(select(func.count()).where(Job.task == "simulate_envelopes")) == 2
 
 
 def test_a_lineup_shows_what_was_searched(researcher, dataset):
@@ -179,7 +179,7 @@ def test_a_search_is_its_owners_alone_and_goes_with_its_data_set(client, researc
     ok(researcher.api("DELETE", f"/datasets/{dataset}"))
     with db.read() as session:
         assert (
-            session.scalars(select(ForwardPart.key)).all()
+            session.scalars(select(FollowUp.key)).all()
             == session.scalars(select(ForwardSearch.id)).all()
             == []
         )

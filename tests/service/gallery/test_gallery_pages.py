@@ -8,11 +8,11 @@ from app import db
 from app.gallery import rounds
 from app.gallery.entries import SECTIONS, TOPICS
 from app.gallery.models import Round
-from app.jobs import service as jobs
 from app.lineups.models import Lineup
 from lineuplab.examples import RECIPES
 from lineuplab.sheet import Sheet
 from tests.support.building import one_database
+from tests.support.jobs import run_job
 from tests.support.lab import ok
 
 
@@ -31,14 +31,14 @@ def test_every_recipe_has_a_card_with_a_picture(client, researcher, held_jobs):
 @one_database
 def test_a_stranger_picks_and_then_sees_the_answer(client, held_jobs):
     assert "Drawing the panels" in client.get("/gallery/weak-slope").text
-    jobs.run(held_jobs[0])
+    run_job(held_jobs[0])
     before = client.get("/gallery/weak-slope").text
     assert "upward slope" not in before
     assert 'real="' not in before
 
     after = client.get("/gallery/weak-slope?round=1&reveal=true&pick=3").text
     assert all(text in after for text in ("upward slope", "Simulated", "real-panel.png", "round=2"))
-    jobs.run(held_jobs[1])
+    run_job(held_jobs[1])
     tiles = []
     for number in 1, 2:
         page = client.get(f"/gallery/weak-slope?round={number}&reveal=true").text

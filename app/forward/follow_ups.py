@@ -1,4 +1,4 @@
-"""The slower parts of a search, each computed once by a job of its own."""
+"""What follows a search: envelopes, random starts and fan plots, each computed once by a job."""
 
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 from app import db
 from app.errors import NotFound
 from app.forward import storage, view
-from app.forward.models import ForwardPart, ForwardSearch, status_of
+from app.forward.models import FollowUp, ForwardSearch, SearchStatus
 from app.forward.options import SearchOptions
 from app.jobs import service as jobs
 from lineuplab import forward
@@ -21,7 +21,7 @@ from lineuplab.forward.boxcox import transform
 from lineuplab.forward.sample import quoted
 from lineuplab.forward.start import smallest_start
 
-PartName = Literal["envelopes", "starts", "fan"]
+Kind = Literal["envelopes", "starts", "fan"]
 # The same search gives the same groups and bands whenever it is run.
 SEED = 1
 
@@ -33,12 +33,12 @@ class _Plan:
     arguments: dict[str, Any]
 
 
-def _plan(search: ForwardSearch, name: PartName, column: str | None) -> _Plan:
+def _plan(search: ForwardSearch, kind: Kind, column: str | None) -> _Plan:
     options = SearchOptions.model_validate(search.options)
     columns = options.columns or []
-    if name == "starts":
+    if kind == "starts":
         return _Plan(f"starts {search.id}", find_groups, {"search_id": search.id})
-    if name == "fan":
+    if kind == "fan":
         if column not in columns:
             raise InputError(f"A fan plot needs `column` to be one of {quoted(columns)}.", field="column")
         key = f"fan {search.id} {columns.index(column)}"
@@ -52,56 +52,52 @@ def _plan(search: ForwardSearch, name: PartName, column: str | None) -> _Plan:
         "m0": None if options.theta else options.m0 or smallest_start(len(columns)),
         "theta": options.theta,
     }
-    return _Plan(" ".join(map(str, ["envelopes", *arguments.values()])), simulate, arguments)
+    return _Plan(" ".join(map(str, ["envelopes", *arguments.values()])), simulate_envelopes, arguments)
 
 
-def get_part(
-    session: Session, search: ForwardSearch, name: PartName, column: str | None = None
-) -> ForwardPart:
-    part = session.get(ForwardPart, _plan(search, name, column).key)
-    if part is None:
+def get(session: Session, search: ForwardSearch, kind: Kind, column: str | None = None) -> FollowUp:
+    follow_up = session.get(FollowUp, _plan(search, kind, column).key)
+    if follow_up is None:
         raise NotFound("This has not been computed yet. Once the search is ready, POST here to start it.")
-    return part
+    return follow_up
 
 
-def start_part(session: Session, search: ForwardSearch, name: PartName, column: str | None = None) -> None:
+def start(session: Session, search: ForwardSearch, kind: Kind, column: str | None = None) -> None:
     """Start the job, unless its result is there or on its way."""
-    plan = _plan(search, name, column)
-    part = session.get(ForwardPart, plan.key)
-    if part is None:
-        part = ForwardPart(key=plan.key, search_id=plan.arguments.get("search_id"))
+    plan = _plan(search, kind, column)
+    follow_up = session.get(FollowUp, plan.key)
+    if follow_up is None:
+        follow_up = FollowUp(key=plan.key, search_id=plan.arguments.get("search_id"))
         try:
             with session.begin_nested():
-                session.add(part)
+                session.add(follow_up)
         except IntegrityError:
             return  # Another search has just asked for the same envelopes.
-    if status_of(part) == "failed":
-        priority = -1 if name == "envelopes" else 0
-        part.job = jobs.submit(
+    if follow_up.status is SearchStatus.FAILED:
+        priority = -1 if kind == "envelopes" else 0
+        follow_up.job = jobs.submit(
             session, plan.task, owner_id=search.owner_id, priority=priority, key=plan.key, **plan.arguments
         )
 
 
 def _keep(key: str, result: dict[str, Any]) -> None:
     with db.transaction() as connection:
-        connection.execute(
-            update(ForwardPart).where(ForwardPart.key == key).values(ready=True, result=result)
-        )
+        connection.execute(update(FollowUp).where(FollowUp.key == key).values(ready=True, result=result))
 
 
-@jobs.task
-def simulate(progress: Progress, key: str, **arguments: Any) -> None:
+@jobs.task("simulate_envelopes")
+def simulate_envelopes(progress: Progress, key: str, **arguments: Any) -> None:
     _keep(key, envelopes_json(forward.simulate_envelopes(**arguments, rng=SEED, progress=progress)))
 
 
-@jobs.task
+@jobs.task("find_groups")
 def find_groups(progress: Progress, key: str, search_id: str) -> None:
     sample, _, options = storage.load(search_id)
     starts = forward.random_starts(transform(sample, options.lambdas), rng=SEED, progress=progress)
     _keep(key, {"groups": groups_json(sample, starts), **view.starts_curves(starts, sample.v)})
 
 
-@jobs.task
+@jobs.task("try_powers")
 def try_powers(progress: Progress, key: str, search_id: str, column: str) -> None:
     sample, _, options = storage.load(search_id)
     tests = forward.fan(

@@ -1,13 +1,13 @@
-/** The parts of a search that jobs compute after the page has opened. */
+/** A search's follow-ups, which jobs compute after the page has opened. */
 import { csrfToken, element, siteUrl, sleep } from "../dom.js";
 
 const latest = new WeakMap();
 
 /**
- * Starts a part if need be, shows its progress in `box`, and hands its result to `show`, which returns
+ * Starts a follow-up if need be, shows its progress in `box`, and hands its result to `show`, which returns
  * what the box then says. A later call for the same box takes over.
  */
-export async function followPart(box, path, label, show) {
+export async function showFollowUp(box, path, label, show) {
   const bar = element("progress");
   latest.set(box, bar);
   box.replaceChildren(element("label", { class: "hint" }, label, bar));
@@ -18,7 +18,7 @@ export async function followPart(box, path, label, show) {
     if (latest.get(box) !== bar) return;
     if (state.status === "ready") return box.replaceChildren(...show(state.result));
     if (state.status !== "running") {
-      const retry = element("button", { type: "button", class: "small", onclick: () => followPart(box, path, label, show) }, "Try again");
+      const retry = element("button", { type: "button", class: "small", onclick: () => showFollowUp(box, path, label, show) }, "Try again");
       return box.replaceChildren(element("span", { class: "error", role: "alert" }, state.error ?? state.detail), retry);
     }
     if (state.progress > 0) bar.value = state.progress;

@@ -1,0 +1,10 @@
+"""Every module that has a task for the worker."""
+
+import app.builder.previews
+import app.forward.follow_ups
+import app.forward.service
+import app.gallery.rounds
+import app.imports.images
+import app.lineups.building
+import app.results.analyses
+import app.schema  # noqa: F401
