@@ -158,6 +158,7 @@ def detections_needed(
 
 def holm(p_values: Sequence[float]) -> list[float]:
     """Holm's step-down adjustment, which holds under any dependence between the tests."""
+    # statsmodels has it, but the web process would then carry all of that library.
     order = np.argsort(p_values, kind="stable")
     stepped = np.asarray(p_values, dtype=float)[order] * np.arange(len(order), 0, -1)
     adjusted = np.empty(len(order))

@@ -1,4 +1,7 @@
-"""Maximum likelihood for the parameters of a named distribution that were not given."""
+"""Maximum likelihood for the parameters of a named distribution that were not given.
+
+SciPy's own fits hold only SciPy's parameters fixed, and users give R's, such as a mean or a rate.
+"""
 
 from collections.abc import Mapping
 

@@ -1,4 +1,8 @@
-"""A normal mixture with unequal covariances, by the EM algorithm from several starts."""
+"""A normal mixture with unequal covariances, by the EM algorithm from several starts.
+
+scikit-learn would be a large dependency for this alone, and its best start can be one in which a group
+has shrunk onto a few tied rows.
+"""
 
 from collections.abc import Iterator
 

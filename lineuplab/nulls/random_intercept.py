@@ -112,7 +112,10 @@ class RandomIntercept(Regression):
 
 
 class _Model:
-    """Given the variance ratio, the fit follows from sums over groups: the search is in one dimension."""
+    """Given the variance ratio, the fit follows from sums over groups: the search is in one dimension.
+
+    statsmodels' `MixedLM` is many times slower for each decoy, and gives no leverages.
+    """
 
     def __init__(self, design: Design, groups: NDArray[np.intp]) -> None:
         self.design, self.groups = design, groups
