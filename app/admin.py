@@ -8,12 +8,12 @@ from sqlalchemy import func, select
 from app import db
 from app.accounts import audit, service
 from app.accounts.auth import Admin
-from app.accounts.models import Invitation, User
+from app.accounts.models import Invitation, InvitationKind, User
 from app.jobs.models import Job
 from app.jobs.statuses import UNFINISHED, JobStatus
 from app.lineups.models import Lineup
 from app.orm import now
-from app.studies.models import Study
+from app.studies.models import Study, StudyStatus
 from app.web.responses import page, redirect
 from app.web.urls import public_url
 from app.witnesses.models import Answer, Witness
@@ -25,7 +25,7 @@ Tick = Annotated[bool, Form()]
 
 def _dashboard(request: Request, link: tuple[str, str] | None = None) -> Response:
     counted = {
-        "Open studies": select(func.count()).where(Study.status == "open"),
+        "Open studies": select(func.count()).where(Study.status == StudyStatus.OPEN),
         "Lineups": select(func.count(Lineup.id)),
         "Witnesses": select(func.count()).where(~Witness.preview),
         "Answers": select(func.count(Answer.trial_id)),
@@ -33,7 +33,9 @@ def _dashboard(request: Request, link: tuple[str, str] | None = None) -> Respons
         "Jobs failed": select(func.count()).where(Job.status == JobStatus.FAILED),
     }
     studies = select(func.count()).where(Study.owner_id == User.id).scalar_subquery()
-    invited = select(Invitation).where(Invitation.kind == "invite", Invitation.expires_at > now())
+    invited = select(Invitation).where(
+        Invitation.kind == InvitationKind.INVITE, Invitation.expires_at > now()
+    )
     with db.read() as session:
         return page(
             request,
@@ -54,7 +56,7 @@ def admin_page(request: Request, _admin: Admin) -> Response:
 @router.post("/admin/invitations")
 def invite(request: Request, admin: Admin, email: Email, is_admin: Tick = False) -> Response:
     with db.write() as session:
-        path = service.invite(session, "invite", email, admin=is_admin)
+        path = service.invite(session, InvitationKind.INVITE, email, admin=is_admin)
         audit.record(session, admin, "invite", email)
     return _dashboard(request, (email, public_url(request, path)))
 
@@ -62,7 +64,7 @@ def invite(request: Request, admin: Admin, email: Email, is_admin: Tick = False)
 @router.post("/admin/resets")
 def reset(request: Request, admin: Admin, email: Email) -> Response:
     with db.write() as session:
-        path = service.invite(session, "reset", service.require_user(session, email).email)
+        path = service.invite(session, InvitationKind.RESET, service.require_user(session, email).email)
         audit.record(session, admin, "reset link", email)
     return _dashboard(request, (email, public_url(request, path)))
 

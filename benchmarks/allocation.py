@@ -10,7 +10,8 @@ from app.accounts.service import add_user
 from app.lineups.models import Lineup
 from app.studies.access import lock_study
 from app.studies.design import Design
-from app.studies.service import create_study, open_study
+from app.studies.service import create_study
+from app.studies.transitions import open_study
 from app.witnesses.joining import join
 from app.witnesses.schemas import Arrival
 

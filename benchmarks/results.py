@@ -12,7 +12,7 @@ from PIL import Image
 from sqlalchemy import insert
 
 from app import db, schema
-from app.accounts.models import User
+from app.accounts.models import CredentialKind, User
 from app.accounts.service import add_user, issue_token
 from app.lineups.models import Lineup
 from app.main import create_app
@@ -107,7 +107,7 @@ def main() -> None:
     schema.migrate()
     with db.write() as session:
         user = add_user(session, "benchmark@example.org", "")
-        token = issue_token(session, user, "api")
+        token = issue_token(session, user, CredentialKind.API)
     with TestClient(create_app(), headers={"Authorization": f"Bearer {token}"}) as client:
         small, large = (measure(client, *make_study(user, size)) for size in SIZES)
     print(f"{'CPU seconds':<16}{SIZES[0]:>9,}{SIZES[1]:>9,}   ratio, for 10 times the answers")

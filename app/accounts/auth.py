@@ -6,7 +6,7 @@ from fastapi import Depends, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from starlette.concurrency import run_in_threadpool
 
-from app.accounts.models import User
+from app.accounts.models import CredentialKind, User
 from app.accounts.service import user_with_token
 from app.errors import Forbidden, NotSignedIn
 from app.web import csrf
@@ -17,9 +17,9 @@ _Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto
 async def visitor(request: Request, bearer: _Bearer) -> User | None:
     user = None
     if bearer:
-        user = await run_in_threadpool(user_with_token, bearer.credentials, "api")
+        user = await run_in_threadpool(user_with_token, bearer.credentials, CredentialKind.API)
     elif cookie := request.cookies.get(csrf.COOKIE):
-        user = request.state.user = await run_in_threadpool(user_with_token, cookie, "browser")
+        user = request.state.user = await run_in_threadpool(user_with_token, cookie, CredentialKind.BROWSER)
         if user:
             await csrf.check(request)
     request.state.user = user

@@ -1,9 +1,21 @@
 from datetime import datetime
+from enum import StrEnum, auto
 
 from sqlalchemy import CheckConstraint, ForeignKey
 from sqlalchemy.orm import Mapped, mapped_column
 
-from app.orm import Base, CreatedAt, PublicId
+from app.orm import Base, CreatedAt, EnumText, PublicId
+
+
+class CredentialKind(StrEnum):
+    BROWSER = auto()
+    API = auto()
+
+
+class InvitationKind(StrEnum):
+    OWNER = auto()
+    INVITE = auto()
+    RESET = auto()
 
 
 class User(Base):
@@ -25,7 +37,7 @@ class Credential(Base):
 
     id: Mapped[PublicId]
     user_id: Mapped[str] = mapped_column(ForeignKey("users.id", ondelete="CASCADE"), index=True)
-    kind: Mapped[str]
+    kind: Mapped[CredentialKind] = mapped_column(EnumText(CredentialKind))
     token_hash: Mapped[str] = mapped_column(unique=True)
     label: Mapped[str] = mapped_column(default="")
     created_at: Mapped[CreatedAt]
@@ -39,7 +51,7 @@ class Invitation(Base):
     __table_args__ = (CheckConstraint("kind IN ('owner', 'invite', 'reset')", name="kind"),)
 
     token_hash: Mapped[str] = mapped_column(primary_key=True)
-    kind: Mapped[str]
+    kind: Mapped[InvitationKind] = mapped_column(EnumText(InvitationKind))
     email: Mapped[str | None]
     is_admin: Mapped[bool]
     expires_at: Mapped[datetime]

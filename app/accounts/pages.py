@@ -7,7 +7,7 @@ from sqlalchemy import delete, select
 from app import db
 from app.accounts import service
 from app.accounts.auth import Researcher
-from app.accounts.models import Credential, User
+from app.accounts.models import Credential, CredentialKind, User
 from app.errors import Forbidden
 from app.orm import digest
 from app.web import csrf
@@ -21,7 +21,7 @@ Field = Annotated[str, Form()]
 
 def _sign_in(request: Request, user: User, path: str = "/", notice: str | None = None) -> Response:
     with db.write() as session:
-        token = service.issue_token(session, user, "browser")
+        token = service.issue_token(session, user, CredentialKind.BROWSER)
     is_ours = re.fullmatch(r"/(?!/)[\w/?=&%.+-]*", path)
     response = redirect(path if is_ours else "/", notice=notice)
     csrf.set_cookie(request, response, csrf.COOKIE, token, seconds=csrf.COOKIE_DAYS * 86400)
@@ -71,7 +71,7 @@ def account_page(request: Request, user: Researcher) -> Response:
 
 def _account(request: Request, user: User, new_token: str | None = None) -> Response:
     with db.read() as session:
-        own = select(Credential).where(Credential.user_id == user.id, Credential.kind == "api")
+        own = select(Credential).where(Credential.user_id == user.id, Credential.kind == CredentialKind.API)
         tokens = session.scalars(own.order_by(Credential.created_at)).all()
     return page(request, "accounts/account.html", tokens=tokens, new_token=new_token)
 
@@ -91,7 +91,7 @@ def change_password(request: Request, user: Researcher, current: Field, password
 @router.post("/account/tokens")
 def add_token(request: Request, user: Researcher, label: Annotated[Title, Form()]) -> Response:
     with db.write() as session:
-        token = service.issue_token(session, user, "api", label)
+        token = service.issue_token(session, user, CredentialKind.API, label)
     return _account(request, user, token)
 
 

@@ -5,7 +5,6 @@ import secrets
 import threading
 from datetime import timedelta
 from functools import cache
-from typing import Literal
 
 from pwdlib import PasswordHash
 from sqlalchemy import delete, select
@@ -13,7 +12,7 @@ from sqlalchemy.orm import Session
 
 from app import db
 from app.accounts import audit
-from app.accounts.models import Credential, Invitation, User
+from app.accounts.models import Credential, CredentialKind, Invitation, InvitationKind, User
 from app.errors import Conflict, Forbidden, NotFound, TooMany
 from app.orm import digest, now
 from app.web.csrf import COOKIE_DAYS
@@ -99,17 +98,17 @@ def check_password(email: str, password: str, address: str) -> User:
     return user
 
 
-def issue_token(session: Session, user: User, kind: Literal["browser", "api"], label: str = "") -> str:
+def issue_token(session: Session, user: User, kind: CredentialKind, label: str = "") -> str:
     session.execute(delete(Credential).where(Credential.expires_at < now()))
     token = "llab_" + secrets.token_urlsafe(32)
-    expires_at = now() + timedelta(days=COOKIE_DAYS) if kind == "browser" else None
+    expires_at = now() + timedelta(days=COOKIE_DAYS) if kind == CredentialKind.BROWSER else None
     session.add(
         Credential(user_id=user.id, kind=kind, token_hash=digest(token), label=label, expires_at=expires_at)
     )
     return token
 
 
-def user_with_token(token: str, kind: Literal["browser", "api"]) -> User | None:
+def user_with_token(token: str, kind: CredentialKind) -> User | None:
     with db.read() as session:
         return session.scalar(
             select(User)
@@ -122,20 +121,16 @@ def user_with_token(token: str, kind: Literal["browser", "api"]) -> User | None:
 def set_password(session: Session, user: User, password_hash: str) -> None:
     """Signs every browser out."""
     session.get_one(User, user.id).password_hash = password_hash
-    session.execute(delete(Credential).where(Credential.user_id == user.id, Credential.kind == "browser"))
+    session.execute(
+        delete(Credential).where(Credential.user_id == user.id, Credential.kind == CredentialKind.BROWSER)
+    )
 
 
-def invite(
-    session: Session,
-    kind: Literal["owner", "invite", "reset"],
-    email: str | None = None,
-    *,
-    admin: bool = False,
-) -> str:
+def invite(session: Session, kind: InvitationKind, email: str | None = None, *, admin: bool = False) -> str:
     """A one-time link's path. It replaces any earlier link for the same person."""
     if email is not None:
         email = clean_email(email)
-        if kind == "invite" and find_user(session, email):
+        if kind == InvitationKind.INVITE and find_user(session, email):
             raise Conflict(f"There is already an account for {email}.", field="email")
         session.execute(delete(Invitation).where(Invitation.email == email))
     token = secrets.token_urlsafe(24)
@@ -151,7 +146,7 @@ def find_invitation(session: Session, token: str) -> Invitation:
     if (
         invitation is None
         or invitation.expires_at < now()
-        or (invitation.kind == "owner" and has_admin(session))
+        or (invitation.kind == InvitationKind.OWNER and has_admin(session))
     ):
         raise NotFound("This link has been used or has expired. Sign in, or ask an admin for a new one.")
     return invitation
@@ -160,7 +155,7 @@ def find_invitation(session: Session, token: str) -> Invitation:
 def accept_invitation(session: Session, token: str, email: str, password_hash: str) -> User:
     invitation = find_invitation(session, token)
     email = invitation.email or email
-    if invitation.kind == "reset":
+    if invitation.kind == InvitationKind.RESET:
         user = require_user(session, email)
         set_password(session, user, password_hash)
         # Whoever made the reset necessary may have made tokens too.

@@ -36,7 +36,7 @@ def studies_using(session: Session, lineup: Lineup, *, lock: bool = False) -> Se
 
 
 def is_frozen(studies: Sequence[Study]) -> bool:
-    return any(study.status != "draft" for study in studies)
+    return any(not study.is_draft for study in studies)
 
 
 def change(session: Session, lineup: Lineup, changes: Changes) -> None:

@@ -16,7 +16,7 @@ from app.lineups import listing, service
 from app.lineups.factors import read_factors
 from app.lineups.models import Lineup
 from app.studies import service as studies
-from app.studies.access import access_of, drafts_of, get_study
+from app.studies.access import access_of, drafts_of, lock_as_editor
 from app.web.forms import Posted, picked, text_in
 from app.web.responses import page, redirect
 from lineuplab.errors import InputError
@@ -89,7 +89,7 @@ def act_on_chosen(user: Researcher, chosen: Annotated[Chosen, Form()]) -> Respon
             kept = f" Kept {len(ids) - deleted:,}, which studies use." if deleted < len(ids) else ""
             return redirect("/lineups", notice=f"Deleted {plural(deleted, 'lineup')}.{kept}")
         if chosen.study_id:
-            study = get_study(session, user, chosen.study_id, "editor", lock=True)
+            study = lock_as_editor(session, user, chosen.study_id)
             studies.add_lineups(session, user, study, ids)
         else:
             several = batch.name if batch else f"Study of {len(ids):,} lineups"

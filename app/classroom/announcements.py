@@ -21,7 +21,7 @@ in_this_process: set[Callable[[], object]] = set()
 @event.listens_for(Study, "after_update")
 def _announce(_mapper: Mapper[Study], connection: Connection, study: Study) -> None:
     state = inspect(study)
-    if not (study.live and state.session and state.attrs.stage_version.history.has_changes()):
+    if not (study.kind.has_stages and state.session and state.attrs.stage_version.history.has_changes()):
         return
     if not db.is_sqlite():
         # PostgreSQL delivers it at the commit, and drops it at a rollback.

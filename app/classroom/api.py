@@ -7,20 +7,22 @@ from starlette.concurrency import run_in_threadpool
 
 from app import db
 from app.accounts.auth import Researcher
-from app.classroom import hub, scenes, stages
-from app.studies.access import get_study
+from app.classroom import hub, scenes
+from app.studies import transitions
+from app.studies.access import lock_as_editor
+from app.studies.stages import Move, Stage
 from app.witnesses import images
 
 router = APIRouter(tags=["classes"], lifespan=hub.lifespan)
 
 
 class StageChange(BaseModel):
-    stage: stages.Move = Field(description="`next` starts the next lineup, or ends the class after the last.")
+    stage: Move = Field(description="`next` starts the next lineup, or ends the class after the last.")
     version: int | None = Field(None, description="The version that you saw. If the class has moved on: 409.")
 
 
 class StageState(BaseModel):
-    stage: str = Field(description="lobby, voting, votes, revealed or finished")
+    stage: Stage
     number: int = Field(description="The lineup that the class is on, from 1.")
     version: int
 
@@ -33,7 +35,7 @@ class StageState(BaseModel):
 )
 def events(request: Request, token: str) -> Response:
     """The present stage of a class, then one event at each change of stage, until the class ends."""
-    stream = request.state.hub.events(scenes.find_seat(token))
+    stream = hub.of(request).events(scenes.find_seat(token))
     return EventSourceResponse(stream, headers={"X-Accel-Buffering": "no"})
 
 
@@ -42,7 +44,7 @@ async def class_image(
     request: Request, token: str, trial_id: Annotated[int, Path(ge=1, lt=2**31)]
 ) -> Response:
     """A trial's image. A whole hall asks at once, so for an open stream it takes no query and no thread."""
-    image = request.state.hub.image_on_screen(token, trial_id)
+    image = hub.of(request).image_on_screen(token, trial_id)
     image = image or await run_in_threadpool(images.trial_image, token, trial_id)
     return Response(image, media_type="image/png")
 
@@ -50,6 +52,6 @@ async def class_image(
 @router.post("/studies/{study_id}/stage")
 def change_stage(user: Researcher, study_id: str, body: StageChange) -> StageState:
     with db.write() as session:
-        study = get_study(session, user, study_id, "editor", lock=True)
-        stages.move(session, user, study, body.stage, body.version)
+        study = lock_as_editor(session, user, study_id)
+        transitions.move(session, user, study, body.stage, body.version)
     return StageState(stage=study.stage, number=study.stage_sequence, version=study.stage_version)

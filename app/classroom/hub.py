@@ -10,13 +10,13 @@ from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
 from functools import partial
 
-from fastapi import FastAPI
-from fastapi.sse import format_sse_event
-from pydantic_core import to_json
+from fastapi import FastAPI, Request
 
 from app import db
-from app.classroom import announcements, scenes, stages
-from app.classroom.scenes import Message, Scene, Seat
+from app.classroom import announcements, scenes
+from app.classroom.events import Event, encoded, event_at
+from app.classroom.scenes import Scene, Seat
+from app.studies.stages import Moment, Stage
 
 # Keeps proxies from closing a quiet stream, and lets a phone tell quiet from cut off.
 HEARTBEAT_SECONDS = 10
@@ -76,19 +76,18 @@ class Hub:
 
     async def events(self, seat: Seat) -> AsyncIterator[bytes]:
         """The present stage, and then one event for each change."""
-        sent = seat.version - 1
-        with self._visit(seat.study_id, seat.version) as room, self._seated(seat):
+        unsent = seat.moment
+        with self._visit(seat.study_id, unsent.version) as room, self._seated(seat):
             while room.is_open:
-                if (scene := room.scene) and scene.version > sent:
-                    message = scene.seen_from(seat)
-                    passed = [_passed(version) for version in range(sent + 1, scene.version)]
-                    yield b"".join(map(_event, [*passed, message]))
-                    if message["stage"] == "finished":
+                if (scene := room.scene) and scene.version >= unsent.version:
+                    present = scene.seen_from(seat)
+                    yield b"".join(map(encoded, [*_passed(unsent, scene.version), present]))
+                    if present["stage"] == Stage.FINISHED:
                         return
-                    sent = scene.version
+                    unsent = scene.study.moment.following()
                     continue
                 await room.next_pulse()
-                if room.version <= sent:
+                if room.version < unsent.version:
                     yield _HEARTBEAT
 
     def image_on_screen(self, token: str, trial_id: int) -> bytes | None:
@@ -151,7 +150,7 @@ class Hub:
     def _pause(self) -> float | None:
         if not self._rooms:
             return None
-        timers = [scenes.seconds_left(room.scene.study) for room in self._rooms.values() if room.scene]
+        timers = [room.scene.study.moment.seconds_left for room in self._rooms.values() if room.scene]
         poll = _SQLITE_POLL_SECONDS if db.is_sqlite() else _POSTGRESQL_POLL_SECONDS
         return min([poll, *(seconds + 0.01 for seconds in timers if seconds is not None)])
 
@@ -170,14 +169,15 @@ class Hub:
             room.pulse()
 
 
-def _passed(version: int) -> Message:
-    """A stage that was over before this process had read it."""
-    stage, number = stages.stage_at(version)
-    return {"version": version, "stage": stage, "number": number, "passed": True}
+def of(request: Request) -> Hub:
+    hub: Hub = request.state.hub
+    return hub
 
 
-def _event(message: Message) -> bytes:
-    return format_sse_event(data_str=to_json(message).decode(), id=str(message["version"]))
+def _passed(moment: Moment, present_version: int) -> Iterator[Event]:
+    while moment.version < present_version:
+        yield {**event_at(moment), "passed": True}
+        moment = moment.following()
 
 
 def _allow_a_hall_of_sockets() -> None:

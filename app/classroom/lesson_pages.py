@@ -16,9 +16,10 @@ from app.gallery.entries import get_entry, menu, recipe_to_copy
 from app.lineups.recipes import lineup_from_recipe
 from app.lineups.service import why_no_fresh_copy
 from app.studies import service as studies
-from app.studies.access import get_study, visible_to
+from app.studies import transitions
+from app.studies.access import get_study, lock_as_editor, visible_to
 from app.studies.design import Design
-from app.studies.models import Study
+from app.studies.models import Access, Study
 from app.studies.rendering import study_page
 from app.web.responses import page, redirect
 from app.web.text import Prose, Title
@@ -47,9 +48,9 @@ class LessonForm(BaseModel):
 
 
 def _go_to(study: Study) -> Response:
-    if study.live and study.status == "draft":
+    if study.kind.has_stages and study.is_draft:
         return redirect(f"/studies/{study.id}", notice="Saved as a draft. Open it when the class begins.")
-    return redirect(f"/studies/{study.id}/{'projector' if study.live else 'roster'}")
+    return redirect(f"/studies/{study.id}/{'projector' if study.kind.has_stages else 'roster'}")
 
 
 def _from_recipes(user: User, title: str, slugs: Sequence[str], design: Design, use: lessons.Use) -> Response:
@@ -75,7 +76,7 @@ def lessons_page(request: Request, user: Visitor) -> Response:
         with db.read() as session:
             recent = select(Study).where(visible_to(user)).order_by(Study.created_at.desc())
             own = list(session.scalars(recent.limit(_LOOKED_THROUGH)))
-    taught = [study for study in own if study.live or study.design.feedback][:_RECENT]
+    taught = [study for study in own if study.is_lesson][:_RECENT]
     return page(request, "classroom/lessons.html", lessons=lessons.ready_lessons(), taught=taught)
 
 
@@ -99,14 +100,14 @@ def start_edited_lesson(user: Researcher, slug: str, form: Annotated[LessonForm,
 
 
 def _require_lesson(study: Study) -> None:
-    if not (study.live or study.design.feedback):
+    if not study.is_lesson:
         raise Conflict("Only a class or a homework can be run again. Duplicate this study instead.")
 
 
 @router.get("/studies/{study_id}/again")
 def again_page(request: Request, user: Researcher, study_id: str) -> Response:
     with db.read() as session:
-        study = get_study(session, user, study_id, "editor")
+        study = get_study(session, user, study_id, Access.EDITOR)
         _require_lesson(study)
         entries = studies.lineups_of(session, study)
         rounds = [(entry.lineup, why_no_fresh_copy(session, entry.lineup)) for entry in entries]
@@ -116,10 +117,10 @@ def again_page(request: Request, user: Researcher, study_id: str) -> Response:
 @router.post("/studies/{study_id}/again")
 def run_again(user: Researcher, study_id: str, form: Annotated[LessonForm, Form()]) -> Response:
     with db.write() as session:
-        study = get_study(session, user, study_id, "editor")
+        study = get_study(session, user, study_id, Access.EDITOR)
         _require_lesson(study)
         design, ticked = form.applied_to(study.design), set(form.lineup_ids)
-        if form.use != "homework" and not study.live:
+        if form.use != "homework" and not study.kind.has_stages:
             design = design.model_copy(update={"names": "off"})
         kept = [entry.lineup for entry in studies.lineups_of(session, study) if entry.lineup_id in ticked]
         lessons.check_size(len(kept), "lineup_ids")
@@ -132,6 +133,6 @@ def run_again(user: Researcher, study_id: str, form: Annotated[LessonForm, Form(
 @router.post("/studies/{study_id}/start")
 def open_lesson(user: Researcher, study_id: str) -> Response:
     with db.write() as session:
-        study = get_study(session, user, study_id, "editor", lock=True)
-        studies.open_study(session, study)
+        study = lock_as_editor(session, user, study_id)
+        transitions.open_study(session, study)
     return _go_to(study)

@@ -13,10 +13,10 @@ from app.accounts.models import User
 from app.errors import Conflict, NotFound
 from app.lineups import service as lineups
 from app.lineups.models import Lineup
-from app.orm import now
 from app.studies import service as studies
+from app.studies import transitions
 from app.studies.design import Design
-from app.studies.models import Study
+from app.studies.models import Study, StudyKind
 from lineuplab.errors import InputError
 
 Use = Literal["class", "draft", "homework"]
@@ -76,10 +76,10 @@ def set_lesson(
 ) -> Study:
     """A class opens at once: students can join while its lineups are drawn, and only voting waits."""
     lineup_ids = [lineup.id for lineup in chosen]
-    is_live = use != "homework"
-    study = studies.create_study(session, user, title, lineup_ids, design=_suited(design, use), live=is_live)
+    kind = StudyKind.SELF_PACED if use == "homework" else StudyKind.CLASS
+    study = studies.create_study(session, user, title, lineup_ids, design=_suited(design, use), kind=kind)
     if use == "class":
-        study.status, study.opened_at = "open", now()
+        transitions.open_unchecked(study)
     return study
 
 
@@ -88,6 +88,6 @@ def drawn_again(session: Session, user: User, lineup: Lineup) -> Lineup:
     reason = lineups.why_no_fresh_copy(session, lineup)
     if reason is None:
         return lineups.fresh_copy(session, lineup, owner_id=user.id)
-    if lineup.owner_id != user.id or not lineup.ready or lineup.columns is None:
+    if lineup.owner_id != user.id or not lineup.ready:
         raise Conflict(f"Leave out “{lineup.title}”. {reason}", field="lineup_ids")
     return lineup

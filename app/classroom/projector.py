@@ -6,24 +6,30 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from sqlalchemy import func, select
+from sqlalchemy import Select, func, select
 from sqlalchemy.orm import Session
 
-from app.classroom import scenes, scores, stages
+from app.classroom import scores
 from app.lineups.models import Lineup
 from app.results import figures
 from app.results import service as results
 from app.results.answers import answers_of
 from app.studies import service as studies
 from app.studies.models import Study, StudyLineup
+from app.studies.stages import Move, Stage
 from app.witnesses.models import COUNTS, Answer, Trial, Witness
 from lineuplab.inference import Score, Tally, choose_alpha, score_tally
 from lineuplab.inference.formats import count_text, p_text
 
 _MAX_COMMENTS = 40
 _MAX_REASONS = 4
-_LEADERS = {"revealed": 3, "finished": 8}
-_ACTIONS = {"lobby": "Start voting", "voting": "Close the vote", "votes": "Reveal", "revealed": "Next lineup"}
+_LEADERS = {Stage.REVEALED: 3, Stage.FINISHED: 8}
+_ACTIONS = {
+    Stage.LOBBY: "Start voting",
+    Stage.VOTING: "Close the vote",
+    Stage.VOTES: "Reveal",
+    Stage.REVEALED: "Next lineup",
+}
 
 
 @dataclass(frozen=True)
@@ -32,14 +38,14 @@ class Status:
 
     key: str
     version: int
-    move: str | None
+    move: Move | None
     joined: int
     answered: int
     seconds_left: float | None
 
 
 def status(session: Session, study: Study) -> Status:
-    def count(query: Any) -> int:
+    def count(query: Select[*tuple[Any, ...]]) -> int:
         return session.scalar(query) or 0
 
     present = select(func.count(), func.sum(Witness.id).filter(Witness.nickname.is_not(None))).where(
@@ -47,19 +53,19 @@ def status(session: Session, study: Study) -> Status:
     )
     joined, named = session.execute(present).one()
     answers = answers_of(study, func.count()).where(COUNTS)
-    lineup = stages.current_lineup(session, study)
+    lineup = studies.current_lineup(session, study)
     answered = count(answers.where(Trial.lineup_id == lineup.id)) if lineup else 0
     key: list[object] = [study.stage_version, study.status]
-    move = stages.MOVE_FROM.get(study.stage)
-    if study.stage == "lobby":
+    move = study.stage.next_move
+    if study.stage == Stage.LOBBY:
         unbuilt = _unbuilt(session, study)
         key += [lineup.status for lineup in unbuilt]
-        move = None if unbuilt or study.status == "draft" else move
-    elif study.stage != "voting":
+        move = None if unbuilt or study.is_draft else move
+    elif study.stage != Stage.VOTING:
         # An exclusion, a withdrawal or a new α changes the p-values, even after the vote.
         key += [count(answers), study.alpha, named if _shows_leaders(study) else None]
     key_text = "-".join(map(str, key))
-    return Status(key_text, study.stage_version, move, joined, answered, scenes.seconds_left(study))
+    return Status(key_text, study.stage_version, move, joined, answered, study.moment.seconds_left)
 
 
 def _unbuilt(session: Session, study: Study) -> list[Lineup]:
@@ -83,9 +89,9 @@ def slide(session: Session, study: Study) -> dict[str, Any]:
         shared, replaced = f"{name}_shared", study.design.texts
         return shared if score.shared and (shared in replaced or name not in replaced) else name
 
-    lineup = stages.current_lineup(session, study)
-    total = scenes.lineup_count(session, study)
-    is_last = study.stage == "revealed" and study.stage_sequence == total
+    lineup = studies.current_lineup(session, study)
+    total = studies.lineup_count(session, study)
+    is_last = study.stage == Stage.REVEALED and study.stage_sequence == total
     context = {
         "study": study,
         "lineup": lineup,
@@ -98,13 +104,13 @@ def slide(session: Session, study: Study) -> dict[str, Any]:
         "count_text": count_text,
         "p_text": p_text,
     }
-    if study.stage == "lobby":
+    if study.stage == Stage.LOBBY:
         problems = studies.problems(study, studies.lineups_of(session, study))
         return context | {"unbuilt": _unbuilt(session, study), "problems": problems}
-    if study.stage == "finished":
-        shown = stages.revealed_count(study)
+    if study.stage == Stage.FINISHED:
+        shown = study.revealed_count
         return context | {"rows": results.study_results(session, study).rows[:shown] if shown else []}
-    if lineup and study.stage != "voting":
+    if lineup and study.stage.shows_votes:
         return context | _votes(session, study, lineup)
     return context
 
@@ -122,7 +128,7 @@ def _votes(session: Session, study: Study, lineup: Lineup) -> dict[str, Any]:
         "reasons": Counter(reason for row in rows for reason in row.reasons or ()).most_common(_MAX_REASONS),
         "comments": [row.comment for row in rows if row.comment][:_MAX_COMMENTS],
     }
-    if study.stage == "revealed":
+    if study.stage.shows_answer:
         explained = select(Lineup.explained_image.is_not(None)).where(Lineup.id == lineup.id)
         context |= {
             "score": result.score,

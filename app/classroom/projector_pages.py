@@ -9,12 +9,16 @@ from starlette.concurrency import run_in_threadpool
 from app import db
 from app.accounts.auth import Researcher
 from app.accounts.models import User
-from app.classroom import projector, stages
+from app.classroom import hub, projector
 from app.classroom.network import network_context
 from app.errors import NotFound
 from app.lineups import service as lineups
+from app.lineups.models import Lineup
+from app.studies import transitions
 from app.studies.access import get_study
-from app.studies.models import Study
+from app.studies.models import Access, Study
+from app.studies.service import lineup_at
+from app.studies.stages import Stage
 from app.web.responses import page, qr_code
 from app.web.throttle import client_address
 from app.web.urls import public_url
@@ -27,8 +31,8 @@ _COUNT_EVERY_SECONDS = 1
 
 def _get_class(user: User, study_id: str) -> Study:
     with db.read() as session:
-        study = get_study(session, user, study_id, "editor")
-    stages.require_class(study)
+        study = get_study(session, user, study_id, Access.EDITOR)
+    transitions.require_class(study)
     return study
 
 
@@ -66,7 +70,7 @@ async def projector_state(
     """The counts, and the slide unless `key` is still its own. Waits a moment for a stage past `after`."""
     if after is not None:
         await run_in_threadpool(_get_class, user, study_id)
-        await request.state.hub.wait_for_change(study_id, after, _COUNT_EVERY_SECONDS)
+        await hub.of(request).wait_for_change(study_id, after, _COUNT_EVERY_SECONDS)
     return await run_in_threadpool(_state, request, user, study_id, layout, key)
 
 
@@ -80,12 +84,12 @@ def _state(request: Request, user: User, study_id: str, layout: Layout, key: str
             return asdict(status)
         context = projector.slide(session, study) | network_context(request)
         html = bytes(page(request, f"classroom/_{layout}.html", **context).body).decode()
-    if study.stage == "revealed":
+    if study.stage == Stage.REVEALED:
         _note_reveal(user, study, context["lineup"])
     return asdict(status) | {"html": html}
 
 
-def _note_reveal(user: User, study: Study, lineup: Any) -> None:
+def _note_reveal(user: User, study: Study, lineup: Lineup) -> None:
     """A colleague who only watches is no longer blind either."""
     with db.write() as session:
         get_study(session, user, study.id, lock=True)
@@ -97,10 +101,9 @@ def real_panel(user: Researcher, study_id: str, number: int) -> Response:
     """The real panel with its axes, once the class has reached its reveal."""
     study = _get_class(user, study_id)
     with db.read() as session:
-        is_revealed = 1 <= number <= stages.revealed_count(study)
-        lineup = stages.lineup_at(session, study, number) if is_revealed else None
-        image = lineup.explained_image if lineup else None
-    if image is None:
-        raise NotFound("The class has been shown no such panel.")
+        is_revealed = 1 <= number <= study.revealed_count
+        lineup = lineup_at(session, study, number) if is_revealed else None
+        if lineup is None or (image := lineup.explained_image) is None:
+            raise NotFound("The class has been shown no such panel.")
     _note_reveal(user, study, lineup)
     return Response(image, media_type="image/png")

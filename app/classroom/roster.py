@@ -6,6 +6,7 @@ from datetime import datetime
 from sqlalchemy.orm import Session
 
 from app.classroom import scores
+from app.studies.endings import EndingKind
 from app.studies.models import Study
 from app.witnesses import oversight
 
@@ -26,8 +27,8 @@ def students_of(session: Session, study: Study) -> list[Student]:
     students = []
     for standing in oversight.standings(session, study):
         witness = standing.witness
-        if witness.ending != "withdrawn":
-            completed_at = witness.ended_at if witness.ending == "completed" else None
+        if witness.ending != EndingKind.WITHDRAWN:
+            completed_at = witness.ended_at if witness.ending == EndingKind.COMPLETED else None
             progress = (standing.answered, standing.given, points.get(witness.id, 0))
             students.append(Student(witness.label, witness.nickname or "", *progress, completed_at))
     return sorted(students, key=lambda student: (not student.name, student.name.casefold()))

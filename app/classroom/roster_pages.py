@@ -23,7 +23,7 @@ router = APIRouter(prefix="/studies/{study_id}")
 def roster_page(request: Request, user: Researcher, study_id: str) -> Response:
     with db.read() as session:
         study = get_study(session, user, study_id)
-        entries = studies.lineups_of(session, study) if study.status == "draft" else []
+        entries = studies.lineups_of(session, study) if study.is_draft else []
         return study_page(
             request,
             session,

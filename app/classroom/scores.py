@@ -1,17 +1,14 @@
 """Students' scores. In a class they count revealed lineups only, so they give no answer away."""
 
-import json
 from collections import Counter
 from dataclasses import dataclass
-from functools import lru_cache
 
-from sqlalchemy import Text, cast, select
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from app.classroom import stages
 from app.lineups.models import Lineup
-from app.results.answers import answers_of
-from app.studies.models import Study, StudyLineup
+from app.results.answers import PICKS, answers_of
+from app.studies.models import Role, Study, StudyLineup
 from app.witnesses.models import COUNTS, Answer, Trial, Witness
 
 
@@ -24,24 +21,18 @@ class Scores:
     possible: int
 
 
-@lru_cache(maxsize=4096)
-def stored_picks(text: str) -> tuple[int, ...]:
-    """A hall gives the same few answers many times over."""
-    return tuple(json.loads(text))
-
-
 def scores_of(session: Session, study: Study) -> Scores:
     """A point for each real panel found; one of s picks earns 1/s, as in the results."""
     scored = select(Lineup.id, Lineup.position).join(StudyLineup).where(StudyLineup.study_id == study.id)
-    scored = scored.where(StudyLineup.role == "main", Lineup.position.is_not(None))
-    if study.live:
-        scored = scored.where(StudyLineup.sequence <= stages.revealed_count(study))
+    scored = scored.where(StudyLineup.role == Role.MAIN, Lineup.position.is_not(None))
+    if study.kind.has_stages:
+        scored = scored.where(StudyLineup.sequence <= study.revealed_count)
     positions = dict(session.execute(scored).all())
-    answers = answers_of(study, Trial.witness_id, Trial.lineup_id, cast(Answer.picks, Text))
+    answers = answers_of(study, Trial.witness_id, Trial.lineup_id, PICKS)
     answers = answers.where(COUNTS, Trial.lineup_id.in_(positions)).order_by(Answer.created_at)
     earned: dict[int, float] = {}
-    for witness_id, lineup_id, text in session.connection().execute(answers):
-        if positions[lineup_id] in (picks := stored_picks(text)):
+    for witness_id, lineup_id, picks in session.connection().execute(answers):
+        if positions[lineup_id] in picks:
             earned[witness_id] = earned.pop(witness_id, 0) + 1 / len(picks)
     points = dict(sorted(((who, round(sum_, 6)) for who, sum_ in earned.items()), key=lambda item: -item[1]))
     ahead, place_of = 0, {}

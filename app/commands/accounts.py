@@ -37,11 +37,12 @@ def reset(email: str) -> None:
     """Print a one-time link that sets a new password."""
     from app import db, schema
     from app.accounts import service
+    from app.accounts.models import InvitationKind
     from app.settings import settings
 
     schema.migrate()
     with db.write() as session:
-        path = service.invite(session, "reset", service.require_user(session, email).email)
+        path = service.invite(session, InvitationKind.RESET, service.require_user(session, email).email)
     typer.echo((settings().public_url or "http://127.0.0.1:8000") + path)
 
 
@@ -49,8 +50,10 @@ def token(email: str) -> None:
     """Print a new API token."""
     from app import db, schema
     from app.accounts import service
+    from app.accounts.models import CredentialKind
 
     schema.migrate()
     with db.write() as session:
-        new_token = service.issue_token(session, service.require_user(session, email), "api", "Command line")
+        owner = service.require_user(session, email)
+        new_token = service.issue_token(session, owner, CredentialKind.API, "Command line")
     typer.echo(new_token)

@@ -66,7 +66,7 @@ def _worker_may_rest() -> bool:
     """During a class, an idle worker's memory is better left to the hall."""
     from sqlalchemy.exc import SQLAlchemyError
 
-    from app.classroom.stages import is_class_under_way
+    from app.classroom.activity import is_class_under_way
     from app.jobs.service import is_idle
 
     try:
@@ -85,6 +85,7 @@ def _check_port(host: str, port: int) -> None:
 def _greet(host: str, port: int) -> None:
     from app import db
     from app.accounts import service
+    from app.accounts.models import InvitationKind
     from app.settings import settings
 
     shown = "127.0.0.1" if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
@@ -96,7 +97,7 @@ def _greet(host: str, port: int) -> None:
         lines.append("Lineups are built by `lineuplab worker`: keep one running too.")
     with db.write() as session:
         if not service.has_admin(session):
-            link = address + service.invite(session, "owner", admin=True)
+            link = address + service.invite(session, InvitationKind.OWNER, admin=True)
             lines += ["", "Create the owner's account with this one-time link:", f"  {link}"]
     typer.echo("\n".join([*lines, ""]))
 

@@ -21,7 +21,8 @@ from app.lineups.models import Lineup
 from app.lineups.recipes import recipe_data
 from app.lineups.same_data import data_key
 from app.orm import digest, now
-from app.studies.models import Study, StudyLineup
+from app.studies.models import RUNNING, Study, StudyKind, StudyLineup
+from app.studies.stages import Stage
 from lineuplab.aliases import Progress
 
 ROUNDS = 8
@@ -106,13 +107,13 @@ def is_under_study(session: Session, round_: Round) -> bool:
     """Whether witnesses are being shown the same real data, which they could then look up here."""
     if round_.data_key is None:
         return False
-    in_session = (Study.stage != "finished") & (Study.opened_at > now() - LONGEST_CLASS)
+    in_session = (Study.stage != Stage.FINISHED) & (Study.opened_at > now() - LONGEST_CLASS)
     keys = Lineup.data_key, Lineup.core_key, Lineup.columns_key
     using = (
         select(Study.id)
         .join(StudyLineup)
         .join(Lineup)
-        .where(Study.status.in_(("open", "paused")), ~Study.live | in_session)
+        .where(Study.status.in_(RUNNING), (Study.kind != StudyKind.CLASS) | in_session)
         .where(or_(*(key == round_.data_key for key in keys)), ~Lineup.rorschach)
     )
     return session.scalar(using.limit(1)) is not None

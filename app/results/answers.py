@@ -6,7 +6,8 @@ import io
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from sqlalchemy import Select, Text, cast, select
+from pydantic_core import from_json
+from sqlalchemy import Dialect, Select, Text, TypeDecorator, cast, select
 from sqlalchemy.orm import Session
 
 from app.lineups.models import Lineup
@@ -22,14 +23,30 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
+class _PanelNumbers(TypeDecorator[tuple[int, ...]]):
+    """A JSON list, fetched as text: pydantic's parser is several times faster than the drivers'."""
+
+    impl = Text
+    cache_ok = True
+
+    def process_result_value(self, value: str | None, dialect: Dialect) -> tuple[int, ...]:
+        return tuple(from_json(value)) if value else ()
+
+
+PICKS = cast(Answer.picks, _PanelNumbers)
+SCREEN_PICKS = cast(Answer.screen_picks, _PanelNumbers)
+# Empty if the panels were not shuffled.
+PANEL_ORDER = cast(Trial.panel_order, _PanelNumbers)
+
+
+def spaced(panels: Sequence[int]) -> str:
+    """As a table of answers lists panels."""
+    return " ".join(map(str, panels))
+
+
 def answers_of(study: Study, *columns: Any) -> Select[*tuple[Any, ...]]:
     answered = select(*columns).select_from(Trial).join(Answer).join(Witness)
     return answered.where(Trial.study_id == study.id)
-
-
-def listed_panels(stored: str | None) -> list[str]:
-    """The numbers in a JSON list, as text. Decoding it would take most of an export's time."""
-    return stored[1:-1].replace(",", " ").split() if stored else []
 
 
 def in_study_order(answers: Select[*tuple[Any, ...]]) -> Select[*tuple[Any, ...]]:
@@ -58,11 +75,10 @@ def collected(session: Session, study: Study, lineups: Sequence[Lineup], *, deta
     """`detailed` adds what the p-values do not need: times, reasons and places on screen."""
     import pandas as pd
 
-    # JSON stays text: it repeats, and the engine parses each distinct value once.
     columns: dict[str, Any] = {
         "lineup": Trial.lineup_id,
         "witness": Witness.label,
-        "picks": cast(Answer.picks, Text),
+        "picks": PICKS,
         "order": Trial.sequence,
     }
     if detailed:
@@ -71,11 +87,11 @@ def collected(session: Session, study: Study, lineups: Sequence[Lineup], *, deta
             "confidence": Answer.confidence,
             "comment": Answer.comment,
             "reasons": cast(Answer.reasons, Text),
-            "panel_order": cast(Trial.panel_order, Text),
+            "panel_order": PANEL_ORDER,
         }
     rows = session.connection().execute(in_study_order(answers_of(study, *columns.values()).where(COUNTS)))
     frame = pd.DataFrame(list(map(tuple, rows)), columns=list(columns), dtype=object)
-    frame["picks"] = [picks.strip("[]") for picks in frame["picks"].tolist()]
+    frame["picks"] = list(map(spaced, frame["picks"].tolist()))
 
     about: dict[str, dict[str, Any]] = {
         "true_panel": {lineup.id: lineup.position for lineup in lineups},
@@ -88,9 +104,7 @@ def collected(session: Session, study: Study, lineups: Sequence[Lineup], *, deta
     if detailed:
         orders = zip(frame["lineup"].tolist(), frame.pop("panel_order").tolist(), strict=True)
         frame["screen_true_panel"] = [
-            listed_panels(order).index(str(real)) + 1
-            if (real := about["true_panel"][lineup_id]) and order
-            else None
+            order.index(real) + 1 if (real := about["true_panel"][lineup_id]) and order else None
             for lineup_id, order in orders
         ]
     described = pd.DataFrame(about, dtype=object).loc[frame["lineup"]].reset_index(drop=True)

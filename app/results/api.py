@@ -13,7 +13,7 @@ from app.results import exports, service, uploads
 from app.results.archive import archive
 from app.results.report import report
 from app.results.upload_form import UploadedStudy
-from app.studies.access import access_of, get_study
+from app.studies.access import can_edit, get_study, lock_as_editor
 from app.studies.models import Study
 from app.web.responses import attachment, download
 from lineuplab.inference.summary import Summary
@@ -61,7 +61,7 @@ def results(user: Researcher, study_id: str) -> Summary:
 @router.put("/studies/{study_id}/alpha", status_code=204)
 def set_alpha(user: Researcher, study_id: str, body: NewAlpha) -> None:
     with db.write() as session:
-        service.set_alpha(session, user, get_study(session, user, study_id, "editor", lock=True), body.alpha)
+        service.set_alpha(session, user, lock_as_editor(session, user, study_id), body.alpha)
 
 
 @router.get("/studies/{study_id}/responses.csv", response_class=CsvResponse)
@@ -80,7 +80,7 @@ def witnesses_csv(user: Researcher, study_id: str) -> Response:
     study = _exporting(user, study_id, "Witnesses")
     with db.read() as session:
         detailed = service.study_results(session, study, detailed=True)
-        identified = access_of(session, user, study) != "viewer"
+        identified = can_edit(session, user, study)
         return _csv(study, "witnesses", exports.witness_rows(session, detailed, identified=identified))
 
 

@@ -67,9 +67,9 @@ def _files(study: Study) -> Iterator[tuple[str, Iterable[bytes]]]:
         witnesses = exports.witness_rows(session, results, identified=False)
         design = _design(study, lineups_of(session, study))
     answers = (
-        exports.anonymous_upload_rows(results)
-        if study.uploaded
-        else exports.answer_rows(study, everything=True)
+        exports.answer_rows(study, everything=True)
+        if study.kind.is_collected_here
+        else exports.anonymous_upload_rows(results)
     )
     yield "README.txt", [README.encode()]
     yield ARCHIVED_ANSWERS, exports.as_csv(answers)
@@ -86,7 +86,7 @@ def _files(study: Study) -> Iterator[tuple[str, Iterable[bytes]]]:
 
 def _design(study: Study, entries: Iterable[StudyLineup]) -> dict[str, Any]:
     about = {"title": study.title, "status": study.status, "fixed_alpha": study.alpha}
-    if study.uploaded:
+    if not study.kind.is_collected_here:
         return about | {"collected_elsewhere": True}
     kept = (
         "id",
@@ -103,7 +103,7 @@ def _design(study: Study, entries: Iterable[StudyLineup]) -> dict[str, Any]:
     # The recruiter's settings hold completion codes and tokens, with which anyone could claim payment.
     design = study.design.model_dump(mode="json", exclude={"recruiter", "teacher_notes"})
     return about | {
-        "live": study.live,
+        "live": study.kind.has_stages,
         "design": design | {"recruiter": study.design.recruiter.kind},
         "lineups": [
             {"role": entry.role} | {key: getattr(entry.lineup, key) for key in kept} for entry in entries

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from itertools import chain, islice
 
-from sqlalchemy import Text, cast, select
+from sqlalchemy import case, select
 from sqlalchemy.orm import Session
 
 from app import db
@@ -14,16 +14,21 @@ from app.results import answers, codebook
 from app.results.service import Results
 from app.studies.models import Study
 from app.studies.service import lineups_of
-from app.witnesses.models import COUNTS, Answer, Trial, Witness
+from app.witnesses.models import COUNTS, Answer, ExcludedBy, Trial, TrialKind, Witness
 from lineuplab.inference.responses import KNOWN
 from lineuplab.inference.spreadsheet import guard, unguard
 
 Rows = Iterator[Sequence[object]]
 
 _BATCH = 2000
+# In an export the practice comes first by being negative: from -2000, with a hundred for each try.
+_ORDER = case(
+    (Trial.kind == TrialKind.PRACTICE, -2000 + 100 * (Trial.practice_try - 1) + Trial.sequence - 1),
+    else_=Trial.sequence,
+)
 _FROM_THE_DATABASE = (
-    *(Trial.lineup_id, Trial.kind, Trial.sequence, Witness.label, Witness.preview, Witness.excluded_by),
-    *(cast(numbers, Text) for numbers in (Answer.picks, Answer.screen_picks, Trial.panel_order)),
+    *(Trial.lineup_id, Trial.kind, _ORDER, Witness.label, Witness.preview, Witness.excluded_by),
+    *(answers.PICKS, answers.SCREEN_PICKS, answers.PANEL_ORDER),
     *(Trial.instructed_panel, Answer.reasons, Answer.created_at, Answer.comment, Answer.confidence),
     *(Answer.seconds, Answer.hidden_seconds, Answer.viewport_width, Answer.viewport_height),
 )
@@ -42,7 +47,7 @@ def as_csv(rows: Iterable[Iterable[object]]) -> Iterator[bytes]:
 def answer_rows(study: Study, *, everything: bool = False) -> Rows:
     """The header, then the answers that count; with `everything`, the others too, marked."""
     with db.read() as session:
-        if study.uploaded:
+        if not study.kind.is_collected_here:
             yield from _uploaded_rows(session, study)
             return
         lineups = {entry.lineup_id: entry.lineup for entry in lineups_of(session, study)}
@@ -59,16 +64,16 @@ def answer_rows(study: Study, *, everything: bool = False) -> Rows:
         }
         for row in session.connection().execute(query.execution_options(yield_per=_BATCH)):
             lineup_id, kind, sequence, witness, preview, excluded_by = row[:6]
-            picks, screen_picks, order = map(answers.listed_panels, row[6:9])
+            picks, screen_picks, order = row[6:9]
             instructed_panel, reasons, answered_at, *as_stored = row[9:]
             about, levels = described[lineup_id]
-            real = about[0]
+            real, is_check = about[0], kind in (TrialKind.CHECK, TrialKind.EASY)
             yield (
-                *(lineup_id, witness, " ".join(picks), *about),
-                *map(int, (kind == "practice", kind in ("check", "easy"), preview, excluded_by is not None)),
-                *(real and int(str(real) in picks), sequence, " ".join(screen_picks)),
-                order.index(str(real)) + 1 if real and order else real,
-                *(" ".join(order), instructed_panel, "|".join(reasons or ()), *as_stored),
+                *(lineup_id, witness, answers.spaced(picks), *about),
+                *map(int, (kind == TrialKind.PRACTICE, is_check, preview, excluded_by is not None)),
+                *(real and int(real in picks), sequence, answers.spaced(screen_picks)),
+                order.index(real) + 1 if real and order else real,
+                *(answers.spaced(order), instructed_panel, "|".join(reasons or ()), *as_stored),
                 *(_moment(answered_at), *levels),
             )
 
@@ -103,7 +108,7 @@ def witness_rows(session: Session, results: Results, *, identified: bool) -> Row
     )
     totals = totals.round(3).astype(object).where(totals.notna(), None)
     by_label = {label: numbers for label, *numbers in totals.itertuples()}
-    if study.uploaded:
+    if not study.kind.is_collected_here:
         names = {label: label for label in by_label} if identified else _pseudonyms(results)
         return iter([list(codebook.WITNESSES)[:4], *([names[label], *by_label[label]] for label in by_label)])
 
@@ -117,7 +122,9 @@ def witness_rows(session: Session, results: Results, *, identified: bool) -> Row
             (
                 *(witness.label, *by_label.get(witness.label, (0, 0, None)), witness.ending),
                 *(int(witness.excluded_by is not None), witness.excluded_by),
-                witness.excluded_reason if identified or witness.excluded_by != "researcher" else None,
+                witness.excluded_reason
+                if identified or witness.excluded_by != ExcludedBy.RESEARCHER
+                else None,
                 *(_moment(witness.created_at), _moment(witness.ended_at)),
                 *((witness.external_id, witness.nickname) if identified else ()),
                 *((witness.background or {}).get(question) for question in questions),
@@ -160,7 +167,7 @@ def codebook_rows(results: Results) -> Rows:
     study = results.study
     factors = _factors(results)
     answer_columns, witness_columns = codebook.ANSWERS | factors, dict(codebook.WITNESSES)
-    if study.uploaded:
+    if not study.kind.is_collected_here:
         described = {name: meaning for name, meaning in answer_columns.items() if name in KNOWN} | factors
         answer_columns = {name: described.get(name, codebook.UPLOADED) for name in results.responses.table}
         witness_columns = dict(islice(witness_columns.items(), 4))

@@ -9,7 +9,7 @@ from app.results import analyses, service, table, uploads, views
 from app.results.models import Prediction
 from app.results.rendering import results_pages
 from app.results.upload_form import UploadedStudy
-from app.studies.access import get_study
+from app.studies.access import get_study, lock_as_editor
 from app.studies.service import get_entry
 from app.web.responses import page, redirect
 from app.web.text import Line
@@ -83,7 +83,7 @@ def checks_page(
 @router.post("/studies/{study_id}/results/alpha")
 def set_alpha(user: Researcher, study_id: str, alpha: Annotated[Line, Form()] = "") -> Response:
     with db.write() as session:
-        study = get_study(session, user, study_id, "editor", lock=True)
+        study = lock_as_editor(session, user, study_id)
         service.set_alpha(session, user, study, number_or_nan(alpha) if alpha else None)
     return redirect(f"/studies/{study_id}/results/checks", notice="Saved. Every p-value now uses this α.")
 

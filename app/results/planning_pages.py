@@ -70,7 +70,7 @@ def _planned(
 
 def _picks(results: service.Results, panels: int) -> int:
     """The most that the design allows. Uploaded answers have no design, so there the most that were made."""
-    if results.study.uploaded:
+    if not results.study.kind.is_collected_here:
         return min(max([1, *map(len, results.responses.table["picks"])]), panels - 1)
     return results.study.design.most_picks(panels)
 

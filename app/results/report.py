@@ -19,7 +19,7 @@ from app.orm import now
 from app.results import analyses, service, table, views
 from app.studies.models import Study, StudyLineup
 from app.web.responses import templates
-from app.witnesses.models import Witness
+from app.witnesses.models import ExcludedBy, Witness
 from lineuplab.nulls import NULLS
 from lineuplab.plots import PLOTS
 
@@ -43,15 +43,19 @@ def report(session: Session, user: User, study: Study) -> str:
     revealed = service.revealed_to(session, user, results)
     answered = [row for row in results.rows if row.score.evaluations]
     # A study of uploaded answers has no images, and its table says as much as a page for each would.
-    featured = answered[:MAX_PICTURES] if not study.uploaded or len(answered) <= MAX_PICTURES else []
+    featured = (
+        answered[:MAX_PICTURES] if study.kind.is_collected_here or len(answered) <= MAX_PICTURES else []
+    )
     drawn = {row.name: row.lineup for row in featured if row.lineup}
     # Two pictures of the same data give the real panel away: it is the one that they have in common.
     copies = Counter(lineup.data_key for lineup in drawn.values())
     shown = {name: each for name, each in drawn.items() if name in revealed or copies[each.data_key] == 1}
     images = session.execute(select(Lineup.id, Lineup.image).where(Lineup.id.in_(shown)))
-    excluded = select(Witness.excluded_by, func.count()).where(
-        Witness.study_id == study.id, ~Witness.preview, Witness.excluded_by.is_not(None)
+    by_hand = Witness.excluded_by == ExcludedBy.RESEARCHER
+    excluded = select(func.count().filter(~by_hand), func.count().filter(by_hand)).where(
+        Witness.study_id == study.id, ~Witness.preview
     )
+    excluded_by_rules, excluded_by_hand = session.execute(excluded).one()
     roles = select(StudyLineup.role, func.count()).where(StudyLineup.study_id == study.id)
     lineups = [row.lineup for row in answered if row.lineup]
     styles = [
@@ -66,11 +70,12 @@ def report(session: Session, user: User, study: Study) -> str:
         lines=table.lines_of(results),
         answered=answered,
         featured=featured,
-        pictures={name: _picture(shown[name], image) for name, image in images if image},
+        pictures={row.id: _picture(shown[row.id], row.image) for row in images},
         breakdown=views.breakdown(results, revealed),
         power=views.power(results),
         fits=[fit.comparison for fit in analyses.fits_of(session, results) if fit.current],
-        excluded=dict(session.execute(excluded.group_by(Witness.excluded_by)).all()),
+        excluded_by_rules=excluded_by_rules,
+        excluded_by_hand=excluded_by_hand,
         roles=dict(session.execute(roles.group_by(StudyLineup.role)).all()),
         nulls=_kinds(lineups, "null", NULLS),
         plots=_kinds(lineups, "plot", PLOTS),

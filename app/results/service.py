@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from sqlalchemy import Text, cast, func, select
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from app.accounts import audit
@@ -14,9 +14,9 @@ from app.accounts.models import User
 from app.errors import NotFound
 from app.lineups.models import Lineup, Reveal
 from app.results import answers
-from app.studies.models import Study, StudyLineup
+from app.studies.models import Role, Study, StudyLineup
 from app.studies.service import get_entry, lineups_of
-from app.witnesses.models import COUNTS, Answer, Trial
+from app.witnesses.models import COUNTS, Trial
 from lineuplab.inference import (
     Alpha,
     Responses,
@@ -29,7 +29,6 @@ from lineuplab.inference import (
 )
 from lineuplab.inference import score as score_responses
 from lineuplab.inference.pvalues import check_alpha
-from lineuplab.inference.responses import parse_picks
 from lineuplab.inference.scoring import Pool, score_count
 from lineuplab.inference.summary import Summary
 from lineuplab.inference.tally import Picks
@@ -58,7 +57,7 @@ class Results:
 
     @property
     def provisional(self) -> bool:
-        return self.study.status != "closed"
+        return not self.study.is_closed
 
     @cached_property
     def by_name(self) -> dict[str, Row]:
@@ -90,7 +89,7 @@ class Results:
 
 
 def study_results(session: Session, study: Study, *, detailed: bool = False) -> Results:
-    if study.uploaded:
+    if not study.kind.is_collected_here:
         return _uploaded_results(session, study)
     entries = lineups_of(session, study)
     lineups = [entry.lineup for entry in entries]
@@ -110,7 +109,7 @@ def study_results(session: Session, study: Study, *, detailed: bool = False) -> 
             pool=pools.get(lineup.id),
             lineup=lineup,
         )
-        for lineup in (entry.lineup for entry in entries if entry.role == "main")
+        for lineup in (entry.lineup for entry in entries if entry.role == Role.MAIN)
     ]
     varying = [factor for factor in factors if len({row.factors[factor] for row in rows}) > 1]
     return Results(study, responses, scores, rows, varying)
@@ -138,12 +137,12 @@ class LineupResult:
 def lineup_result(session: Session, study: Study, lineup_id: str) -> LineupResult:
     """One lineup's counts and p-values by the study's α, light enough to call during a class."""
     lineup = get_entry(session, study, lineup_id).lineup
-    keys = (Lineup.id, Lineup.panels, Lineup.position, cast(Answer.picks, Text))
+    keys = (Lineup.id, Lineup.panels, Lineup.position, answers.PICKS)
     counted = answers.answers_of(study, *keys, func.count()).join(Lineup, Lineup.id == Trial.lineup_id)
     picked: dict[tuple[str, int, int | None], list[Picks]] = defaultdict(list)
     picked[lineup.id, lineup.panels, lineup.position] = []
     for name, panels, position, picks, times in session.execute(counted.where(COUNTS).group_by(*keys)):
-        picked[name, panels, position] += [parse_picks(picks.strip("[]"))] * times
+        picked[name, panels, position] += [picks] * times
     tallies = {
         name: Tally.of(picks, panels=panels, true_panel=position)
         for (name, panels, position), picks in picked.items()
@@ -154,7 +153,7 @@ def lineup_result(session: Session, study: Study, lineup_id: str) -> LineupResul
 
 def revealed_to(session: Session, user: User, results: Results) -> set[str]:
     """The names of the lineups whose picks this person may see by panel."""
-    if results.study.uploaded:
+    if not results.study.kind.is_collected_here:
         return set(results.by_name)
     return revealed_ids(session, user, results.study)
 
@@ -175,7 +174,7 @@ def reveal_all(session: Session, user: User, study: Study) -> None:
 
 
 def counted_lineups(session: Session, study: Study) -> Sequence[Lineup]:
-    return [entry.lineup for entry in lineups_of(session, study) if entry.role == "main"]
+    return [entry.lineup for entry in lineups_of(session, study) if entry.role == Role.MAIN]
 
 
 def set_alpha(session: Session, user: User, study: Study, alpha: float | None) -> None:

@@ -4,9 +4,9 @@ from pathlib import PurePath
 
 from app import db
 from app.accounts.models import User
-from app.orm import now
 from app.results.models import UploadedAnswers
-from app.studies.models import Study
+from app.studies import transitions
+from app.studies.models import Study, StudyKind
 from app.studies.service import create_study
 from lineuplab.errors import InputError
 from lineuplab.inference import Responses, load_responses, score
@@ -36,9 +36,10 @@ def upload_answers(
     ordered = table.sort_values("lineup", key=lambda names: names.map(places), kind="stable")
     stored = ordered.rename(columns=guard).map(guard).to_parquet(index=False)
     filename = "".join(filter(str.isprintable, PurePath(filename).name))[:200]
+    title = title[:200] or PurePath(filename).stem or "Uploaded answers"
     with db.write() as session:
-        study = create_study(session, user, title[:200] or PurePath(filename).stem or "Uploaded answers")
-        study.uploaded, study.status, study.stage, study.closed_at = True, "closed", "finished", now()
+        study = create_study(session, user, title, kind=StudyKind.UPLOADED)
+        transitions.close_unchecked(study)
         session.add(UploadedAnswers(study_id=study.id, filename=filename, answers=stored))
     return study
 

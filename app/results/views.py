@@ -11,6 +11,7 @@ from app.results import figures
 from app.results.charts import Chart
 from app.results.service import Results, Row
 from app.results.table import factor_levels
+from app.studies.models import Study
 from lineuplab.errors import InputError
 from lineuplab.inference import formats, power_curves
 from lineuplab.inference.power import MAX_CURVES, PowerPoint, Rate, detection_by
@@ -77,7 +78,7 @@ def remarks(results: Results, row: Row) -> Remarks:
     confidence: Counter[tuple[str, bool]] = Counter()
     for answer in answers.itertuples():
         found = answer.true_panel in answer.picks
-        reasons.update((reason, found) for reason in _reasons(answer.reasons, results.study.uploaded))
+        reasons.update((reason, found) for reason in _reasons(answer.reasons, results.study))
         if answer.confidence:
             confidence[answer.confidence, found] += 1
     words = {str(step): word for step, word in enumerate(results.study.design.confidence, 1)}
@@ -91,8 +92,8 @@ def remarks(results: Results, row: Row) -> Remarks:
     )
 
 
-def _reasons(cell: str, uploaded: bool) -> list[str]:
-    if uploaded:
+def _reasons(cell: str, study: Study) -> list[str]:
+    if not study.kind.is_collected_here:
         return [reason.strip() for reason in re.split("[|;]", cell) if reason.strip()]
     return list(json.loads(cell or "[]"))
 

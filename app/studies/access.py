@@ -1,7 +1,6 @@
 """Who may see or change a study."""
 
 from collections.abc import Sequence
-from typing import Literal
 
 from sqlalchemy import ColumnElement, delete, select
 from sqlalchemy.orm import Session
@@ -10,10 +9,7 @@ from app.accounts import audit
 from app.accounts.models import User
 from app.accounts.service import require_user
 from app.errors import Conflict, Forbidden, NotFound
-from app.studies.models import Colleague, Study
-
-Access = Literal["viewer", "editor", "owner"]
-_RANKS = ["viewer", "editor", "owner"]
+from app.studies.models import Access, Colleague, Study, StudyStatus
 
 
 def visible_to(user: User) -> ColumnElement[bool]:
@@ -21,24 +17,33 @@ def visible_to(user: User) -> ColumnElement[bool]:
     return (Study.owner_id == user.id) | Study.id.in_(shared)
 
 
-def access_of(session: Session, user: User, study: Study) -> str | None:
+def access_of(session: Session, user: User, study: Study) -> Access | None:
     if study.owner_id == user.id:
-        return "owner"
+        return Access.OWNER
     colleague = session.get(Colleague, (study.id, user.id))
     return colleague.access if colleague else None
 
 
+def can_edit(session: Session, user: User, study: Study) -> bool:
+    """Whoever can also sees who the witnesses are."""
+    return access_of(session, user, study) in (Access.EDITOR, Access.OWNER)
+
+
 def get_study(
-    session: Session, user: User, study_id: str, need: Access = "viewer", *, lock: bool = False
+    session: Session, user: User, study_id: str, need: Access = Access.VIEWER, *, lock: bool = False
 ) -> Study:
     study = lock_study(session, study_id) if lock else session.get(Study, study_id)
     access = access_of(session, user, study) if study else None
     if study is None or access is None:
         raise NotFound("You have no such study.")
-    if _RANKS.index(access) < _RANKS.index(need):
-        who = "its owner" if need == "owner" else "its owner or an editor"
+    if not access.includes(need):
+        who = "its owner" if need == Access.OWNER else "its owner or an editor"
         raise Forbidden(f"You have {access} access to this study; only {who} can do this.")
     return study
+
+
+def lock_as_editor(session: Session, user: User, study_id: str) -> Study:
+    return get_study(session, user, study_id, Access.EDITOR, lock=True)
 
 
 def lock_study(session: Session, study_id: str) -> Study | None:
@@ -46,7 +51,7 @@ def lock_study(session: Session, study_id: str) -> Study | None:
     return session.get(Study, study_id, with_for_update={"key_share": True}, populate_existing=True)
 
 
-def share(session: Session, owner: User, study: Study, email: str, access: str | None) -> None:
+def share(session: Session, owner: User, study: Study, email: str, access: Access | None) -> None:
     """Give a colleague access, or with None take it away."""
     colleague = require_user(session, email)
     if colleague.id == study.owner_id:
@@ -61,6 +66,10 @@ def share(session: Session, owner: User, study: Study, email: str, access: str |
 
 def drafts_of(session: Session, user: User) -> Sequence[Study]:
     """The studies that `user` can still add lineups to."""
-    only_viewed = select(Colleague.study_id).where(Colleague.user_id == user.id, Colleague.access == "viewer")
-    query = select(Study).where(visible_to(user), Study.status == "draft", Study.id.not_in(only_viewed))
+    only_viewed = select(Colleague.study_id).where(
+        Colleague.user_id == user.id, Colleague.access == Access.VIEWER
+    )
+    query = select(Study).where(
+        visible_to(user), Study.status == StudyStatus.DRAFT, Study.id.not_in(only_viewed)
+    )
     return session.scalars(query.order_by(Study.created_at.desc())).all()

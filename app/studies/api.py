@@ -6,11 +6,11 @@ from sqlalchemy import select
 
 from app import db
 from app.accounts.auth import Researcher
-from app.studies import bundle, service
-from app.studies.access import get_study, visible_to
+from app.studies import bundle, service, transitions
+from app.studies.access import get_study, lock_as_editor, visible_to
 from app.studies.design import Design
 from app.studies.links import entry_url
-from app.studies.models import Study
+from app.studies.models import Access, Role, Study, StudyKind, StudyStatus
 from app.web.text import Title
 from lineuplab.inference.pvalues import HIGHEST_ALPHA, LOWEST_ALPHA
 
@@ -34,7 +34,7 @@ class StudyState(BaseModel):
     title: str
     code: str
     url: str
-    status: str = Field(description="draft, open, paused or closed")
+    status: StudyStatus
     live: bool
 
 
@@ -45,7 +45,7 @@ def _state(request: Request, study: Study) -> StudyState:
         code=study.code,
         url=entry_url(request, study),
         status=study.status,
-        live=study.live,
+        live=study.kind.has_stages,
     )
 
 
@@ -61,11 +61,11 @@ def create_study(request: Request, user: Researcher, body: NewStudy) -> StudySta
     design = Design(**{name: getattr(body, name) for name in Design.model_fields})
     with db.write() as session:
         study = service.create_study(
-            session, user, body.title, body.lineup_ids, design=design, live=body.live
+            session, user, body.title, body.lineup_ids, design=design, kind=StudyKind.of(live=body.live)
         )
         study.alpha = body.alpha
-        service.add_lineups(session, user, study, body.practice_lineup_ids, "practice")
-        service.add_lineups(session, user, study, body.easy_lineup_ids, "easy")
+        service.add_lineups(session, user, study, body.practice_lineup_ids, Role.PRACTICE)
+        service.add_lineups(session, user, study, body.easy_lineup_ids, Role.EASY)
     return _state(request, study)
 
 
@@ -84,26 +84,24 @@ def study_state(request: Request, user: Researcher, study_id: str) -> StudyState
 def open_study(request: Request, user: Researcher, study_id: str) -> StudyState:
     """Freezes the design. A live study starts voting on its first lineup."""
     with db.write() as session:
-        study = get_study(session, user, study_id, "editor", lock=True)
-        service.open_study(session, study)
-        if study.live and study.stage == "lobby":
-            service.require_ready(session, study)
-            service.start_voting(study)
+        study = lock_as_editor(session, user, study_id)
+        transitions.open_study(session, study)
+        transitions.leave_lobby(session, study)
     return _state(request, study)
 
 
 @router.post("/studies/{study_id}/pause")
 def pause_study(request: Request, user: Researcher, study_id: str) -> StudyState:
     with db.write() as session:
-        study = get_study(session, user, study_id, "editor", lock=True)
-        service.pause_study(study)
+        study = lock_as_editor(session, user, study_id)
+        transitions.pause_study(study)
     return _state(request, study)
 
 
 @router.post("/studies/{study_id}/duplicate", status_code=201)
 def duplicate_study(request: Request, user: Researcher, study_id: str) -> StudyState:
     with db.write() as session:
-        copy = service.duplicate_study(session, user, get_study(session, user, study_id, "editor"))
+        copy = service.duplicate_study(session, user, get_study(session, user, study_id, Access.EDITOR))
     return _state(request, copy)
 
 

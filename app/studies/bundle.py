@@ -24,7 +24,7 @@ from app.lineups.models import Lineup
 from app.studies import service
 from app.studies.access import get_study
 from app.studies.design import Design
-from app.studies.models import Role, Study, StudyLineup
+from app.studies.models import Access, Role, Study, StudyKind, StudyLineup
 from app.web.responses import attachment
 from app.web.text import Line, Prose, Title
 from lineuplab.errors import InputError, explain
@@ -92,17 +92,15 @@ class _Manifest(BaseModel):
 
 def export_study(user: User, study_id: str) -> StreamingResponse:
     with db.write() as session:
-        study = get_study(session, user, study_id, "editor")
+        study = get_study(session, user, study_id, Access.EDITOR)
         entries = service.lineups_of(session, study)
-        if unfit := [
-            entry.lineup for entry in entries if not entry.lineup.ready or entry.lineup.columns is None
-        ]:
-            raise Conflict(f"“{unfit[0].title}” has no image, so the study cannot be exported.")
+        if unbuilt := [entry.lineup for entry in entries if not entry.lineup.ready]:
+            raise Conflict(f"“{unbuilt[0].title}” has no image, so the study cannot be exported.")
         audit.record(session, user, "export", "The design, with its answer key", study_id=study.id)
     manifest = _Manifest(
         format="lineuplab-study-2",
         title=study.title,
-        live=study.live,
+        live=study.kind.has_stages,
         alpha=study.alpha,
         design=study.design,
         lineups=[_Entry.model_validate(entry) for entry in entries],
@@ -191,7 +189,7 @@ def _store(user: User, manifest: _Manifest, archive: zipfile.ZipFile) -> Study:
     names = set(archive.namelist())
     with db.write() as session:
         study = service.create_study(
-            session, user, manifest.title, design=manifest.design, live=manifest.live
+            session, user, manifest.title, design=manifest.design, kind=StudyKind.of(live=manifest.live)
         )
         study.alpha = manifest.alpha
         lineups = [

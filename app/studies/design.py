@@ -101,6 +101,11 @@ class Design(_Part):
         """Prolific's rule for rejection."""
         return 1 if self.minutes < 5 else 2
 
+    @property
+    def failed_checks_to_exclude(self) -> int:
+        """Whoever is sent away is excluded too, whatever the study's own rule."""
+        return min(self.exclusion.failed_checks or self.failed_checks_to_end, self.failed_checks_to_end)
+
 
 @lru_cache(maxsize=256)
 def parse_design(stored: str) -> Design:

@@ -1,20 +1,80 @@
 import random
 import secrets
 from datetime import datetime
-from typing import Any, Literal
+from enum import StrEnum, auto
+from typing import Any
 
 from sqlalchemy import CheckConstraint, Dialect, ForeignKey, Index, Text, TypeDecorator
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from app.lineups.models import Lineup
-from app.orm import Base, CreatedAt, PublicId, new_id
+from app.orm import Base, CreatedAt, EnumText, PublicId, new_id
 from app.studies.design import Design, parse_design
+from app.studies.stages import Moment, Stage
 
 # No two of these look alike on a projector, and they spell no words.
 CODE_ALPHABET = "CDFHJKMNPRTWXY3479"
 CODE_LENGTH = 6
 
-Role = Literal["main", "practice", "easy"]
+
+class StudyKind(StrEnum):
+    SELF_PACED = auto()
+    CLASS = auto()
+    UPLOADED = auto()
+
+    @classmethod
+    def of(cls, *, live: bool) -> "StudyKind":
+        """As the API, the form and study files say it."""
+        return cls.CLASS if live else cls.SELF_PACED
+
+    @property
+    def has_stages(self) -> bool:
+        """Whether a teacher takes everyone through all the lineups together."""
+        return self == StudyKind.CLASS
+
+    @property
+    def allocates(self) -> bool:
+        """Whether each witness has lineups reserved, and is taken through them by the design's rules."""
+        return self == StudyKind.SELF_PACED
+
+    @property
+    def is_collected_here(self) -> bool:
+        """Otherwise it has no design, lineups or witnesses of its own, only a table of answers."""
+        return self != StudyKind.UPLOADED
+
+    @property
+    def badge(self) -> str | None:
+        return {StudyKind.CLASS: "Class", StudyKind.UPLOADED: "Uploaded"}.get(self)
+
+
+class StudyStatus(StrEnum):
+    DRAFT = auto()
+    OPEN = auto()
+    PAUSED = auto()
+    CLOSED = auto()
+
+    def admits_answers(self, *, preview: bool) -> bool:
+        return self != StudyStatus.CLOSED or preview
+
+
+RUNNING = (StudyStatus.OPEN, StudyStatus.PAUSED)
+
+
+class Role(StrEnum):
+    MAIN = auto()
+    PRACTICE = auto()
+    EASY = auto()
+
+
+class Access(StrEnum):
+    """Each includes those before it."""
+
+    VIEWER = auto()
+    EDITOR = auto()
+    OWNER = auto()
+
+    def includes(self, other: "Access") -> bool:
+        return list(Access).index(self) >= list(Access).index(other)
 
 
 def new_code() -> str:
@@ -35,6 +95,7 @@ class DesignJson(TypeDecorator[Design]):
 class Study(Base):
     __tablename__ = "studies"
     __table_args__ = (
+        CheckConstraint("kind IN ('self_paced', 'class', 'uploaded')", name="kind"),
         CheckConstraint("status IN ('draft', 'open', 'paused', 'closed')", name="status"),
         CheckConstraint("stage IN ('lobby', 'voting', 'votes', 'revealed', 'finished')", name="stage"),
         CheckConstraint("alpha > 0", name="alpha"),
@@ -46,21 +107,48 @@ class Study(Base):
     code: Mapped[str] = mapped_column(unique=True, insert_default=new_code)
     # In the link and the QR code: too long to guess, so whoever has it is never throttled.
     link_key: Mapped[str] = mapped_column(insert_default=new_id)
-    status: Mapped[str] = mapped_column(default="draft")
+    kind: Mapped[StudyKind] = mapped_column(EnumText(StudyKind))
     design: Mapped[Design] = mapped_column(DesignJson, default=Design())
     # Set by the researcher in place of the default rule. Part of the analysis, so never frozen.
     alpha: Mapped[float | None]
-    # Its answers were collected elsewhere.
-    uploaded: Mapped[bool] = mapped_column(default=False)
-    live: Mapped[bool] = mapped_column(default=False)
-    stage: Mapped[str] = mapped_column(default="lobby")
+    created_at: Mapped[CreatedAt]
+
+    # Only `transitions` writes the rest.
+    status: Mapped[StudyStatus] = mapped_column(EnumText(StudyStatus), default=StudyStatus.DRAFT)
+    stage: Mapped[Stage] = mapped_column(EnumText(Stage), default=Stage.LOBBY)
     # The `sequence` of the lineup that a class is on.
     stage_sequence: Mapped[int] = mapped_column(default=1)
     stage_version: Mapped[int] = mapped_column(default=0)
+    # A class has been shown the answers to this many of its lineups, from the first.
+    revealed_count: Mapped[int] = mapped_column(default=0)
     voting_ends_at: Mapped[datetime | None]
-    created_at: Mapped[CreatedAt]
     opened_at: Mapped[datetime | None]
     closed_at: Mapped[datetime | None]
+
+    @property
+    def is_draft(self) -> bool:
+        return self.status == StudyStatus.DRAFT
+
+    @property
+    def is_running(self) -> bool:
+        return self.status in RUNNING
+
+    @property
+    def is_closed(self) -> bool:
+        return self.status == StudyStatus.CLOSED
+
+    @property
+    def is_lesson(self) -> bool:
+        """A class or a homework."""
+        return self.kind.has_stages or self.design.feedback
+
+    @property
+    def moment(self) -> Moment:
+        return Moment(self.stage_version, self.stage, self.stage_sequence, self.voting_ends_at)
+
+
+# What makes a `Moment`, for queries that load no study.
+MOMENT = (Study.stage_version, Study.stage, Study.stage_sequence, Study.voting_ends_at)
 
 
 class StudyLineup(Base):
@@ -73,7 +161,7 @@ class StudyLineup(Base):
 
     study_id: Mapped[str] = mapped_column(ForeignKey("studies.id", ondelete="CASCADE"), primary_key=True)
     lineup_id: Mapped[str] = mapped_column(ForeignKey("lineups.id"), primary_key=True, index=True)
-    role: Mapped[str] = mapped_column(default="main")
+    role: Mapped[Role] = mapped_column(EnumText(Role), default=Role.MAIN)
     # From 1, without gaps: the order of a class.
     sequence: Mapped[int]
     # Trials that count towards the target: answered, or reserved. Not kept for a class.
@@ -90,4 +178,4 @@ class Colleague(Base):
 
     study_id: Mapped[str] = mapped_column(ForeignKey("studies.id", ondelete="CASCADE"), primary_key=True)
     user_id: Mapped[str] = mapped_column(ForeignKey("users.id"), primary_key=True, index=True)
-    access: Mapped[str]
+    access: Mapped[Access] = mapped_column(EnumText(Access))

@@ -11,13 +11,13 @@ from app.accounts.auth import Researcher
 from app.accounts.models import AuditEvent, User
 from app.lineups.models import Lineup
 from app.lineups.service import image_of
-from app.studies import bundle, service
-from app.studies.access import get_study, share
+from app.studies import bundle, service, transitions
+from app.studies.access import get_study, lock_as_editor, share
 from app.studies.design import Question
 from app.studies.design_form import design_from_form
+from app.studies.endings import ENDING_LABELS
 from app.studies.links import entry_url, join_url
-from app.studies.models import Colleague, Role, Study, StudyLineup
-from app.studies.recruiters import ENDING_LABELS
+from app.studies.models import Access, Colleague, Role, Study, StudyKind, StudyLineup
 from app.studies.rendering import study_page
 from app.studies.service import study_list
 from app.studies.texts import DEFAULT_TEXTS
@@ -33,7 +33,7 @@ LineupIds = Annotated[list[str], Form(default_factory=list)]
 
 
 def _addable(session: Session, user: User, study: Study | None = None) -> list[Lineup]:
-    query = select(Lineup).where(Lineup.owner_id == user.id, ~Lineup.ready | Lineup.columns.is_not(None))
+    query = select(Lineup).where(Lineup.owner_id == user.id)
     if study:
         query = query.where(
             Lineup.id.not_in(select(StudyLineup.lineup_id).where(StudyLineup.study_id == study.id))
@@ -61,7 +61,7 @@ def create_study(
     live: Annotated[bool, Form()] = False,
 ) -> Response:
     with db.write() as session:
-        study = service.create_study(session, user, title, lineup_ids, live=live)
+        study = service.create_study(session, user, title, lineup_ids, kind=StudyKind.of(live=live))
     return redirect(f"/studies/{study.id}")
 
 
@@ -75,16 +75,15 @@ def overview_page(request: Request, user: Researcher, study_id: str) -> Response
     with db.read() as session:
         study = get_study(session, user, study_id)
         entries = service.lineups_of(session, study)
-        is_draft = study.status == "draft"
         return study_page(
             request,
             session,
             study,
             "studies/overview.html",
             entries=entries,
-            problems=service.problems(study, entries) if is_draft else [],
+            problems=service.problems(study, entries) if study.is_draft else [],
             endings_without_code=service.endings_without_code(study.design),
-            addable=_addable(session, user, study) if is_draft else [],
+            addable=_addable(session, user, study) if study.is_draft else [],
             most_per_witness=service.most_per_witness(study, entries),
             link=entry_url(request, study),
             join_page=public_url(request, "/join"),
@@ -107,13 +106,11 @@ def lineup_image(user: Researcher, study_id: str, lineup_id: str) -> Response:
 
 @router.post("/{study_id}/lineups")
 def add_lineups(
-    user: Researcher, study_id: str, lineup_ids: LineupIds, role: Annotated[Role, Form()] = "main"
+    user: Researcher, study_id: str, lineup_ids: LineupIds, role: Annotated[Role, Form()] = Role.MAIN
 ) -> Response:
     _require_some(lineup_ids)
     with db.write() as session:
-        service.add_lineups(
-            session, user, get_study(session, user, study_id, "editor", lock=True), lineup_ids, role
-        )
+        service.add_lineups(session, user, lock_as_editor(session, user, study_id), lineup_ids, role)
     return redirect(f"/studies/{study_id}")
 
 
@@ -122,13 +119,11 @@ def arrange_lineups(
     user: Researcher,
     study_id: str,
     lineup_ids: LineupIds,
-    action: Annotated[Role | Literal["remove", "up", "down"], Form()],
+    action: Annotated[service.Arrangement, Form()],
 ) -> Response:
     _require_some(lineup_ids)
     with db.write() as session:
-        service.arrange_lineups(
-            session, get_study(session, user, study_id, "editor", lock=True), lineup_ids, action
-        )
+        service.arrange_lineups(session, lock_as_editor(session, user, study_id), lineup_ids, action)
     return redirect(f"/studies/{study_id}")
 
 
@@ -139,7 +134,7 @@ def _require_some(lineup_ids: list[str]) -> None:
 
 def _usual_panels(session: Session, study: Study) -> int:
     sizes = select(Lineup.panels).join(StudyLineup).group_by(Lineup.panels)
-    counted = sizes.where(StudyLineup.study_id == study.id, StudyLineup.role == "main")
+    counted = sizes.where(StudyLineup.study_id == study.id, StudyLineup.role == Role.MAIN)
     return session.scalar(counted.order_by(func.count().desc(), Lineup.panels).limit(1)) or 20
 
 
@@ -174,7 +169,7 @@ def save_design(
     form: Annotated[FormData, Depends(_whole_form)],
 ) -> Response:
     with db.write() as session:
-        study = get_study(session, user, study_id, "editor", lock=True)
+        study = lock_as_editor(session, user, study_id)
         service.require_draft(study)
         study.title, study.design = title, design_from_form(form.multi_items())
     return redirect(f"/studies/{study_id}", notice="The design is saved.")
@@ -183,29 +178,29 @@ def save_design(
 @router.post("/{study_id}/open")
 def open_study(user: Researcher, study_id: str) -> Response:
     with db.write() as session:
-        service.open_study(session, get_study(session, user, study_id, "editor", lock=True))
+        transitions.open_study(session, lock_as_editor(session, user, study_id))
     return redirect(f"/studies/{study_id}")
 
 
 @router.post("/{study_id}/pause")
 def pause_study(user: Researcher, study_id: str) -> Response:
     with db.write() as session:
-        service.pause_study(get_study(session, user, study_id, "editor", lock=True))
+        transitions.pause_study(lock_as_editor(session, user, study_id))
     return redirect(f"/studies/{study_id}")
 
 
 @router.post("/{study_id}/duplicate")
 def duplicate_study(user: Researcher, study_id: str) -> Response:
     with db.write() as session:
-        copy = service.duplicate_study(session, user, get_study(session, user, study_id, "editor"))
+        copy = service.duplicate_study(session, user, get_study(session, user, study_id, Access.EDITOR))
     return redirect(f"/studies/{copy.id}", notice="This is the copy. It is a draft, with no answers.")
 
 
 @router.post("/{study_id}/delete")
 def delete_study(user: Researcher, study_id: str, code: Annotated[str, Form()] = "") -> Response:
     with db.write() as session:
-        study = get_study(session, user, study_id, "owner", lock=True)
-        if study.status != "draft" and code.strip().upper() != study.code:
+        study = get_study(session, user, study_id, Access.OWNER, lock=True)
+        if not study.is_draft and code.strip().upper() != study.code:
             raise InputError(f"Type {study.code} to delete the study and all its answers.", field="code")
         service.delete_study(session, user, study)
     return redirect("/studies", notice="The study is deleted.")
@@ -237,6 +232,6 @@ def share_study(
     access: Annotated[Literal["viewer", "editor", "none"], Form()],
 ) -> Response:
     with db.write() as session:
-        study = get_study(session, user, study_id, "owner", lock=True)
-        share(session, user, study, email, None if access == "none" else access)
+        study = get_study(session, user, study_id, Access.OWNER, lock=True)
+        share(session, user, study, email, None if access == "none" else Access(access))
     return redirect(f"/studies/{study_id}/team")

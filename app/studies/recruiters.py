@@ -6,19 +6,12 @@ from urllib.parse import parse_qs, quote, urlsplit
 
 from pydantic import BaseModel, ConfigDict, StringConstraints, field_validator, model_validator
 
+from app.studies.endings import EndingKind
 from app.web.text import Line, Storable, text_up_to
 
 PaidEnding = Literal[
     "completed", "no_consent", "unsuitable_device", "failed_comprehension", "failed_attention", "screened_out"
 ]
-ENDING_LABELS: dict[PaidEnding, str] = {
-    "completed": "Completed",
-    "no_consent": "No consent",
-    "unsuitable_device": "Unsuitable device",
-    "failed_comprehension": "Failed the practice",
-    "failed_attention": "Failed attention checks",
-    "screened_out": "Screened out",
-}
 _PROLIFIC_EXIT = "https://app.prolific.com/submissions/complete?cc="
 _PRESET_PARAMETERS = {"prolific": "PROLIFIC_PID", "sona": "survey_code", "other": "id", "none": ""}
 _UNREPLACED = re.compile(r"\{\{.*\}\}|\$\{.*\}|%[A-Z_]+%|\{id\}")
@@ -72,7 +65,7 @@ class Recruiter(BaseModel):
         }
         return "" if self.kind == "none" else f"&{self.parameter}={placeholder.get(self.kind, '{id}')}"
 
-    def exit_for(self, ending: str, external_id: str | None) -> Exit:
+    def exit_for(self, ending: EndingKind, external_id: str | None) -> Exit:
         given = next((exit for name, exit in self.endings.items() if name == ending), Exit())
         code, address = given.code, given.url
         if self.kind == "prolific":

@@ -1,8 +1,8 @@
-"""A study's life: draft, open, paused, closed."""
+"""Making a study, arranging its lineups, and checking that it can open."""
 
 from collections import Counter
 from collections.abc import Sequence
-from datetime import timedelta
+from typing import Literal
 
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
@@ -11,16 +11,17 @@ from app.accounts import audit
 from app.accounts.models import User
 from app.errors import Conflict, NotFound
 from app.lineups.models import Lineup
-from app.orm import now
 from app.studies.access import visible_to
 from app.studies.design import MAX_TRIALS_PER_WITNESS, Design
-from app.studies.models import Role, Study, StudyLineup, new_code
-from app.studies.recruiters import ENDING_LABELS
+from app.studies.endings import ENDING_LABELS, EndingKind
+from app.studies.models import Role, Study, StudyKind, StudyLineup, new_code
 from lineuplab.errors import InputError
 
 MAX_LINEUPS = 5000
 MAX_CLASS_LINEUPS = 100
 MAX_WARM_UP_LINEUPS = 50
+
+Arrangement = Role | Literal["remove", "up", "down"]
 
 
 def create_study(
@@ -30,12 +31,12 @@ def create_study(
     lineup_ids: Sequence[str] = (),
     *,
     design: Design | None = None,
-    live: bool = False,
+    kind: StudyKind = StudyKind.SELF_PACED,
 ) -> Study:
     code = new_code()
     while session.scalar(select(Study.id).where(Study.code == code)):
         code = new_code()
-    study = Study(owner_id=user.id, title=title, code=code, live=live, design=design or Design())
+    study = Study(owner_id=user.id, title=title, code=code, kind=kind, design=design or Design())
     session.add(study)
     session.flush()
     add_lineups(session, user, study, lineup_ids)
@@ -55,12 +56,12 @@ def get_entry(session: Session, study: Study, lineup_id: str) -> StudyLineup:
 
 
 def require_draft(study: Study) -> None:
-    if study.status != "draft":
+    if not study.is_draft:
         raise Conflict("Opening the study froze its design. To change it, duplicate the study.")
 
 
 def add_lineups(
-    session: Session, user: User, study: Study, lineup_ids: Sequence[str], role: Role = "main"
+    session: Session, user: User, study: Study, lineup_ids: Sequence[str], role: Role = Role.MAIN
 ) -> None:
     require_draft(study)
     present = {entry.lineup_id for entry in lineups_of(session, study)}
@@ -76,8 +77,7 @@ def add_lineups(
     )
 
 
-def arrange_lineups(session: Session, study: Study, lineup_ids: Sequence[str], action: str) -> None:
-    """Remove lineups, move them "up" or "down", or give them a role."""
+def arrange_lineups(session: Session, study: Study, lineup_ids: Sequence[str], action: Arrangement) -> None:
     require_draft(study)
     chosen = set(lineup_ids)
     entries = list(lineups_of(session, study))
@@ -88,11 +88,11 @@ def arrange_lineups(session: Session, study: Study, lineup_ids: Sequence[str], a
                 entries[index], entries[index - step] = entries[index - step], entries[index]
     else:
         for entry in [entry for entry in entries if entry.lineup_id in chosen]:
-            if action == "remove":
+            if isinstance(action, Role):
+                entry.role = action
+            else:
                 session.delete(entry)
                 entries.remove(entry)
-            else:
-                entry.role = action
     for sequence, entry in enumerate(entries, 1):
         entry.sequence = sequence
 
@@ -102,21 +102,19 @@ def problems(study: Study, entries: Sequence[StudyLineup]) -> list[str]:
     design = study.design
     roles = Counter(entry.role for entry in entries)
     found = []
-    if not roles["main"]:
+    if not roles[Role.MAIN]:
         found.append("Add at least one lineup.")
     for entry in entries:
         lineup = entry.lineup
         if not lineup.ready:
             state = "is still being built" if lineup.status == "building" else "could not be built"
             found.append(f"“{lineup.title}” {state}.")
-        elif lineup.columns is None:
-            found.append(f"“{lineup.title}” has no image to show.")
-        elif lineup.rorschach and entry.role != "main":
+        elif lineup.rorschach and entry.role != Role.MAIN:
             found.append(f"“{lineup.title}” has no real panel, so it cannot be a practice or an easy lineup.")
-    if study.live:
+    if study.kind.has_stages:
         if len(entries) > MAX_CLASS_LINEUPS:
             found.append(f"A class holds at most {MAX_CLASS_LINEUPS} lineups.")
-        if roles["main"] < len(entries):
+        if roles[Role.MAIN] < len(entries):
             found.append("A class has no practice or easy lineups: count them, or remove them.")
         return found
     if not design.allow_repeats:
@@ -124,23 +122,22 @@ def problems(study: Study, entries: Sequence[StudyLineup]) -> list[str]:
         found += [
             f"“{entry.lineup.title}” is shown to every witness, and another lineup here has the same data."
             for entry in entries
-            if entry.role != "main" and shown[entry.lineup.data_key] > 1
+            if entry.role != Role.MAIN and shown[entry.lineup.data_key] > 1
         ]
-    if roles["practice"] + roles["easy"] > MAX_WARM_UP_LINEUPS:
+    if roles[Role.PRACTICE] + roles[Role.EASY] > MAX_WARM_UP_LINEUPS:
         found.append(f"A study holds at most {MAX_WARM_UP_LINEUPS} practice and easy lineups.")
-    if design.practice_pass_mark > roles["practice"]:
+    if design.practice_pass_mark > roles[Role.PRACTICE]:
+        mark, practice = design.practice_pass_mark, roles[Role.PRACTICE]
+        found.append(f"The pass mark is {mark}, but {practice} lineups are for practice.")
+    if (design.exclusion.missed_easy or 0) > roles[Role.EASY]:
         found.append(
-            f"The pass mark is {design.practice_pass_mark}, but {roles['practice']} lineups are for practice."
-        )
-    if (design.exclusion.missed_easy or 0) > roles["easy"]:
-        found.append(
-            f"A rule needs {design.exclusion.missed_easy} easy lineups, but there are {roles['easy']}."
+            f"A rule needs {design.exclusion.missed_easy} easy lineups, but there are {roles[Role.EASY]}."
         )
     if design.lineups_per_witness is None and most_per_witness(study, entries) > MAX_TRIALS_PER_WITNESS:
         found.append(
             f"Set the lineups per witness: one person can be given at most {MAX_TRIALS_PER_WITNESS}."
         )
-    completed = design.recruiter.exit_for("completed", "id")
+    completed = design.recruiter.exit_for(EndingKind.COMPLETED, "id")
     if design.recruiter.kind == "prolific" and not completed.url:
         found.append("Give Prolific's completion code, or witnesses cannot be paid.")
     if design.recruiter.kind == "sona" and not completed.url:
@@ -151,11 +148,11 @@ def problems(study: Study, entries: Sequence[StudyLineup]) -> list[str]:
 def endings_without_code(design: Design) -> list[str]:
     """The early endings that this design can reach, and that would not return a witness to Prolific."""
     reachable = {
-        "no_consent": design.consent,
-        "unsuitable_device": design.min_width or design.min_height,
-        "failed_comprehension": design.practice_pass_mark,
-        "failed_attention": design.attention_checks >= design.failed_checks_to_end,
-        "screened_out": any(question.screen_out for question in design.questions),
+        EndingKind.NO_CONSENT: design.consent,
+        EndingKind.UNSUITABLE_DEVICE: design.min_width or design.min_height,
+        EndingKind.FAILED_COMPREHENSION: design.practice_pass_mark,
+        EndingKind.FAILED_ATTENTION: design.attention_checks >= design.failed_checks_to_end,
+        EndingKind.SCREENED_OUT: any(question.screen_out for question in design.questions),
     }
     recruiter = design.recruiter
     return [
@@ -166,8 +163,8 @@ def endings_without_code(design: Design) -> list[str]:
 
 
 def most_per_witness(study: Study, entries: Sequence[StudyLineup]) -> int:
-    keys = [entry.lineup.data_key for entry in entries if entry.role == "main"]
-    return len(keys) if study.live or study.design.allow_repeats else len(set(keys))
+    keys = [entry.lineup.data_key for entry in entries if entry.role == Role.MAIN]
+    return len(keys) if study.kind.has_stages or study.design.allow_repeats else len(set(keys))
 
 
 def require_ready(session: Session, study: Study) -> None:
@@ -175,42 +172,10 @@ def require_ready(session: Session, study: Study) -> None:
         raise Conflict(" ".join(found[:3]))
 
 
-def open_study(session: Session, study: Study) -> None:
-    """Open a draft, or resume a paused study. A class waits in its lobby."""
-    if study.status == "closed":
-        raise Conflict("This study is closed. Duplicate it to collect more answers.")
-    if study.status == "draft":
-        require_ready(session, study)
-        study.opened_at = now()
-    study.status = "open"
-
-
-def start_voting(study: Study) -> None:
-    study.stage = "voting"
-    study.stage_version += 1
-    seconds = study.design.timer_seconds
-    study.voting_ends_at = now() + timedelta(seconds=seconds) if seconds else None
-
-
-def pause_study(study: Study) -> None:
-    """Nobody new can join; witnesses who have started can finish."""
-    if study.status not in ("open", "paused"):
-        raise Conflict("Only an open study can be paused.")
-    study.status = "paused"
-
-
-def close_study(study: Study) -> None:
-    if study.status == "draft":
-        raise Conflict("This study has not been opened.")
-    if study.status != "closed":
-        study.status, study.closed_at = "closed", now()
-        study.stage = "finished"
-        study.stage_version += 1
-
-
 def duplicate_study(session: Session, user: User, study: Study) -> Study:
     """A draft with the same design and the same lineups."""
-    copy = create_study(session, user, f"{study.title[:190]} (copy)", design=study.design, live=study.live)
+    kind = study.kind if study.kind.is_collected_here else StudyKind.SELF_PACED
+    copy = create_study(session, user, f"{study.title[:190]} (copy)", design=study.design, kind=kind)
     copy.alpha = study.alpha
     session.add_all(
         StudyLineup(study_id=copy.id, lineup_id=entry.lineup_id, role=entry.role, sequence=entry.sequence)
@@ -220,7 +185,7 @@ def duplicate_study(session: Session, user: User, study: Study) -> Study:
 
 
 def delete_study(session: Session, user: User, study: Study) -> None:
-    if study.status in ("open", "paused"):
+    if study.is_running:
         raise Conflict("Close the study before you delete it.")
     audit.record(session, user, "delete", f"Study {study.id}", study_id=study.id)
     session.delete(study)
@@ -231,3 +196,16 @@ def study_list(session: Session, user: User, limit: int | None = None) -> list[t
     lineups = select(func.count()).where(StudyLineup.study_id == Study.id).scalar_subquery()
     query = select(Study, lineups).where(visible_to(user)).order_by(Study.created_at.desc()).limit(limit)
     return [(study, count) for study, count in session.execute(query)]
+
+
+def lineup_at(session: Session, study: Study, number: int) -> Lineup | None:
+    entry = select(Lineup).join(StudyLineup).where(StudyLineup.study_id == study.id)
+    return session.scalar(entry.where(StudyLineup.sequence == number))
+
+
+def current_lineup(session: Session, study: Study) -> Lineup | None:
+    return lineup_at(session, study, study.stage_sequence) if study.stage.shows_lineup else None
+
+
+def lineup_count(session: Session, study: Study) -> int:
+    return session.scalar(select(func.count()).where(StudyLineup.study_id == study.id)) or 0

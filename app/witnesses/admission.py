@@ -56,7 +56,7 @@ def _admit_together(requests: list[JoinRequest]) -> list[str | InputError | Stud
             outcomes[place] = refusal
             continue
         outcomes[place] = study
-        if study.live:
+        if study.kind.has_stages:
             students[study.id].append(place)
     for study_id, places in students.items():
         with db.write() as session:

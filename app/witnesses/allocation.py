@@ -12,8 +12,8 @@ from sqlalchemy.orm import Session
 
 from app.lineups.models import Lineup
 from app.orm import now
-from app.studies.models import Study, StudyLineup
-from app.witnesses.models import Answer, Trial, Witness
+from app.studies.models import Role, Study, StudyLineup
+from app.witnesses.models import Answer, ExcludedBy, Trial, TrialKind, Witness
 
 UNFINISHED = "Left before the end"
 
@@ -29,7 +29,7 @@ class Candidate:
 
 
 def candidates(
-    session: Session, study: Study, role: str, *, limit: int | None = None, without: Collection[str] = ()
+    session: Session, study: Study, role: Role, *, limit: int | None = None, without: Collection[str] = ()
 ) -> list[Candidate]:
     """With a limit, the least covered that are below the target; otherwise all, in the study's order."""
     query = (
@@ -75,7 +75,7 @@ def choose(
     # A window on the index keeps the time independent of the study's size.
     window_size = min(max(60, 5 * wanted), 200)
     while len(chosen) < wanted:
-        window = candidates(session, study, "main", limit=window_size, without=seen)
+        window = candidates(session, study, Role.MAIN, limit=window_size, without=seen)
         is_everything = len(window) < window_size
         while window and len(chosen) < wanted:
             least = window[0].coverage
@@ -95,7 +95,7 @@ def update_coverage(session: Session, witness: Witness) -> None:
     trials = session.execute(
         select(Trial.id, Trial.lineup_id, Trial.covers, Answer.trial_id.is_not(None))
         .outerjoin(Answer)
-        .where(Trial.witness_id == witness.id, Trial.kind == "main")
+        .where(Trial.witness_id == witness.id, Trial.kind == TrialKind.MAIN)
     )
     changed = [
         (trial_id, lineup_id, not covers)
@@ -124,10 +124,10 @@ def lapse_time(study: Study) -> datetime:
 def release_lapsed(session: Session, study: Study) -> None:
     """Free what absent witnesses hold; once the study is closed, what anyone holds."""
     holders = select(Witness).where(Witness.study_id == study.id, Witness.holding == True)  # noqa: E712
-    if study.status != "closed":
+    if not study.is_closed:
         holders = holders.where(Witness.last_seen_at < lapse_time(study))
     for witness in session.scalars(holders.with_for_update(key_share=True)).all():
         witness.holding = False
         if study.design.exclusion.unfinished and witness.excluded_by is None and not witness.reinstated:
-            witness.excluded_by, witness.excluded_reason = "unfinished", UNFINISHED
+            witness.excluded_by, witness.excluded_reason = ExcludedBy.UNFINISHED, UNFINISHED
         update_coverage(session, witness)

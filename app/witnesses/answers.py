@@ -5,11 +5,11 @@ answer is stored alone, under its study's lock.
 """
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, bindparam, exists, insert, select, update
+from sqlalchemy import Connection, Executable, bindparam, exists, insert, select, update
 from sqlalchemy.exc import DataError, IntegrityError
-from sqlalchemy.orm import Session, aliased
+from sqlalchemy.orm import aliased
 from starlette.concurrency import run_in_threadpool
 
 from app import db
@@ -18,40 +18,73 @@ from app.errors import Conflict, NotFound
 from app.lineups.models import Lineup
 from app.orm import digest, now
 from app.studies.design import Design
-from app.studies.models import Study
-from app.witnesses import endings, flow, joining, plan
-from app.witnesses.models import Answer, Trial, Witness
+from app.studies.endings import EndingKind
+from app.studies.models import MOMENT, Study, StudyKind, StudyStatus
+from app.studies.stages import Moment
+from app.witnesses import flow, joining, rules
+from app.witnesses.models import Answer, Trial, TrialKind, Witness
 from app.witnesses.schemas import Feedback, NewAnswer, Receipt
 from lineuplab.errors import InputError
 
-_later = aliased(Trial)
+
+class _Witness(NamedTuple):
+    token_hash: str
+    id: int
+    practice_try: int
+    cursor: int
+    holding: bool
+    ending: EndingKind | None
+    preview: bool
+    has_background: bool
+
+
+class _Trial(NamedTuple):
+    """With what an answer needs of its lineup and its study. `screen_picks` is None until it is answered."""
+
+    id: int
+    witness_id: int
+    study_id: str
+    kind: TrialKind
+    practice_try: int
+    sequence: int
+    panel_order: list[int] | None
+    is_last: bool
+    panels: int
+    position: int | None
+    explanation: str
+    design: Design
+    status: StudyStatus
+    study_kind: StudyKind
+    screen_picks: list[int] | None
+
+
 _WITNESSES = (
-    select(Witness.token_hash, Witness.id, Witness.cursor, Witness.holding, Witness.ending, Witness.preview)
-    .add_columns(Witness.background.is_not(None).label("has_background"))
+    select(Witness.token_hash, Witness.id, Witness.practice_try, Witness.cursor, Witness.holding)
+    .add_columns(Witness.ending, Witness.preview, Witness.background.is_not(None).label("has_background"))
     .where(Witness.token_hash.in_(bindparam("keys")))
 )
 _LOCK_WITNESSES = _WITNESSES.with_for_update(key_share=True)
 _LOCK_FREE_WITNESSES = _WITNESSES.with_for_update(key_share=True, skip_locked=True)
+_next = aliased(Trial)
+_HAS_NEXT = exists().where(
+    _next.witness_id == Trial.witness_id,
+    _next.sequence == Trial.sequence + 1,
+    _next.practice_try == Trial.practice_try,
+)
 _TRIALS = (
-    select(Trial.id, Trial.witness_id, Trial.study_id, Trial.kind, Trial.sequence, Trial.panel_order)
+    select(Trial.id, Trial.witness_id, Trial.study_id, Trial.kind, Trial.practice_try, Trial.sequence)
+    .add_columns(Trial.panel_order, (~_HAS_NEXT).label("is_last"))
     .add_columns(Lineup.panels, Lineup.position, Lineup.explanation)
-    .add_columns(Study.design, Study.status, Study.live, Answer.screen_picks)
-    .add_columns(
-        exists()
-        .where(_later.witness_id == Trial.witness_id, _later.sequence == Trial.sequence + 1)
-        .label("has_next")
-    )
+    .add_columns(Study.design, Study.status, Study.kind.label("study_kind"), Answer.screen_picks)
     .join_from(Trial, Lineup)
     .join(Study, Study.id == Trial.study_id)
     .outerjoin(Answer, Answer.trial_id == Trial.id)
     .where(Trial.id.in_(bindparam("keys")))
 )
 # The share lock makes the closing of the vote wait for this answer, or this answer for it.
-_STAGES = select(Study.id, Study.stage, Study.stage_sequence, Study.voting_ends_at).where(
-    Study.id.in_(bindparam("keys"))
-)
-_LOCK_STAGES = _STAGES.with_for_update(read=True)
-_LOCK_FREE_STAGES = _STAGES.with_for_update(read=True, skip_locked=True)
+_MOMENTS = select(Study.id, *MOMENT).where(Study.id.in_(bindparam("keys")))
+_LOCK_MOMENTS = _MOMENTS.with_for_update(read=True)
+_LOCK_FREE_MOMENTS = _MOMENTS.with_for_update(read=True, skip_locked=True)
 _INSERT = insert(Answer)
 _UPDATE_WITNESS = update(Witness).where(Witness.id == bindparam("witness_id"))
 
@@ -61,8 +94,8 @@ class _Writes:
     answers: list[dict[str, Any]] = field(default_factory=list)
     witnesses: list[dict[str, Any]] = field(default_factory=list)
 
-    def add(self, witness: Any, trial: Any, answer: NewAnswer, *, completes: bool = False) -> None:
-        moment = now()
+    def add(self, witness: _Witness, trial: _Trial, answer: NewAnswer, *, completes: bool = False) -> None:
+        stored_at = now()
         picks = sorted(answer.picks)
         self.answers.append(
             {
@@ -76,17 +109,17 @@ class _Writes:
                 "hidden_seconds": answer.hidden_seconds,
                 "viewport_width": answer.viewport and answer.viewport.width,
                 "viewport_height": answer.viewport and answer.viewport.height,
-                "created_at": moment,
+                "created_at": stored_at,
             }
         )
         self.witnesses.append(
             {
                 "witness_id": witness.id,
                 "cursor": trial.sequence + 1,
-                "last_seen_at": moment,
+                "last_seen_at": stored_at,
                 "holding": witness.holding and not completes,
-                "ending": "completed" if completes else None,
-                "ended_at": moment if completes else None,
+                "ending": EndingKind.COMPLETED if completes else None,
+                "ended_at": stored_at if completes else None,
             }
         )
 
@@ -96,8 +129,18 @@ class _Writes:
             connection.execute(_UPDATE_WITNESS, self.witnesses)
 
 
-def _by_key(connection: Connection, query: Any, keys: list[Any]) -> dict[Any, Any]:
-    return {row[0]: row for row in connection.execute(query, {"keys": keys}).all()} if keys else {}
+def _witnesses(connection: Connection, query: Executable, token_hashes: list[str]) -> dict[str, _Witness]:
+    rows = connection.execute(query, {"keys": token_hashes}).all()
+    return {witness.token_hash: witness for witness in map(_Witness._make, rows)}
+
+
+def _trials(connection: Connection, ids: list[int]) -> dict[int, _Trial]:
+    return {trial.id: trial for trial in map(_Trial._make, connection.execute(_TRIALS, {"keys": ids}).all())}
+
+
+def _moments(connection: Connection, query: Executable, study_ids: list[str]) -> dict[str, Moment]:
+    rows = connection.execute(query, {"keys": study_ids}).all() if study_ids else []
+    return {study_id: Moment._make(moment) for study_id, *moment in rows}
 
 
 def store_together(sent: list[tuple[str, NewAnswer]]) -> list[Receipt | InputError | None]:
@@ -106,19 +149,19 @@ def store_together(sent: list[tuple[str, NewAnswer]]) -> list[Receipt | InputErr
     outcomes: list[Receipt | InputError | None] = []
     writes = _Writes()
     with db.transaction() as connection:
-        witnesses = _by_key(connection, _LOCK_FREE_WITNESSES, hashes)
-        trials = _by_key(connection, _TRIALS, [answer.trial_id for _, answer in sent])
-        classes = {trial.study_id for trial in trials.values() if trial.live}
-        stages = _by_key(connection, _LOCK_FREE_STAGES, list(classes))
+        witnesses = _witnesses(connection, _LOCK_FREE_WITNESSES, hashes)
+        trials = _trials(connection, [answer.trial_id for _, answer in sent])
+        classes = {trial.study_id for trial in trials.values() if trial.study_kind.has_stages}
+        moments = _moments(connection, _LOCK_FREE_MOMENTS, list(classes))
         for token_hash, (_, answer) in zip(hashes, sent, strict=True):
             # Taken out, since a second answer from the same witness must see the first.
             witness, trial = witnesses.pop(token_hash, None), trials.get(answer.trial_id)
-            if not (witness and trial and (trial.study_id in stages or _is_routine(witness, trial))):
+            if not (witness and trial and (trial.study_id in moments or _is_routine(witness, trial))):
                 outcomes.append(None)
                 continue
             try:
-                if _is_new(witness, trial, stages.get(trial.study_id), answer):
-                    writes.add(witness, trial, answer, completes=not (trial.live or trial.has_next))
+                if _is_new(witness, trial, moments.get(trial.study_id), answer):
+                    writes.add(witness, trial, answer, completes=trial.is_last and trial.study_kind.allocates)
                 outcomes.append(_receipt(trial, answer))
             except InputError as refusal:
                 outcomes.append(refusal)
@@ -126,10 +169,10 @@ def store_together(sent: list[tuple[str, NewAnswer]]) -> list[Receipt | InputErr
     return outcomes
 
 
-def _is_routine(witness: Any, trial: Any) -> bool:
-    """Whether `endings.judge` would change no coverage: the trial is reserved, and no rule looks at it."""
-    is_judged = trial.kind != "main" or (not trial.has_next and trial.design.exclusion.median_seconds)
-    return bool(witness.holding and not trial.live and not is_judged)
+def _is_routine(witness: _Witness, trial: _Trial) -> bool:
+    """Whether the answer can change no coverage: its trial is reserved, and no rule follows it."""
+    is_reserved = trial.study_kind.allocates and witness.holding
+    return is_reserved and not rules.due(trial.design, trial.kind, is_last=trial.is_last)
 
 
 def store_answer(token: str, answer: NewAnswer) -> Receipt:
@@ -137,23 +180,26 @@ def store_answer(token: str, answer: NewAnswer) -> Receipt:
     with db.write() as session:
         connection = session.connection()
         study, known = joining.find(session, token)
-        stage = None
-        if study.live:
-            stage = _by_key(connection, _LOCK_STAGES, [study.id]).get(study.id)
+        moment = None
+        if study.kind.has_stages:
+            moment = _moments(connection, _LOCK_MOMENTS, [study.id]).get(study.id)
         else:
             study, known = joining.find_locked(session, token)
             flow.renew_reservation(session, study, known)
             session.flush()
-        witness = connection.execute(_LOCK_WITNESSES, {"keys": [digest(token)]}).first()
+        witness = _witnesses(connection, _LOCK_WITNESSES, [digest(token)]).get(digest(token))
         if witness is None:
             raise NotFound(joining.UNKNOWN_TOKEN)
-        trial = connection.execute(_TRIALS, {"keys": [answer.trial_id]}).first()
-        if _is_new(witness, trial, stage, answer):
+        trial = _trials(connection, [answer.trial_id]).get(answer.trial_id)
+        if trial is None:
+            raise _not_given(answer)
+        if _is_new(witness, trial, moment, answer):
             writes = _Writes()
             writes.add(witness, trial, answer)
             writes.send(connection)
-            if not study.live:
-                _judge(session, study, known, trial)
+            if study.kind.allocates:
+                session.refresh(known)
+                rules.judge(session, study, known, trial.kind, is_last=trial.is_last)
     return _receipt(trial, answer)
 
 
@@ -171,38 +217,35 @@ async def receive(token: str, answer: NewAnswer) -> Receipt:
     return outcome or await run_in_threadpool(store_answer, token, answer)
 
 
-def _judge(session: Session, study: Study, witness: Witness, trial: Any) -> None:
-    session.refresh(witness)
-    if trial.kind != "practice":
-        endings.judge(session, study, witness, finished=not trial.has_next)
-    elif not trial.has_next:
-        _mark_practice(session, study, witness, plan.practice_try(trial.sequence))
+def _not_given(answer: NewAnswer) -> NotFound:
+    return NotFound(f"You were not given a trial {answer.trial_id}.", field="trial_id")
 
 
-def _is_new(witness: Any, trial: Any, stage: Any, answer: NewAnswer) -> bool:
+def _is_new(witness: _Witness, trial: _Trial, moment: Moment | None, answer: NewAnswer) -> bool:
     """False for an answer that is stored already. Raises for one that may not be."""
-    if trial is None or trial.witness_id != witness.id:
-        raise NotFound(f"You were not given a trial {answer.trial_id}.", field="trial_id")
+    if trial.witness_id != witness.id:
+        raise _not_given(answer)
     if trial.screen_picks is not None:
         if trial.screen_picks != sorted(answer.picks):
             raise Conflict(
                 "You have answered this one already, and the first answer stands.", picks=trial.screen_picks
             )
         return False
-    _check_turn(witness, trial, stage)
+    _check_turn(witness, trial, moment)
     _check_content(trial.design, trial.panels, answer)
     return True
 
 
-def _check_turn(witness: Any, trial: Any, stage: Any) -> None:
+def _check_turn(witness: _Witness, trial: _Trial, moment: Moment | None) -> None:
     if witness.ending:
         raise Conflict("Your part in this study has ended, so this answer was not stored.")
-    if trial.status == "closed" and not witness.preview:
+    if not trial.status.admits_answers(preview=witness.preview):
         raise Conflict("The study has closed, so this answer was not stored.")
-    if trial.live:
-        if not flow.is_voting(stage) or stage.stage_sequence != trial.sequence:
+    is_next = (trial.practice_try, trial.sequence) == (witness.practice_try, witness.cursor)
+    if trial.study_kind.has_stages:
+        if not (moment and moment.takes_votes_on(trial.sequence)):
             raise Conflict("Voting on this lineup is closed, so this answer was not stored.")
-    elif trial.sequence != witness.cursor or (trial.design.questions and not witness.has_background):
+    elif not is_next or (trial.design.questions and not witness.has_background):
         raise Conflict("This is not the trial that you are on.", field="trial_id")
 
 
@@ -226,27 +269,13 @@ def _check_content(design: Design, panels: int, answer: NewAnswer) -> None:
         )
 
 
-def _receipt(trial: Any, answer: NewAnswer) -> Receipt:
+def _receipt(trial: _Trial, answer: NewAnswer) -> Receipt:
     picks = sorted(answer.picks)
     feedback = None
-    if trial.kind == "practice" or (trial.design.feedback and not trial.live and trial.kind != "check"):
+    is_homework = trial.design.feedback and not trial.study_kind.has_stages
+    if trial.kind == TrialKind.PRACTICE or (is_homework and trial.kind != TrialKind.CHECK):
         real = trial.position
         if real and trial.panel_order:
             real = trial.panel_order.index(real) + 1
         feedback = Feedback(found=real in picks, real_panel=real, explanation=trial.explanation)
     return Receipt(trial_id=trial.id, picks=picks, feedback=feedback)
-
-
-def _mark_practice(session: Session, study: Study, witness: Witness, attempt: int) -> None:
-    answered = session.execute(
-        select(Lineup.position, Answer.picks)
-        .join_from(Trial, Answer)
-        .join(Lineup)
-        .where(Trial.witness_id == witness.id, Trial.sequence.in_(plan.practice_range(attempt)))
-    )
-    if sum(position in picks for position, picks in answered) >= study.design.practice_pass_mark:
-        witness.cursor = 1
-    elif attempt < study.design.practice_tries:
-        plan.plan_practice(session, study, witness, attempt + 1)
-    else:
-        endings.end(session, study, witness, "failed_comprehension")

@@ -9,10 +9,12 @@ from app import db
 from app.errors import Conflict
 from app.lineups.models import Lineup
 from app.orm import now
+from app.studies.endings import EndingKind
 from app.studies.models import Study
+from app.studies.stages import Stage
 from app.web.urls import url
 from app.witnesses import allocation, endings, joining, plan
-from app.witnesses.models import Answer, Trial, Witness
+from app.witnesses.models import Answer, Trial, TrialKind, Witness
 from app.witnesses.schemas import Step
 from lineuplab.errors import InputError
 
@@ -31,8 +33,8 @@ def image_url(token: str, trial_id: int) -> str:
 
 def is_lapsed(study: Study, witness: Witness) -> bool:
     """Released by a later arrival, and not yet planned afresh."""
-    return not (
-        study.live or study.status == "closed" or witness.holding or witness.preview or witness.ending
+    return study.kind.allocates and not (
+        study.is_closed or witness.holding or witness.preview or witness.ending
     )
 
 
@@ -42,10 +44,6 @@ def renew_reservation(session: Session, study: Study, witness: Witness) -> None:
         allocation.release_lapsed(session, study)
         plan.plan_trials(session, study, witness)
     witness.last_seen_at = now()
-
-
-def is_voting(study: Study) -> bool:
-    return study.stage == "voting" and (study.voting_ends_at is None or now() < study.voting_ends_at)
 
 
 def next_step(token: str) -> Step:
@@ -59,11 +57,11 @@ def next_step(token: str) -> Step:
         if step := _step(session, study, witness, token):
             return step
         # Back after a lapse in the practice, to a study that has filled since.
-        endings.end(session, study, witness, "completed")
-        return _done(study, witness, "completed")
+        endings.end(session, study, witness, EndingKind.COMPLETED)
+        return _done(study, witness, EndingKind.COMPLETED)
 
 
-def _done(study: Study, witness: Witness, kind: str) -> Step:
+def _done(study: Study, witness: Witness, kind: EndingKind) -> Step:
     ending = endings.describe(study, kind, witness.external_id, preview=witness.preview)
     return Step(state="done", ending=ending, preview=witness.preview or None)
 
@@ -84,17 +82,15 @@ def _trial_step(study: Study, token: str, trial: Any, **more: Any) -> Step:
 def _step(session: Session, study: Study, witness: Witness, token: str) -> Step | None:
     if witness.ending:
         return _done(study, witness, witness.ending)
-    if study.live:
+    if study.kind.has_stages:
         return _class_step(session, study, witness, token)
-    if study.status == "closed" and not witness.preview:
-        return _done(study, witness, "closed")
+    if not study.status.admits_answers(preview=witness.preview):
+        return _done(study, witness, EndingKind.CLOSED)
     if study.design.questions and witness.background is None:
         questions = [question.model_dump(exclude={"screen_out"}) for question in study.design.questions]
         return Step(state="questions", questions=questions, preview=witness.preview or None)
 
-    is_practice = witness.cursor < 0
-    part = plan.practice_range(plan.practice_try(witness.cursor)) if is_practice else range(1, 2**30)
-    in_part = (Trial.witness_id == witness.id) & Trial.sequence.between(part.start, part.stop - 1)
+    in_part = (Trial.witness_id == witness.id) & (Trial.practice_try == witness.practice_try)
     coming = session.execute(
         select(Trial.id, Trial.instructed_panel, Lineup.panels, Lineup.columns, Lineup.regions)
         .add_columns(Lineup.question)
@@ -106,7 +102,7 @@ def _step(session: Session, study: Study, witness: Witness, token: str) -> Step 
     if not coming:
         return None
     trial = coming[0]
-    notice = _notice(session, study, witness) if witness.cursor == part.start else None
+    notice = _notice(session, study, witness) if witness.cursor == 1 else None
     # Context guides the eye, which homework wants and research does not.
     question = trial.question if study.design.feedback and not trial.instructed_panel else None
     return _trial_step(
@@ -114,9 +110,9 @@ def _step(session: Session, study: Study, witness: Witness, token: str) -> Step 
         token,
         trial,
         preview=witness.preview or None,
-        practice=is_practice or None,
+        practice=witness.practice_try > 0 or None,
         instructed_panel=trial.instructed_panel,
-        number=witness.cursor - part.start + 1,
+        number=witness.cursor,
         total=session.scalar(select(func.count()).where(in_part)),
         notice=notice or question or None,
         next_image_url=image_url(token, coming[1].id) if len(coming) > 1 else None,
@@ -124,16 +120,17 @@ def _step(session: Session, study: Study, witness: Witness, token: str) -> Step 
 
 
 def _notice(session: Session, study: Study, witness: Witness) -> str | None:
-    practised = select(Trial.id).where(Trial.witness_id == witness.id, Trial.sequence < witness.cursor)
-    if session.scalar(practised.limit(1)) is None:
-        return None
-    return study.design.all_texts["practice_again" if witness.cursor < 0 else "practice_passed"]
+    """What stands above the first trial of a try at the practice, or of the study itself."""
+    if witness.practice_try:
+        return study.design.all_texts["practice_again"] if witness.practice_try > 1 else None
+    practised = select(Trial.id).where(Trial.witness_id == witness.id, Trial.kind == TrialKind.PRACTICE)
+    return study.design.all_texts["practice_passed"] if session.scalar(practised.limit(1)) else None
 
 
 def _class_step(session: Session, study: Study, witness: Witness, token: str) -> Step:
-    if study.stage == "finished":
-        return _done(study, witness, "completed")
-    if not is_voting(study):
+    if study.stage == Stage.FINISHED:
+        return _done(study, witness, EndingKind.COMPLETED)
+    if not study.moment.is_voting:
         return Step(state="waiting")
     here = {"witness_id": witness.id, "sequence": study.stage_sequence}
     trial = session.connection().execute(_OPEN_VOTE, here).first()
@@ -149,7 +146,8 @@ def store_background(token: str, answers: list[str]) -> None:
         questions = study.design.questions
         if witness.background is not None:
             return
-        if study.live or witness.ending or (study.status == "closed" and not witness.preview):
+        is_asking = study.kind.allocates and study.status.admits_answers(preview=witness.preview)
+        if witness.ending or not is_asking:
             raise Conflict("This study is not asking you any questions.")
         if len(answers) != len(questions):
             raise InputError(
@@ -163,5 +161,5 @@ def store_background(token: str, answers: list[str]) -> None:
                 raise InputError(f"“{answer}” is not an option of “{question.label}”.", field="answers")
         witness.background = {question.label: answer for question, answer in given}
         if any(answer in question.screen_out for question, answer in given):
-            endings.end(session, study, witness, "screened_out")
+            endings.end(session, study, witness, EndingKind.SCREENED_OUT)
         renew_reservation(session, study, witness)

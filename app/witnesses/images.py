@@ -4,21 +4,27 @@ import os
 import threading
 from functools import lru_cache
 
-from sqlalchemy import bindparam, select
+from sqlalchemy import bindparam, case, select
 
 from app import db
 from app.errors import NotFound
 from app.lineups.models import Lineup
 from app.lineups.service import image_of
 from app.orm import digest
-from app.studies.models import Study
-from app.witnesses.models import Trial, Witness
+from app.studies.models import MOMENT, Study
+from app.studies.stages import Moment
+from app.witnesses.models import Trial, TrialKind, Witness
 
 # Rearranging a sheet releases the GIL but takes memory, so a crowd takes turns.
 _rearranging = threading.Semaphore(os.cpu_count() or 1)
+# Outside a class, one image ahead may be fetched early. Any other try at the practice is an earlier one.
+_IS_WITHIN_REACH = case(
+    (Trial.practice_try == Witness.practice_try, Trial.sequence <= Witness.cursor + 1),
+    else_=Trial.kind == TrialKind.PRACTICE,
+)
 _TRIAL = (
-    select(Trial.lineup_id, Trial.sequence, Trial.panel_order, Witness.cursor, Lineup.columns)
-    .add_columns(Study.live, Study.stage, Study.stage_sequence)
+    select(Trial.lineup_id, Trial.sequence, Trial.panel_order, Lineup.columns)
+    .add_columns(_IS_WITHIN_REACH.label("is_within_reach"), Study.kind, *MOMENT)
     .join_from(Trial, Witness)
     .join(Study, Study.id == Trial.study_id)
     .join(Lineup, Lineup.id == Trial.lineup_id)
@@ -37,9 +43,8 @@ def trial_image(token: str, trial_id: int) -> bytes:
         trial = connection.execute(_TRIAL, {"trial_id": trial_id, "token_hash": digest(token)}).first()
     if trial is None:
         raise NotFound("You were not given such a trial.")
-    # Outside a class, one image ahead may be fetched early.
-    reached = (0 if trial.stage == "lobby" else trial.stage_sequence) if trial.live else trial.cursor + 1
-    if trial.sequence > reached:
+    moment = Moment(trial.stage_version, trial.stage, trial.stage_sequence, trial.voting_ends_at)
+    if not (moment.has_shown(trial.sequence) if trial.kind.has_stages else trial.is_within_reach):
         raise NotFound("You have not reached this trial.")
     png = _stored_image(trial.lineup_id)
     if trial.panel_order is None:

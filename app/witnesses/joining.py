@@ -7,10 +7,12 @@ from sqlalchemy.orm import Session
 
 from app.errors import Conflict, Forbidden, NotFound
 from app.orm import digest
+from app.studies import transitions
 from app.studies.access import lock_study
-from app.studies.models import Study, StudyLineup
+from app.studies.endings import EndingKind
+from app.studies.models import Study, StudyLineup, StudyStatus
 from app.studies.recruiters import is_placeholder
-from app.studies.service import lineups_of, open_study, problems, require_ready
+from app.studies.service import lineups_of, problems, require_ready
 from app.witnesses import allocation, endings, plan
 from app.witnesses.models import Answer, Trial, Witness
 from app.witnesses.schemas import Arrival
@@ -71,24 +73,24 @@ def join(session: Session, study: Study, arrival: Arrival, *, preview: bool = Fa
     external_id = None if preview else arrival.external_id or None
     if not preview:
         check_external_id(study, external_id)
-    elif study.status == "draft":
+    elif study.is_draft:
         require_ready(session, study)
 
-    def turn_away(kind: str, refusal: type[Forbidden | Conflict] = Forbidden) -> InputError:
+    def turn_away(kind: EndingKind, refusal: type[Forbidden | Conflict] = Forbidden) -> InputError:
         ending = endings.describe(study, kind, external_id, preview=preview)
         return refusal(ending.message, ending=ending.model_dump())
 
     # A script has no projector to open the lobby with, so the first student it gave the code to does.
-    opens_lobby = study.live and study.status == "draft" and not problems(study, lineups_of(session, study))
-    if study.status == "draft" and not (preview or opens_lobby):
-        raise turn_away("not_open", Conflict)
+    opens_lobby = study.kind.has_stages and study.is_draft and not problems(study, lineups_of(session, study))
+    if study.is_draft and not (preview or opens_lobby):
+        raise turn_away(EndingKind.NOT_OPEN, Conflict)
     if arrival.consent is False:
-        raise turn_away("no_consent")
+        raise turn_away(EndingKind.NO_CONSENT)
     if design.consent and arrival.consent is None:
         raise InputError("This study asks for consent: send consent as true or false.", field="consent")
     width, height = (arrival.viewport.width, arrival.viewport.height) if arrival.viewport else (0, 0)
     if width < design.min_width or height < design.min_height:
-        raise turn_away("unsuitable_device")
+        raise turn_away(EndingKind.UNSUITABLE_DEVICE)
 
     external_hash = digest(f"{study.id}:{external_id.casefold()}") if external_id else None
     resume_key = arrival.resume_key if design.recruiter.resume_parameter else None
@@ -99,16 +101,16 @@ def join(session: Session, study: Study, arrival: Arrival, *, preview: bool = Fa
         )
     ):
         if _has_begun(session, known) and (resume_hash is None or resume_hash != known.resume_hash):
-            raise turn_away("already_started", Conflict)
+            raise turn_away(EndingKind.ALREADY_STARTED, Conflict)
         known.resume_hash = resume_hash
         return new_token(known)
 
-    if study.status != "open" and not (preview or opens_lobby):
-        raise turn_away("closed" if study.status == "closed" else "not_open", Conflict)
+    if study.status != StudyStatus.OPEN and not (preview or opens_lobby):
+        raise turn_away(EndingKind.CLOSED if study.is_closed else EndingKind.NOT_OPEN, Conflict)
     if design.names == "required" and not arrival.nickname:
         raise InputError("Give your name, so that your work can be credited.", field="nickname")
     if opens_lobby:
-        open_study(session, study)
+        transitions.open_study(session, study)
     witness = Witness(
         study_id=study.id,
         preview=preview,
@@ -120,13 +122,13 @@ def join(session: Session, study: Study, arrival: Arrival, *, preview: bool = Fa
     token = new_token(witness)
     session.add(witness)
     session.flush()
-    if study.live:
+    if not study.kind.allocates:
         session.connection().execute(_GIVE_CLASS_TRIALS, {"study": study.id, "student": witness.id})
         return token
     allocation.release_lapsed(session, study)
     if not plan.plan_trials(session, study, witness):
-        raise turn_away("full", Conflict)
-    plan.plan_practice(session, study, witness, attempt=1)
+        raise turn_away(EndingKind.FULL, Conflict)
+    plan.plan_practice(session, study, witness)
     return token
 
 

@@ -1,9 +1,24 @@
 from datetime import datetime
+from enum import StrEnum, auto
 
 from sqlalchemy import CheckConstraint, ForeignKey, Index, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from app.orm import Base, CreatedAt, new_id, now
+from app.orm import Base, CreatedAt, EnumText, new_id, now
+from app.studies.endings import EndingKind
+
+
+class ExcludedBy(StrEnum):
+    RULE = auto()
+    UNFINISHED = auto()
+    RESEARCHER = auto()
+
+
+class TrialKind(StrEnum):
+    MAIN = auto()
+    PRACTICE = auto()
+    EASY = auto()
+    CHECK = auto()
 
 
 class Witness(Base):
@@ -30,12 +45,13 @@ class Witness(Base):
     preview: Mapped[bool] = mapped_column(default=False)
     # None until the background questions are answered.
     background: Mapped[dict[str, str] | None]
-    # The `sequence` of the trial to answer next. Unused in a class.
+    # The `practice_try` and the `sequence` of the trial to answer next. Unused in a class.
+    practice_try: Mapped[int] = mapped_column(default=0, server_default="0")
     cursor: Mapped[int] = mapped_column(default=1)
     # Whether the unanswered trials are reserved.
     holding: Mapped[bool] = mapped_column(default=False)
-    ending: Mapped[str | None]
-    excluded_by: Mapped[str | None]
+    ending: Mapped[EndingKind | None] = mapped_column(EnumText(EndingKind))
+    excluded_by: Mapped[ExcludedBy | None] = mapped_column(EnumText(ExcludedBy))
     excluded_reason: Mapped[str | None]
     # A researcher undid an exclusion, so the rules leave this witness alone.
     reinstated: Mapped[bool] = mapped_column(default=False)
@@ -47,10 +63,11 @@ class Witness(Base):
 class Trial(Base):
     __tablename__ = "trials"
     __table_args__ = (
-        UniqueConstraint("witness_id", "sequence"),
+        UniqueConstraint("witness_id", "sequence", "practice_try"),
         UniqueConstraint("witness_id", "data_key", name="uq_trials_nobody_meets_the_same_data_twice"),
         CheckConstraint("kind IN ('main', 'practice', 'easy', 'check')", name="kind"),
         CheckConstraint("(kind = 'check') = (instructed_panel IS NOT NULL)", name="check_has_an_instruction"),
+        CheckConstraint("(kind = 'practice') = (practice_try > 0)", name="practice_has_a_try"),
         Index(None, "study_id", "lineup_id"),
         # A browser that holds an old trial's image must never meet its id again.
         {"sqlite_autoincrement": True},
@@ -61,8 +78,10 @@ class Trial(Base):
     witness_id: Mapped[int] = mapped_column(ForeignKey("witnesses.id", ondelete="CASCADE"))
     # Cascades only to previews: a lineup cannot be deleted while it is in a study.
     lineup_id: Mapped[str] = mapped_column(ForeignKey("lineups.id", ondelete="CASCADE"), index=True)
-    kind: Mapped[str] = mapped_column(default="main")
-    # The order on screen, from 1. Practice comes before, with negative numbers.
+    kind: Mapped[TrialKind] = mapped_column(EnumText(TrialKind), default=TrialKind.MAIN)
+    # Which try at the practice it is part of, from 1. The study itself is 0.
+    practice_try: Mapped[int] = mapped_column(default=0, server_default="0")
+    # The order on screen, from 1 in each try and in the study itself.
     sequence: Mapped[int]
     # None where the design repeats data on purpose.
     data_key: Mapped[str | None]
@@ -96,4 +115,4 @@ class Answer(Base):
 
 
 # With Trial joined to Witness: the trials whose answers enter the analysis.
-COUNTS = (Trial.kind == "main") & ~Witness.preview & Witness.excluded_by.is_(None)
+COUNTS = (Trial.kind == TrialKind.MAIN) & ~Witness.preview & Witness.excluded_by.is_(None)

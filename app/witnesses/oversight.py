@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from enum import StrEnum, auto
 
 from sqlalchemy import delete, func, select
 from sqlalchemy.orm import Session, joinedload
@@ -13,19 +14,26 @@ from app.accounts.models import User
 from app.errors import Conflict, NotFound
 from app.lineups.models import Lineup
 from app.orm import now
-from app.studies import service as studies
-from app.studies.access import get_study
+from app.studies import transitions
+from app.studies.access import lock_as_editor
+from app.studies.endings import EndingKind
 from app.studies.models import Study
 from app.witnesses import allocation, joining
-from app.witnesses.models import COUNTS, Answer, Trial, Witness
+from app.witnesses.models import COUNTS, Answer, ExcludedBy, Trial, TrialKind, Witness
 
-STATES = ("active", "stalled", "finished", "excluded", "stopped")
+
+class WitnessStatus(StrEnum):
+    ACTIVE = auto()
+    STALLED = auto()
+    FINISHED = auto()
+    EXCLUDED = auto()
+    STOPPED = auto()
 
 
 @dataclass(frozen=True)
 class Standing:
     witness: Witness
-    state: str
+    state: WitnessStatus
     answered: int
     given: int
 
@@ -37,7 +45,7 @@ def standings(session: Session, study: Study) -> list[Standing]:
         for witness_id, answered, given in session.execute(
             select(Trial.witness_id, func.count(Answer.trial_id), func.count())
             .outerjoin(Answer)
-            .where(Trial.study_id == study.id, Trial.sequence > 0)
+            .where(Trial.study_id == study.id, Trial.kind != TrialKind.PRACTICE)
             .group_by(Trial.witness_id)
         )
     }
@@ -58,14 +66,16 @@ def search(everyone: list[Standing], state: str, words: str, *, by_id: bool) -> 
     return [standing for standing in everyone if state in ("", standing.state) and matches(standing.witness)]
 
 
-def _state(study: Study, witness: Witness) -> str:
+def _state(study: Study, witness: Witness) -> WitnessStatus:
     if witness.excluded_by:
-        return "excluded"
+        return WitnessStatus.EXCLUDED
     if witness.ending:
-        return "finished" if witness.ending == "completed" else "stopped"
-    if study.status == "closed":
-        return "finished" if study.live or study.uploaded else "stalled"
-    return "stalled" if witness.last_seen_at < allocation.lapse_time(study) else "active"
+        return WitnessStatus.FINISHED if witness.ending == EndingKind.COMPLETED else WitnessStatus.STOPPED
+    if study.is_closed:
+        return WitnessStatus.STALLED if study.kind.allocates else WitnessStatus.FINISHED
+    return (
+        WitnessStatus.STALLED if witness.last_seen_at < allocation.lapse_time(study) else WitnessStatus.ACTIVE
+    )
 
 
 def evaluations(session: Session, study: Study) -> dict[str, int]:
@@ -84,7 +94,8 @@ def get_witness(session: Session, study: Study, label: str) -> Witness:
 def trials_of(session: Session, witness: Witness) -> list[tuple[Trial, str]]:
     """Each trial, with its lineup's title."""
     query = select(Trial, Lineup.title).join(Lineup).where(Trial.witness_id == witness.id)
-    rows = session.execute(query.options(joinedload(Trial.answer)).order_by(Trial.sequence))
+    as_shown = query.order_by(Trial.kind != TrialKind.PRACTICE, Trial.practice_try, Trial.sequence)
+    rows = session.execute(as_shown.options(joinedload(Trial.answer)))
     return [(trial, title) for trial, title in rows]
 
 
@@ -92,19 +103,19 @@ def trials_of(session: Session, witness: Witness) -> list[tuple[Trial, str]]:
 def managing(user: User, study_id: str, label: str) -> Iterator[tuple[Session, Study, Witness]]:
     """A transaction in which an editor changes one witness."""
     with db.write() as session:
-        study = get_study(session, user, study_id, "editor", lock=True)
+        study = lock_as_editor(session, user, study_id)
         witness = get_witness(session, study, label)
         session.refresh(witness, with_for_update={"key_share": True})
         yield session, study, witness
 
 
 def _update_coverage(session: Session, study: Study, witness: Witness) -> None:
-    if not study.live and not study.uploaded:
+    if study.kind.allocates:
         allocation.update_coverage(session, witness)
 
 
 def exclude(session: Session, user: User, study: Study, witness: Witness, reason: str) -> None:
-    witness.excluded_by, witness.excluded_reason = "researcher", reason
+    witness.excluded_by, witness.excluded_reason = ExcludedBy.RESEARCHER, reason
     _update_coverage(session, study, witness)
     audit.record(session, user, "exclude", f"Witness {witness.label}: {reason}", study_id=study.id)
 
@@ -112,7 +123,7 @@ def exclude(session: Session, user: User, study: Study, witness: Witness, reason
 def reinstate(session: Session, user: User, study: Study, witness: Witness) -> None:
     if witness.excluded_by is None:
         raise Conflict("This witness is not excluded.")
-    witness.reinstated = witness.reinstated or witness.excluded_by != "researcher"
+    witness.reinstated = witness.reinstated or witness.excluded_by != ExcludedBy.RESEARCHER
     witness.excluded_by = witness.excluded_reason = None
     _update_coverage(session, study, witness)
     audit.record(session, user, "reinstate", f"Witness {witness.label}", study_id=study.id)
@@ -122,7 +133,7 @@ def _forget(session: Session, study: Study, witness: Witness) -> None:
     session.execute(
         delete(Answer).where(Answer.trial_id.in_(select(Trial.id).where(Trial.witness_id == witness.id)))
     )
-    witness.ending, witness.ended_at, witness.holding = "withdrawn", now(), False
+    witness.ending, witness.ended_at, witness.holding = EndingKind.WITHDRAWN, now(), False
     witness.external_id = witness.resume_hash = witness.nickname = witness.background = None
     witness.excluded_by = witness.excluded_reason = None
     _update_coverage(session, study, witness)
@@ -131,7 +142,7 @@ def _forget(session: Session, study: Study, witness: Witness) -> None:
 
 def withdraw(session: Session, token: str) -> None:
     study, witness = joining.find_locked(session, token)
-    if witness.ending != "withdrawn" and not witness.preview:
+    if witness.ending != EndingKind.WITHDRAWN and not witness.preview:
         audit.record(session, None, "withdraw", f"Witness {witness.label}", study_id=study.id)
     _forget(session, study, witness)
 
@@ -144,7 +155,7 @@ def erase(session: Session, user: User, study: Study, witness: Witness) -> None:
 
 def resume_token(session: Session, user: User, study: Study, witness: Witness) -> str:
     """For a witness who lost their browser. The old one stops working."""
-    if witness.ending == "withdrawn" or study.uploaded:
+    if witness.ending == EndingKind.WITHDRAWN:
         raise Conflict("This witness has nothing to return to.")
     audit.record(session, user, "resume link", f"Witness {witness.label}", study_id=study.id)
     return joining.new_token(witness)
@@ -152,5 +163,5 @@ def resume_token(session: Session, user: User, study: Study, witness: Witness) -
 
 def close_study(session: Session, study: Study) -> None:
     """Closing also settles who left before the end."""
-    studies.close_study(study)
+    transitions.close_study(study)
     allocation.release_lapsed(session, study)

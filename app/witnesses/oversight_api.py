@@ -6,7 +6,8 @@ from pydantic import BaseModel
 from app import db
 from app.accounts.auth import Researcher
 from app.errors import Conflict
-from app.studies.access import access_of, get_study
+from app.studies.access import can_edit, get_study, lock_as_editor
+from app.studies.endings import EndingKind
 from app.web.text import Title
 from app.witnesses import joining, oversight
 from app.witnesses.schemas import Admission, Arrival
@@ -18,8 +19,8 @@ class WitnessState(BaseModel):
     witness: str
     external_id: str | None
     nickname: str | None
-    state: str
-    ending: str | None
+    state: oversight.WitnessStatus
+    ending: EndingKind | None
     excluded_reason: str | None
     answered: int
     given: int
@@ -33,8 +34,8 @@ class Exclusion(BaseModel):
 def start_preview(user: Researcher, study_id: str, body: Arrival) -> Admission:
     """A witness's token that walks the whole flow and counts for nothing."""
     with db.write() as session:
-        study = get_study(session, user, study_id, "editor", lock=True)
-        if study.live:
+        study = lock_as_editor(session, user, study_id)
+        if study.kind.has_stages:
             raise Conflict("A class has no preview. Duplicate it, and run the copy.")
         return Admission(token=joining.join(session, study, body, preview=True))
 
@@ -42,14 +43,14 @@ def start_preview(user: Researcher, study_id: str, body: Arrival) -> Admission:
 @router.post("/close", status_code=204)
 def close(user: Researcher, study_id: str) -> None:
     with db.write() as session:
-        oversight.close_study(session, get_study(session, user, study_id, "editor", lock=True))
+        oversight.close_study(session, lock_as_editor(session, user, study_id))
 
 
 @router.get("/witnesses")
 def list_witnesses(user: Researcher, study_id: str) -> list[WitnessState]:
     with db.read() as session:
         study = get_study(session, user, study_id)
-        sees_ids = access_of(session, user, study) != "viewer"
+        sees_ids = can_edit(session, user, study)
         return [
             WitnessState(
                 witness=standing.witness.label,

@@ -6,9 +6,10 @@ from fastapi import APIRouter, Form, Query, Request, Response
 
 from app import db
 from app.accounts.auth import Researcher
-from app.studies.access import access_of, get_study
+from app.studies.access import can_edit, get_study, lock_as_editor
+from app.studies.endings import ENDING_LABELS
 from app.studies.links import join_url
-from app.studies.recruiters import ENDING_LABELS
+from app.studies.models import Access, Role
 from app.studies.rendering import study_page
 from app.studies.service import lineups_of
 from app.web.responses import redirect
@@ -24,14 +25,14 @@ _PAGE_SIZE = 100
 @router.get("/preview")
 def preview_page(request: Request, user: Researcher, study_id: str) -> Response:
     with db.read() as session:
-        study = get_study(session, user, study_id, "editor")
+        study = get_study(session, user, study_id, Access.EDITOR)
     return witness_page(request, study, join_url=url(f"/api/v1/studies/{study.id}/preview"), preview=True)
 
 
 @router.post("/close")
 def close_study(user: Researcher, study_id: str) -> Response:
     with db.write() as session:
-        oversight.close_study(session, get_study(session, user, study_id, "editor", lock=True))
+        oversight.close_study(session, lock_as_editor(session, user, study_id))
     return redirect(f"/studies/{study_id}/results")
 
 
@@ -47,16 +48,18 @@ def witnesses_page(
     with db.read() as session:
         study = get_study(session, user, study_id)
         everyone = oversight.standings(session, study)
-        shown = oversight.search(everyone, state, q, by_id=access_of(session, user, study) != "viewer")
+        shown = oversight.search(everyone, state, q, by_id=can_edit(session, user, study))
         evaluations = oversight.evaluations(session, study)
-        entries = [entry for entry in lineups_of(session, study) if entry.role == "main"]
+        entries = [entry for entry in lineups_of(session, study) if entry.role == Role.MAIN]
         return study_page(
             request,
             session,
             study,
             "witnesses/list.html",
             standings=shown[(page - 1) * _PAGE_SIZE : page * _PAGE_SIZE],
-            counts={name: sum(standing.state == name for standing in everyone) for name in oversight.STATES},
+            counts={
+                name: sum(standing.state == name for standing in everyone) for name in oversight.WitnessStatus
+            },
             coverage=sorted(
                 ((evaluations.get(entry.lineup_id, 0), entry) for entry in entries), key=lambda row: row[0]
             ),

@@ -16,7 +16,7 @@ def witness_page(request: Request, study: Study, *, join_url: str, preview: bool
     external_id = parameters.get(design.recruiter.parameter.lower()) if design.recruiter.parameter else None
     config = {
         "study": study.code,
-        "live": study.live,
+        "live": study.kind.has_stages,
         "preview": preview,
         "join_url": join_url,
         "api_url": url("/api/v1/witness/"),

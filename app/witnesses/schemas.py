@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, StrictInt
 
+from app.studies.endings import EndingKind
 from app.web.text import Line, Storable, text_up_to
 
 _Pixels = Annotated[int, Field(ge=0, le=100_000)]
@@ -58,7 +59,7 @@ class Receipt(BaseModel):
 
 
 class Ending(BaseModel):
-    kind: str
+    kind: EndingKind
     message: str
     debrief_html: str = ""
     code: str = ""

@@ -12,7 +12,7 @@ from tests.support.witnesses import listed
 
 def answers(study):
     with db.read() as session:
-        query = select(Answer).join(Trial).where(Trial.study_id == study["id"]).order_by(Trial.sequence)
+        query = select(Answer).join(Trial).where(Trial.study_id == study["id"]).order_by(Answer.created_at)
         return session.scalars(query).all()
 
 

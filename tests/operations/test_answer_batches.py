@@ -64,13 +64,21 @@ def test_each_answer_in_a_batch_gets_its_own_outcome(client, researcher):
 
 
 @pytest.mark.parametrize(
-    "design",
-    [{}, {"attention_checks": 1}, {"exclusion": {"median_seconds": 5}}],
-    ids=["plain", "check", "timed"],
+    ("design", "roles"),
+    [
+        ({}, []),
+        ({"attention_checks": 1}, []),
+        ({"exclusion": {"median_seconds": 5}}, []),
+        ({"exclusion": {"missed_easy": 2}}, ["easy"]),
+        ({}, ["practice"]),
+        ({"practice_pass_mark": 1}, ["practice"]),
+    ],
+    ids=["plain", "check", "timed", "easy", "practice", "failed practice"],
 )
-def test_a_witness_ends_the_same_in_batches_as_alone(client, researcher, design):
+def test_a_witness_ends_the_same_in_batches_as_alone(client, researcher, design, roles):
     def outcome(store):
-        study = researcher.study(researcher.lineups(2), **design)
+        others = {f"{role}_lineup_ids": researcher.lineups(2) for role in roles}
+        study = researcher.study(researcher.lineups(2), shuffle_panels=False, **design, **others)
         witness = SimulatedWitness(client, study)
         while (step := witness.step())["state"] == "trial":
             wrong = step.get("instructed_panel", 1) % 20 + 1
@@ -79,9 +87,8 @@ def test_a_witness_ends_the_same_in_batches_as_alone(client, researcher, design)
             ended = select(Witness.ending, Witness.holding, Witness.cursor, Witness.excluded_reason)
             ended = ended.add_columns(Witness.ended_at.is_not(None), Trial.covers).join(Trial)
             coverage = select(StudyLineup.coverage).where(StudyLineup.study_id == study["id"])
-            return sorted(session.execute(ended.where(Witness.study_id == study["id"]))), [
-                *session.scalars(coverage)
-            ]
+            rows = session.execute(ended.where(Witness.study_id == study["id"]))
+            return sorted(rows), sorted(session.scalars(coverage))
 
     assert outcome(lambda *each: asyncio.run(answers.receive(*each))) == outcome(answers.store_answer)
 
@@ -133,3 +140,9 @@ def test_a_batch_that_fails_or_is_abandoned_does_not_stop_the_next():
         asyncio.CancelledError,
     ]
     assert outcomes[3:] == [5, 10]
+
+
+def test_rows_are_read_into_the_fields_of_the_same_name():
+    """They are filled by position, which is faster."""
+    assert tuple(answers._WITNESSES.selected_columns.keys()) == answers._Witness._fields
+    assert tuple(answers._TRIALS.selected_columns.keys()) == answers._Trial._fields

@@ -4,6 +4,7 @@ import json
 from contextlib import contextmanager
 
 import pytest
+from pydantic_core import to_json
 
 from app import db
 from app.classroom import scenes
@@ -42,7 +43,7 @@ def study_of(response):
 def told(student):
     """The event that this student's stream would now begin with."""
     seat = scenes.find_seat(student.token)
-    return json.loads(json.dumps(scenes.changed_scenes({seat.study_id: -1})[seat.study_id].seen_from(seat)))
+    return json.loads(to_json(scenes.changed_scenes({seat.study_id: -1})[seat.study_id].seen_from(seat)))
 
 
 @contextmanager

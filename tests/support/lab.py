@@ -11,6 +11,7 @@ from sqlalchemy import event
 import app.schema  # noqa: F401
 from app import db
 from app.accounts import service as accounts
+from app.accounts.models import CredentialKind
 from app.lineups.models import Lineup
 from app.orm import new_id
 from app.web import csrf
@@ -48,8 +49,8 @@ class Researcher:
         self.email = email or f"{new_id()}@example.org"
         with db.write() as session:
             self.user = accounts.add_user(session, self.email, _password_hash(), admin=admin)
-            self.token = accounts.issue_token(session, self.user, "api")
-            self.cookie = accounts.issue_token(session, self.user, "browser")
+            self.token = accounts.issue_token(session, self.user, CredentialKind.API)
+            self.cookie = accounts.issue_token(session, self.user, CredentialKind.BROWSER)
         self.browser_headers = {"Cookie": f"{csrf.COOKIE}={self.cookie}"}
 
     def api(self, method, path, **options):

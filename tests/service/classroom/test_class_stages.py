@@ -9,9 +9,10 @@ from sqlalchemy import select, update
 
 from app import db
 from app.accounts.models import AuditEvent
-from app.classroom import scenes, stages
+from app.classroom import scenes
 from app.orm import now
 from app.studies.models import Study
+from app.studies.stages import Moment
 from app.studies.texts import DEFAULT_TEXTS
 from lineuplab.inference.formats import p_text
 from tests.support.classes import Teacher, on_sqlite_only, told
@@ -41,7 +42,8 @@ def test_a_class_walks_through_its_stages_and_a_repeated_press_skips_none(resear
         assert again.status_code == 409 if stage == "next" else again.json() == seen[-1]
     rounds = [(stage, number) for number in (1, 2) for stage in ("voting", "votes", "revealed")]
     assert [(state["stage"], state["number"]) for state in seen] == [*rounds, ("finished", 2)]
-    assert [stages.stage_at(state["version"]) for state in seen[:-1]] == rounds
+    moments = [Moment(**state) for state in [{"version": 0, "stage": "lobby", "number": 1}, *seen[:-1]]]
+    assert [moment.following() for moment in moments[:-1]] == moments[1:]
     assert ok(researcher.api("GET", teacher.path))["status"] == "closed"
 
 

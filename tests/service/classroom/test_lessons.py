@@ -6,7 +6,7 @@ from fastapi.datastructures import State
 from fastapi.testclient import TestClient
 
 from app import db
-from app.classroom import lessons, projector, stages
+from app.classroom import activity, lessons, projector
 from app.gallery.entries import RORSCHACH
 from app.jobs import service as jobs
 from app.lineups.models import Lineup
@@ -44,11 +44,11 @@ def test_each_ready_lesson_has_notes_for_each_of_its_lineups():
 
 
 def test_students_join_a_class_from_the_gallery_while_its_lineup_is_drawn(client, researcher, idle_worker):
-    assert not stages.is_class_under_way()
+    assert not activity.is_class_under_way()
     response = researcher.submit("/gallery/weak-slope/class")
     study = study_of(response)
     assert response.headers["location"] == f"/studies/{study.id}/projector"
-    assert stages.is_class_under_way()
+    assert activity.is_class_under_way()
     student = SimulatedWitness(client, {"code": study.code})
     assert student.step() == {"state": "waiting"}
     lobby = ok(researcher.get(f"/studies/{study.id}/projector/state"))
@@ -88,7 +88,7 @@ def test_a_lesson_can_be_edited_and_run_again_with_fresh_lineups(researcher, idl
     assert "Mine" in ok(researcher.get(f"/studies/{first.id}/again")).text
     fields = {"title": "Week 4", "lineup_ids": [lineup.id for lineup in before]}
     second = study_of(researcher.submit(f"/studies/{first.id}/again", fields))
-    assert (second.live, second.status, second.stage) == (True, "open", "lobby")
+    assert (second.kind, second.status, second.stage) == ("class", "open", "lobby")
     for old, new in zip(before, lineups_in(second), strict=True):
         assert (new.spec, new.dataset_id, new.explanation) == (old.spec, old.dataset_id, old.explanation)
         assert new.seed != old.seed

@@ -20,6 +20,7 @@ def answered():
                     witness_id=person.id,
                     lineup_id=lineup_id,
                     kind=kind,
+                    practice_try=int(kind == "practice"),
                     sequence=sequence,
                     instructed_panel=1 if kind == "check" else None,
                     answer=Answer(picks=picked, screen_picks=picked, **answer or {}),

@@ -8,7 +8,8 @@ import pytest
 from lineuplab.inference import load_responses, score
 from lineuplab.inference.formats import p_text
 from lineuplab.inference.summary import Summary
-from tests.support.lab import ok
+from tests.support.lab import SimulatedWitness, ok
+from tests.support.witnesses import listed
 
 
 def fetched(researcher, study, file):
@@ -102,7 +103,7 @@ def test_uploaded_ids_that_look_like_formulas_stay_apart(researcher):
     )
     study = {"id": ok(upload(researcher, text)).headers["Location"].split("/")[2]}
     results = assert_all_agree(researcher, study)
-    assert [row["lineup"] for row in results["lineups"]] == ["'=1+1", "007", "7", "=1+1"]
+    assert [row["lineup"] for row in results["lineups"]] == ["007", "7", "'=1+1", "=1+1"]
     ok(researcher.api("PUT", f"/studies/{study['id']}/alpha", json={"alpha": 2}))
     assert assert_all_agree(researcher, study)["lineups"][0]["alpha"] == 2
 
@@ -173,3 +174,26 @@ def test_the_report_shows_no_two_hidden_lineups_of_the_same_data(researcher, ans
     study = researcher.study(lineups)
     answered(study, {lineup: [7] for lineup in lineups})
     assert "data:image/webp" not in fetched(researcher, study, "report.html").text
+
+
+@pytest.mark.parametrize(
+    ("minutes", "rule", "failures", "reason"),
+    [
+        (10, 1, 1, "Failed 1 attention check"),
+        (10, 2, 2, "Failed 2 attention checks"),
+        (10, 3, 2, "Failed the attention checks"),
+        (4, None, 1, "Failed the attention checks"),
+    ],
+)
+def test_the_methods_state_the_rule_that_excludes(client, researcher, minutes, rule, failures, reason):
+    study = researcher.study(minutes=minutes, attention_checks=3, exclusion={"failed_checks": rule})
+    SimulatedWitness(client, study).finish()
+    careless = SimulatedWitness(client, study)
+    careless.answer()
+    for _ in range(failures):
+        assert listed(researcher, study)[1]["excluded_reason"] is None
+        careless.answer(right=False)
+    assert listed(researcher, study)[1]["excluded_reason"] == reason
+    methods = " ".join(fetched(researcher, study, "report.html").text.split())
+    assert f"Failing {failures} excluded a witness." in methods
+    assert "We excluded 1 further witness by rules fixed before the study opened." in methods

@@ -1,8 +1,11 @@
 import io
 import json
+import re
 import zipfile
+from pathlib import Path
 
 from app import db
+from app.studies import transitions
 from app.studies.design import Design
 from app.studies.models import Study
 from app.studies.service import lineups_of
@@ -180,3 +183,10 @@ def test_researchers_text_stays_text(client, researcher):
     for html in (client.get(study["url"]).text, researcher.get(f"/studies/{study['id']}/design").text):
         assert not any(live in html for live in ("<script>alert", 'href="javascript', 'src="https', "<b>"))
     assert "<strong>bold</strong>" in client.get(study["url"]).text
+
+
+def test_one_module_writes_a_studys_status_and_stage():
+    written = re.compile(r"study\.(status|stage\w*|revealed_count|voting_ends_at)\b[\w., ]* \+?= ")
+    source = Path(transitions.__file__).parents[1]
+    writers = [path.name for path in source.rglob("*.py") if written.search(path.read_text("utf-8"))]
+    assert writers == ["transitions.py"]

@@ -1,3 +1,6 @@
+from sqlalchemy import select
+
+from app import db
 from app.witnesses.models import Answer, Trial, Witness
 from tests.support.lab import SimulatedWitness, ok
 from tests.support.witnesses import ask_to_join, count, coverage, fall_silent, listed
@@ -140,3 +143,18 @@ def test_students_wait_in_the_lobby_of_a_class_that_a_script_has_yet_to_open(cli
     assert student.step() == {"state": "waiting"}
     ok(researcher.api("POST", f"/studies/{study['id']}/open"))
     assert student.step()["state"] == "trial"
+
+
+def test_the_study_is_out_of_reach_during_the_practice(client, researcher):
+    study = researcher.study(practice_lineup_ids=researcher.lineups(), practice_pass_mark=1)
+    witness = SimulatedWitness(client, study)
+    with db.read() as session:
+        main = {"trial_id": session.scalar(select(Trial.id).where(Trial.kind == "main"))}
+    image, first_try = f"{witness.url}/trials/{main['trial_id']}/image", witness.step()
+    for right in (False, True):
+        assert client.get(image).status_code == 404
+        assert witness.send(main, [1]).json()["field"] == "trial_id"
+        witness.answer(right)
+        assert client.get(first_try["image_url"]).status_code == 200
+    assert client.get(image).status_code == 200
+    assert witness.send(main, [1]).status_code == 200
