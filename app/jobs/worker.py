@@ -18,9 +18,10 @@ from app.jobs import attempts
 from app.settings import settings
 
 _log = logging.getLogger(__name__)
-# Results and errors are in the jobs table, so this Huey stores nothing itself.
+# It stores nothing itself: `_next_task` reads the queue, and results go into the jobs table.
 _huey = BlackHoleHuey("jobs", results=False)
-_under_way: dict[str, attempts.Attempt] = {}
+_under_way: list[attempts.Attempt] = []
+# So that no thread starts a job while the others are being handed back.
 _starting = threading.Lock()
 
 
@@ -29,14 +30,14 @@ def _run(attempt: attempts.Attempt) -> None:
     try:
         attempts.run(attempt)
     finally:
-        _under_way.pop(attempt.job_id, None)
+        _under_way.remove(attempt)
 
 
 def _next_task() -> Any:
     with _starting:
         if (attempt := attempts.start_next()) is None:
             return None
-        _under_way[attempt.job_id] = attempt
+        _under_way.append(attempt)
     return _run.s(attempt)
 
 
@@ -87,7 +88,7 @@ def work(
         while True:
             checked_at = consumer.loop(checked_at)
     with _starting:
-        for attempt in list(_under_way.values()):
+        for attempt in _under_way.copy():
             attempts.hand_back(attempt)
         # A job's thread may be inside native code, which an orderly exit would pull away from under it.
         sys.stderr.flush()
