@@ -12,6 +12,7 @@ from app import db
 from app.accounts.auth import Researcher
 from app.accounts.models import User
 from app.jobs.models import Job
+from app.jobs.statuses import JobStatus
 from app.lineups.service import get_lineup, is_revealed
 from app.results import analyses, service, table, views
 from app.results.models import Prediction
@@ -76,7 +77,9 @@ def _picks(results: service.Results, panels: int) -> int:
 
 
 def _unfinished(session: Session, user: User, job_id: str) -> Job | None:
-    return session.scalar(select(Job).where(Job.id == job_id, Job.owner_id == user.id, Job.status != "done"))
+    return session.scalar(
+        select(Job).where(Job.id == job_id, Job.owner_id == user.id, Job.status != JobStatus.DONE)
+    )
 
 
 @router.get("/planner")
