@@ -10,7 +10,7 @@ from lineuplab.natural_order import natural_order
         ["site-2", "site-10"],
         ["-10", "-2", "1e-3", "0.25", "0,3", "2", "10", "control"],
         [-1.5, 2, 10, "a"],
-        ["A", "a", "b", "C"],
+        ["A", "a", "b", "C", "Åre"],
         ["x1", "x" + "9" * 5000],
     ],
 )
