@@ -189,7 +189,7 @@ def _lineup(user: User, order: Order, source: _Source, design: str | None, turn:
     if design:
         factors["design"] = design
     if design or not made_up:
-        parts.append(design or service.plot_title(spec))
+        parts.append(design or spec.plot.title())
     if blank:
         parts.append(f"Rorschach {turn}")
     elif order.decoy_sets > 1:

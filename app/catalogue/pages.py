@@ -20,6 +20,7 @@ from app.studies.access import access_of, drafts_of, lock_as_editor
 from app.web.forms import Posted, picked, text_in
 from app.web.responses import page, redirect
 from lineuplab.errors import InputError
+from lineuplab.nulls import NULLS
 from lineuplab.wording import plural
 
 PER_PAGE = 100
@@ -108,6 +109,7 @@ def lineup_page(request: Request, user: Researcher, lineup_id: str, pick: str = 
             request,
             "catalogue/one.html",
             lineup=lineup,
+            nulls=NULLS,
             revealed=service.is_revealed(session, user, lineup),
             pick=picked(pick, lineup.panels),
             has_real_panel=has_real_panel,

@@ -17,7 +17,6 @@ from app.lineups.models import Lineup
 from lineuplab import protocol
 from lineuplab.aliases import Progress
 from lineuplab.inference.formats import p_text
-from lineuplab.nulls import Replicates
 from lineuplab.sheet import Sheet, grid_for
 from lineuplab.simulate import simulate
 from lineuplab.spec import Spec, parse_spec
@@ -92,9 +91,8 @@ def build(progress: Progress, lineup_id: str) -> None:
         frame = frame_as_asked(stored.dataset_id, stored.fingerprint, spec)
     decoy_seed = int(stored.decoy_seed) if stored.decoy_seed else None
     result, sheet = draw(frame, spec, progress, seed=int(stored.seed or 0), decoy_seed=decoy_seed)
-    if isinstance(spec.null, Replicates) and spec.null.residuals is None and stored.fingerprint:
-        in_effect = spec.null.model_copy(update={"residuals": spec.null.residual_kind(frame)})
-        more["pool_key"] = pool_key(stored.fingerprint, spec.model_copy(update={"null": in_effect}))
+    if stored.fingerprint and (settled := spec.null.settled_by(frame)) != spec.null:
+        more["pool_key"] = pool_key(stored.fingerprint, spec.model_copy(update={"null": settled}))
     panel_data = io.BytesIO()
     result.panel_data().to_parquet(panel_data, index=False)
     built = update(Lineup).values(

@@ -19,6 +19,7 @@ from app.lineups.keys import Columns, pool_key
 from app.lineups.models import Lineup, Reveal
 from app.orm import new_id
 from lineuplab.errors import InputError
+from lineuplab.kinds import names_in
 from lineuplab.spec import Spec
 from lineuplab.wording import listed
 
@@ -36,14 +37,10 @@ def checked_columns(spec: Spec, columns: Columns) -> list[str]:
     """The columns in use. Refuses all that can be told without reading the data."""
     types = {column["name"]: column["type"] for column in columns}
     used = spec.columns(list(types))
-    for key, field in type(spec.plot).model_fields.items():
-        extra, value = field.json_schema_extra, getattr(spec.plot, key)
-        suitable = extra.get("column") if isinstance(extra, dict) else None
-        if not isinstance(suitable, list) or "category" in suitable or value is None:
-            continue
-        for name in [value] if isinstance(value, str) else value:
-            if name in types and types[name] not in suitable:
-                needed = " or ".join(_TYPE_WORDS[str(each)] for each in suitable)
+    for key, field in spec.plot.column_fields().items():
+        for name in () if "category" in field.types else names_in(getattr(spec.plot, key)):
+            if name in types and types[name] not in field.types:
+                needed = " or ".join(_TYPE_WORDS[each] for each in field.types)
                 raise InputError(
                     f"“{name}” holds {_TYPE_WORDS[types[name]]}, but the plot needs {needed} for {key}.",
                     field=f"plot.{key}",
@@ -89,11 +86,7 @@ def planned_from(dataset: Dataset, spec: Spec, *, title: str = "", **details: An
 def default_title(name: str, spec: Spec, columns: Sequence[str]) -> str:
     shown = spec.plot.columns() or columns
     what = listed(shown).replace("“", "").replace("”", "") if len(shown) <= 3 else f"{len(shown)} columns"
-    return f"{name[:80]} · {plot_title(spec)} of {what}"
-
-
-def plot_title(spec: Spec) -> str:
-    return type(spec.plot).model_config.get("title") or spec.plot.kind
+    return f"{name[:80]} · {spec.plot.title()} of {what}"
 
 
 def start_building(session: Session, lineups: Sequence[Lineup], *, priority: int = AWAITED) -> None:

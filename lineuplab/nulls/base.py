@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, ClassVar
+from typing import TYPE_CHECKING, Annotated, ClassVar, Self
 
 from pydantic import BeforeValidator, ConfigDict, Field
 
@@ -119,6 +119,10 @@ class Null(Kind, ABC):
     def model_identity(self, plot: Plot, with_gaps: Collection[str]) -> object:
         """Equal for nulls that test the same model in `plot`, given which columns have missing cells."""
         return self.identity()
+
+    def settled_by(self, table: pd.DataFrame) -> Self:
+        """With the defaults that rest on the data's values filled in, as `model_identity` needs them."""
+        return self
 
     def modelled_columns(self, available: Sequence[str]) -> set[str]:
         """The columns whose values show through in the residuals."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 import numpy as np
 from pydantic import ConfigDict
@@ -88,14 +88,14 @@ class Replicates(Null):
         return {self.response, *set(plot.columns()).difference(MODEL_COLUMNS)}
 
     def model_identity(self, plot: Plot, with_gaps: Collection[str]) -> object:
-        # Their default rests on the values, and is known once `Reference.settled` says it.
         in_effect = self.residuals if shows_residuals(plot) else None
         return self.model_copy(update={"residuals": in_effect or "response"}).identity()
 
-    def residual_kind(self, table: pd.DataFrame) -> str:
-        """The kind in effect on these data."""
+    def settled_by(self, table: pd.DataFrame) -> Self:
+        if self.residuals:
+            return self
         complete = complete_rows(table, self.used_columns(list(table.columns)))[0]
-        return self._draws(complete)[-1]
+        return self.model_copy(update={"residuals": self._draws(complete)[-1]})
 
     def _draws(self, table: pd.DataFrame) -> tuple[Floats, Supply, Grid, str]:
         """The real response and its distinct replicates as recorded, and the kind of residuals in effect."""
