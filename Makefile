@@ -3,7 +3,7 @@ HOST ?= 127.0.0.1
 PORT ?= 8000
 BIN := .venv/bin
 
-.PHONY: run install test lint audit
+.PHONY: run install test lint audit pictures
 
 run: install
 	$(BIN)/lineuplab serve --host $(HOST) --port $(PORT)
@@ -28,6 +28,10 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# The manual's pictures and printed output. It needs Chromium. For one part: make pictures ARGS=first-class
+pictures: install
+	$(BIN)/python -m scripts.pictures $(ARGS)
 
 # Long simulations on data with no effect. See docs/fairness.md.
 audit: export OMP_NUM_THREADS=1
