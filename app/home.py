@@ -3,17 +3,22 @@ from sqlalchemy import select
 
 from app import db
 from app.accounts.auth import Visitor
+from app.gallery.visits import visit
 from app.lineups.models import Lineup
 from app.studies.service import study_list
 from app.web.responses import page
 
 router = APIRouter()
 
+# Real data that most people can find. No ready lesson uses them, so trying them spoils no class.
+LANDING_ENTRY = "stock-returns"
+
 
 @router.get("/")
-def home(request: Request, user: Visitor) -> Response:
+def home(request: Request, user: Visitor, round: str = "", pick: str = "", reveal: bool = False) -> Response:
     if user is None:
-        return page(request, "landing.html")
+        shown = visit(LANDING_ENTRY, signed_in=False, round=round, pick=pick, reveal=reveal)
+        return page(request, "landing.html", visit=shown)
     latest = select(Lineup).where(Lineup.owner_id == user.id, Lineup.columns.is_not(None))
     with db.read() as session:
         lineups = session.scalars(latest.order_by(Lineup.created_at.desc()).limit(5)).all()

@@ -1,4 +1,3 @@
-import secrets
 from typing import Literal
 
 from fastapi import APIRouter, Request, Response
@@ -8,11 +7,11 @@ from app import db
 from app.accounts.auth import Researcher, Visitor
 from app.errors import NotFound
 from app.gallery import rounds
-from app.gallery.entries import RORSCHACH, SECTIONS, entry_after, get_entry, recipe_to_copy
+from app.gallery.entries import RORSCHACH, SECTIONS, entry_after, recipe_to_copy
 from app.gallery.models import Round
+from app.gallery.visits import visit
 from app.lineups.recipes import lineup_from_recipe
 from app.studies.service import create_study
-from app.web.forms import picked
 from app.web.responses import page, redirect
 from lineuplab.examples import RECIPES
 
@@ -39,31 +38,12 @@ def round_picture(user: Visitor, round_id: str, picture: Literal["sheet", "real-
 def entry_page(
     request: Request, user: Visitor, slug: str, round: str = "", pick: str = "", reveal: bool = False
 ) -> Response:
-    recipe = get_entry(slug)
-    every = rounds.rounds_of(slug)
-    number = picked(round, len(every))
-    # While none is drawn, every visit must wait for the same one.
-    current = (
-        every[number - 1] if number else secrets.choice([each for each in every if each.columns] or every[:1])
-    )
-    following = every[current.number % len(every)]
-    with db.read() as session:
-        drawn = next((each for each in every if each.columns), current)
-        resting = user is None and rounds.is_under_study(session, drawn)
-    if not resting:
-        rounds.have_drawn(current)
-        if reveal:
-            rounds.have_drawn(following)
+    shown = visit(slug, signed_in=user is not None, round=round, pick=pick, reveal=reveal)
     return page(
         request,
         "gallery/entry.html",
-        recipe=recipe,
-        round=current,
-        following=following.number,
-        resting=resting,
-        revealed=reveal and number is not None,
-        pick=picked(pick, recipe.spec.panels),
-        tabs=RORSCHACH if recipe.spec.rorschach else {},
+        visit=shown,
+        tabs=RORSCHACH if shown.recipe.spec.rorschach else {},
         in_builder=slug in RECIPES,
         next_entry=entry_after(slug),
     )
