@@ -20,6 +20,7 @@ import app.home
 import app.imports.api
 import app.imports.pages
 import app.jobs.api
+import app.manual.pages
 import app.results.api
 import app.results.pages
 import app.results.planning_pages
@@ -46,6 +47,7 @@ API = [
 PAGES = [
     app.witnesses.pages.router,
     app.home.router,
+    app.manual.pages.router,
     app.accounts.pages.router,
     app.admin.router,
     app.datasets.pages.router,

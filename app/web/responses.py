@@ -47,6 +47,7 @@ def page(request: Request, template: str, *, status: int = 200, **context: Any) 
         .get_template(template)
         .render(
             request=request,
+            page_template=template,
             user=getattr(request.state, "user", None),
             csrf_token=csrf.token_for(cookie),
             notice=notice,

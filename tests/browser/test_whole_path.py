@@ -154,3 +154,6 @@ def test_the_same_path_runs_when_installed_outside_the_checkout(browser, tmp_pat
     assert (packages / "lineuplab_assets" / "templates" / "base.html").is_file()
     with Server(tmp_path, command=[environment / "bin" / "lineuplab"], cwd=tmp_path) as server:
         walk(browser, server, 2)
+        with Pages(browser, server.url) as pages:
+            manual = pages.open("/manual/first-lineup")
+            expect(manual.locator("article img").first).not_to_have_js_property("naturalWidth", 0)

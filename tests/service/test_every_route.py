@@ -109,6 +109,7 @@ class World:
             "batch_id": ok(owner.api("POST", "/lineups/bulk", json=bulk))["id"],
             "preview_id": self.builder.change()["job"],
             "number": 1, "part": "envelopes", "picture": "sheet", "slug": "tips",
+            "folder": "files", "name": "simulated-seedlings.csv",
         }  # fmt: skip
         self.bodies = {
             "/lineups": {"dataset_id": dataset, "spec": SCATTER},

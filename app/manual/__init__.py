@@ -1,0 +1,1 @@
+"""The manual in docs/, served by the app so that it needs no network."""
