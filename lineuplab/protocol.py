@@ -11,13 +11,14 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from lineuplab.aliases import Progress
+from lineuplab.drawing.panels import Panels
 from lineuplab.errors import InputError
 from lineuplab.nulls.base import Null, plotted_columns
 from lineuplab.nulls.cleaning import require_rows
 from lineuplab.nulls.draws import Draws, attach_replicates
 from lineuplab.nulls.own import Function, Samples
 from lineuplab.nulls.replicates import Replicates
-from lineuplab.plots.base import Drawing, Plot
+from lineuplab.plots.base import Plot
 from lineuplab.sameness import require_own_noise, require_varied_panels
 from lineuplab.spec import MAX_PANELS, MIN_PANELS, columns_in_use
 from lineuplab.wording import listed
@@ -58,7 +59,7 @@ class Lineup:
     def __init__(
         self,
         tables: list[pd.DataFrame],
-        drawing: Drawing,
+        drawing: Panels,
         position: int | None,
         *,
         hypothesis: str,

@@ -13,6 +13,14 @@ MARGIN_OFFSET = 0.10
 MARGIN_HALF_WIDTH = 0.045
 
 
+def extent(values: Iterable[ArrayLike]) -> tuple[float, float]:
+    """The least and the greatest in all the arrays, NaN apart. With none, they are infinite and reversed."""
+    arrays = [np.asarray(array, dtype=float) for array in values]
+    low = min(float(np.fmin.reduce(array, axis=None, initial=np.inf)) for array in arrays)
+    high = max(float(np.fmax.reduce(array, axis=None, initial=-np.inf)) for array in arrays)
+    return low, high
+
+
 @dataclass(frozen=True)
 class Axis:
     """The range of what is drawn, in drawn units: powers of ten if `log`, days since 1970 if `date`.
@@ -34,9 +42,7 @@ class Axis:
         cls, values: Iterable[ArrayLike], label: str = "", scale: Scale = "linear", *, margin: bool = False
     ) -> Self:
         """The axis that holds all of `values`, such as one array for each panel. NaN is passed over."""
-        arrays = [np.asarray(array, dtype=float) for array in values]
-        low = min(float(np.fmin.reduce(array, axis=None, initial=np.inf)) for array in arrays)
-        high = max(float(np.fmax.reduce(array, axis=None, initial=-np.inf)) for array in arrays)
+        low, high = extent(values)
         if low > high:
             low, high = 0.0, 1.0
         if low == high:

@@ -14,6 +14,7 @@ class Panels(Scene):
     """A scene that renders itself. Matplotlib loads only then, so that reading a spec stays quick."""
 
     def sheet(self, panel_px: int, *, context: bool = False, progress: Progress | None = None) -> Sheet:
+        """Square tiles, with tick values and axis labels only if `context` is set."""
         from lineuplab.drawing.tiles import draw_tiles
 
         largest = min(MAX_PANEL_PX, int((MAX_SHEET_PIXELS / len(self.layers)) ** 0.5))
@@ -26,6 +27,7 @@ class Panels(Scene):
         return Sheet.from_tiles(draw_tiles(self, panel_px, context, progress))
 
     def explained_png(self, panel: int) -> bytes:
+        """One panel as an ordinary figure, with axes and a legend."""
         from lineuplab.drawing.figure import explained_png
 
         if not 1 <= panel <= len(self.layers):

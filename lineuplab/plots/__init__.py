@@ -3,7 +3,6 @@
 from typing import TYPE_CHECKING
 
 from lineuplab.kinds import any_of, kinds_among
-from lineuplab.plots.base import Drawing as Drawing
 from lineuplab.plots.base import Plot as Plot
 
 # A line for each kind, in the order in which they are offered.

@@ -1,9 +1,6 @@
 """The correlation of a series with its own past."""
 
-from __future__ import annotations
-
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import ConfigDict
@@ -14,22 +11,15 @@ from lineuplab.drawing.colours import FILL, INK, WASH
 from lineuplab.drawing.layers import Area, Rule
 from lineuplab.drawing.panels import Panels
 from lineuplab.errors import InputError
-from lineuplab.kinds import option
-from lineuplab.plots.base import Layout, Plot
-from lineuplab.plots.fields import NumberOrResiduals
+from lineuplab.kinds import Topic, option
+from lineuplab.plots.base import Layout, Tables
 from lineuplab.plots.measure import read_or_residuals
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-
-from lineuplab.kinds import Topic
-from lineuplab.plots.series import Subject, Time, read_subjects, read_time
+from lineuplab.plots.series import OverTime
 
 MIN_VALUES = 5
 
 
-class Autocorrelation(Plot):
+class Autocorrelation(OverTime):
     """How much each value resembles those 1, 2, 3 and more steps before it.
 
     >>> stocks = DATASETS["stocks"].frame()
@@ -41,9 +31,6 @@ class Autocorrelation(Plot):
     draws_derived_curves = True
 
     kind: Literal["autocorrelation"] = "autocorrelation"
-    x: Time = None
-    y: NumberOrResiduals = None
-    subject: Subject = None
     lags: Annotated[
         int | None,
         option("Lags", "How many steps to look back. Leave empty to suit the length.", ge=1, le=200),
@@ -53,16 +40,13 @@ class Autocorrelation(Plot):
     ] = False
     log_y: Annotated[bool, option("Use logarithms", "Correlates the logarithms of the values.")] = False
 
-    def uses_row_order(self) -> bool:
-        return self.x is None
-
     def study_layout(self) -> Layout:
         return Layout(self.y, self.subject, time=self.x, joined=True, lagged=True)
 
-    def draw(self, tables: Sequence[pd.DataFrame]) -> Panels:
+    def draw(self, tables: Tables) -> Panels:
         measure = read_or_residuals(tables, self.y, "y", log=self.log_y)
-        subjects = read_subjects(tables, self.subject)
-        times = read_time(tables, self.x, subjects)
+        subjects = self._subjects(tables)
+        times = self._times(tables, subjects)
         series = [
             self._in_order(*row) for row in zip(times.values, measure.values, subjects.codes, strict=True)
         ]

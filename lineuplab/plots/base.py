@@ -1,28 +1,17 @@
 """What every kind of plot provides."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, ClassVar, NamedTuple, Protocol
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
-from lineuplab.aliases import Progress
+from lineuplab.drawing.panels import Panels
 from lineuplab.kinds import Kind
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from lineuplab.sheet import Sheet
-
-
-class Drawing(Protocol):
-    """All the panels of a lineup, summarised on shared scales and ready to draw."""
-
-    def sheet(self, panel_px: int, *, context: bool = False, progress: Progress | None = None) -> Sheet:
-        """Square tiles, with tick values and axis labels only if `context` is set."""
-
-    def explained_png(self, panel: int) -> bytes:
-        """One panel as an ordinary figure, with axes and a legend."""
+Tables = Sequence["pd.DataFrame"]
+"""One for each panel."""
 
 
 class Layout(NamedTuple):
@@ -75,5 +64,5 @@ class Plot(Kind, ABC):
         return Layout()
 
     @abstractmethod
-    def draw(self, tables: Sequence[pd.DataFrame]) -> Drawing:
+    def draw(self, tables: Tables) -> Panels:
         """Summarise one table for each panel. A plot is never told which one is real."""

@@ -1,10 +1,8 @@
 """Mean residuals in bins, for responses such as yes or no whose single residuals say little."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import ConfigDict
@@ -16,14 +14,12 @@ from lineuplab.drawing.layers import Area, Layer, Points, Rule
 from lineuplab.drawing.panels import Panels
 from lineuplab.errors import InputError
 from lineuplab.kinds import Topic, column, option
-from lineuplab.plots.base import Plot
+from lineuplab.plots.base import Plot, Tables
 from lineuplab.plots.fields import LogX
 from lineuplab.plots.groups import read_groups
-from lineuplab.plots.measure import Measure, is_measure, read_measure, read_model, series_of
+from lineuplab.plots.measure import Measure, holds_measures, read_measure, read_model
 from lineuplab.plots.residuals import read_fitted
-
-if TYPE_CHECKING:
-    import pandas as pd
+from lineuplab.plots.smoothing import sorted_pairs
 
 MIN_ROWS = 10
 MAX_BINS = 30
@@ -64,7 +60,7 @@ class BinnedResiduals(Plot):
     def averages_residuals(self) -> bool:
         return True
 
-    def draw(self, tables: Sequence[pd.DataFrame]) -> Panels:
+    def draw(self, tables: Tables) -> Panels:
         residuals = read_model(tables, ".resid")
         across, names = self._across(tables)
         pairs = list(zip(across.values, residuals.values, strict=True))
@@ -109,11 +105,11 @@ class BinnedResiduals(Plot):
         top = float(max(farthest, widest))
         return Panels(x, Axis(-top, top, "Mean residual"), layers)
 
-    def _across(self, tables: Sequence[pd.DataFrame]) -> tuple[Measure, Axis | None]:
+    def _across(self, tables: Tables) -> tuple[Measure, Axis | None]:
         """The positions, and their axis if they are categories."""
         if self.x is None:
             return read_fitted(tables, self.log_x), None
-        if all(map(is_measure, series_of(tables, self.x, "x"))):
+        if holds_measures(tables, self.x, "x"):
             return read_measure(tables, self.x, "x", log=self.log_x, dates=True), None
         if self.log_x:
             raise InputError(f"“{self.x}” holds categories, which take no log scale.", field="x")
@@ -133,9 +129,7 @@ class Bins:
 
 def _binned(x: Floats, y: Floats, count: int | None) -> Bins:
     """About `count` bins, or else one for each value of `x`."""
-    complete = ~np.isnan(x + y)
-    pairs = np.sort(x[complete] + 1j * y[complete])  # By x, then by y, so that no sum depends on row order.
-    x, y = pairs.real, pairs.imag
+    x, y = sorted_pairs(x, y)
     # A fit leaves rounding error in values that are really tied.
     edges = np.r_[0, np.flatnonzero(np.diff(x) > 1e-10 * (x[-1] - x[0])) + 1, len(x)]
     if count:

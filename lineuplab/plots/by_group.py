@@ -1,10 +1,7 @@
 """Values by group: as boxes, violins or jittered points."""
 
-from __future__ import annotations
-
-from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import ConfigDict
@@ -14,16 +11,12 @@ from lineuplab.drawing.colours import ACCENT, FILL, INK, PALE
 from lineuplab.drawing.layers import THICK, Area, Layer, Line, Points, point_style
 from lineuplab.drawing.panels import Panels
 from lineuplab.kinds import GROUPING, Role, Topic, choice, column
-from lineuplab.plots.base import Layout, Plot
-from lineuplab.plots.cloud import cloud, placed
+from lineuplab.plots.base import Layout, Plot, Tables
+from lineuplab.plots.cloud import jittered, placed
 from lineuplab.plots.fields import Colour, LogY, Marks, NumberOrResiduals, Smoothness
 from lineuplab.plots.groups import Groups, read_colours, read_groups
 from lineuplab.plots.measure import Measure, read_or_residuals
 from lineuplab.plots.smoothing import kernel_density, shared_bandwidth, sorted_quantiles
-
-if TYPE_CHECKING:
-    import pandas as pd
-
 
 VIOLIN_POINTS = 400
 
@@ -38,7 +31,7 @@ class ByGroup(Plot):
     y: NumberOrResiduals = None
     log_y: LogY = False
 
-    def _read(self, tables: Sequence[pd.DataFrame]) -> tuple[Groups, Measure]:
+    def _read(self, tables: Tables) -> tuple[Groups, Measure]:
         return read_groups(tables, self.x, "x"), read_or_residuals(tables, self.y, "y", log=self.log_y)
 
 
@@ -54,7 +47,7 @@ class Box(ByGroup):
 
     kind: Literal["box"] = "box"
 
-    def draw(self, tables: Sequence[pd.DataFrame]) -> Panels:
+    def draw(self, tables: Tables) -> Panels:
         groups, measure = self._read(tables)
         half, pen = 0.32, _pen(groups)
         radius = min(0.012, 0.2 / len(groups))
@@ -87,7 +80,7 @@ class Violin(ByGroup):
     kind: Literal["violin"] = "violin"
     smoothness: Smoothness = 1
 
-    def draw(self, tables: Sequence[pd.DataFrame]) -> Panels:
+    def draw(self, tables: Tables) -> Panels:
         groups, measure = self._read(tables)
         samples, y, pen = groups.split(measure), measure.axis(), _pen(groups)
         bandwidth = self.smoothness * shared_bandwidth([each for panel in samples for each in panel], y.span)
@@ -134,11 +127,9 @@ class Jitter(ByGroup):
     def study_layout(self) -> Layout:
         return Layout(self.y, colour=self.colour, axes=(self.x,), groups=self.x)
 
-    def draw(self, tables: Sequence[pd.DataFrame]) -> Panels:
+    def draw(self, tables: Tables) -> Panels:
         groups, measure = self._read(tables)
-        colours = read_colours(tables, self.colour)
-        axes = groups.axis(), measure.axis()
-        panels = cloud(groups.places(), measure, colours, axes=axes, marks=self.marks, jitter=(0.28, 0))
+        panels = jittered(groups, measure, read_colours(tables, self.colour), self.marks)
         if self.centre == "none":
             return panels
         layers = []

@@ -1,9 +1,6 @@
 """Counts of categories: as bars or as a mosaic."""
 
-from __future__ import annotations
-
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated, Literal, Self
+from typing import Annotated, Literal, Self
 
 import numpy as np
 from pydantic import ConfigDict, model_validator
@@ -14,12 +11,9 @@ from lineuplab.drawing.colours import FILL
 from lineuplab.drawing.layers import Area, Layer, Rule
 from lineuplab.drawing.panels import Panels
 from lineuplab.kinds import GROUPING, Role, Topic, choice, column
-from lineuplab.plots.base import Plot
+from lineuplab.plots.base import Plot, Tables
 from lineuplab.plots.fields import Colour
 from lineuplab.plots.groups import Groups, read_colours, read_groups
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 class Bars(Plot):
@@ -52,7 +46,7 @@ class Bars(Plot):
             raise ValueError("bars stacked to 100% need a second column to colour by")
         return self
 
-    def draw(self, tables: Sequence[pd.DataFrame]) -> Panels:
+    def draw(self, tables: Tables) -> Panels:
         places, colours = read_groups(tables, self.x, "x"), read_colours(tables, self.colour)
         heights = _counts(places, colours)
         if self.layout == "shares":
@@ -85,7 +79,7 @@ class Mosaic(Plot):
         str, column("Upward", "The categories that split and colour each column.", GROUPING, Role.VALUE)
     ]
 
-    def draw(self, tables: Sequence[pd.DataFrame]) -> Panels:
+    def draw(self, tables: Tables) -> Panels:
         places, colours = read_groups(tables, self.x, "x"), read_colours(tables, self.y, "y")
         counts = _counts(places, colours)
         lefts, rights = _spans(counts.sum(axis=2), gap=min(0.018, 0.2 / len(places)))

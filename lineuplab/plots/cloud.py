@@ -7,7 +7,7 @@ from functools import lru_cache
 import numpy as np
 
 from lineuplab.aliases import Floats, Integers
-from lineuplab.drawing.axis import MARGIN_HALF_WIDTH, Axis
+from lineuplab.drawing.axis import MARGIN_HALF_WIDTH, Axis, extent
 from lineuplab.drawing.colours import ACCENT, WHITE
 from lineuplab.drawing.layers import THICK, Area, Layer, Line, Points, point_style
 from lineuplab.drawing.panels import Panels
@@ -16,7 +16,7 @@ from lineuplab.plots.fields import Marks, Trend
 from lineuplab.plots.groups import Groups, one_group
 from lineuplab.plots.measure import Measure
 from lineuplab.plots.shading import shaded_cells
-from lineuplab.plots.smoothing import smooth_curve, straight_line
+from lineuplab.plots.smoothing import smooth_curve, sorted_pairs, straight_line
 
 MAX_POINTS = 20_000
 
@@ -51,24 +51,34 @@ def cloud(
         x_axis, y_axis = _widened(x_axis, jitter[0]), _widened(y_axis, jitter[1])
         radius, opacity = point_style(x.rows)
         layers = []
-        for across, up, codes in rows:
-            order = drawing_order(across, up, codes)
-            rng = np.random.default_rng(1)
-            across, up = (
-                placed(across[order], x_axis, jitter[0], rng),
-                placed(up[order], y_axis, jitter[1], rng),
-            )
+        for row in rows:
+            across, up, codes = strewn(*row, x_axis, y_axis, jitter)
             if len(groups) > 1:
-                layers.append([Points(across, up, radius, opacity**0.5, groups.colours, codes[order])])
+                layers.append([Points(across, up, radius, opacity**0.5, groups.colours, codes)])
             else:
                 layers.append([Points(across, up, radius, opacity)])
+
     if trend != "none":
         for panel, row in zip(layers, rows, strict=True):
             panel += trend_lines(*row, groups, trend, y_axis)
     return Panels(x_axis, y_axis, layers, under, gaps, legend=legend)
 
 
-def drawing_order(*keys: Floats | Integers) -> Integers:
+def jittered(places: Groups, y: Measure, groups: Groups, marks: Marks, under: Sequence[Layer] = ()) -> Panels:
+    """A cloud with categories across."""
+    axes = places.axis(), y.axis()
+    return cloud(places.places(), y, groups, axes=axes, marks=marks, jitter=(0.28, 0), under=under)
+
+
+def strewn(
+    x: Floats, y: Floats, codes: Integers, x_axis: Axis, y_axis: Axis, jitter: tuple[float, float] = (0, 0)
+) -> tuple[Floats, Floats, Integers]:
+    """One panel's rows where they are drawn, and in the order of drawing."""
+    order, rng = _drawing_order(x, y, codes), np.random.default_rng(1)
+    return placed(x[order], x_axis, jitter[0], rng), placed(y[order], y_axis, jitter[1], rng), codes[order]
+
+
+def _drawing_order(*keys: Floats | Integers) -> Integers:
     """A shuffle that depends on which rows there are, and not on the order that they came in.
 
     Real data often come sorted by group and decoys do not, so painting in row order would leave one
@@ -77,10 +87,7 @@ def drawing_order(*keys: Floats | Integers) -> Integers:
     # One sort of a weighted sum, which only equal rows tie on, is ten times faster than a sort by each key.
     total = np.zeros(len(keys[0]))
     for key, weight in zip(keys, (1, np.e, np.pi), strict=True):
-        low, high = (
-            np.fmin.reduce(key, dtype=float, initial=np.inf),
-            np.fmax.reduce(key, dtype=float, initial=-np.inf),
-        )
+        low, high = extent([key])
         total += weight * np.fmax((key - low) / (high - low if high > low else 1), -(0.5**0.5))
     return np.argsort(total)[_shuffle(len(total))]
 
@@ -109,12 +116,10 @@ def trend_lines(
     """A line for each group, which stops where it would leave the range of the points."""
     halos: list[Layer] = []
     lines: list[Layer] = []
-    complete = ~np.isnan(x + y)
     for code, colour in enumerate(groups.colours if len(groups) > 1 else [ACCENT]):
-        chosen = complete & (codes == code)
-        pairs = np.sort(x[chosen] + 1j * y[chosen])  # By x, then by y.
-        if len(pairs) > 2 and pairs[-1].real > pairs[0].real:
-            at, fit = (straight_line if trend == "line" else smooth_curve)(pairs.real, pairs.imag)
+        across, up = sorted_pairs(x[codes == code], y[codes == code])
+        if len(across) > 2 and across[-1] > across[0]:
+            at, fit = (straight_line if trend == "line" else smooth_curve)(across, up)
             slack = 0.04 * y_axis.span
             curve = at, np.where((fit > y_axis.low - slack) & (fit < y_axis.high + slack), fit, np.nan)
             halos.append(Line(*curve, WHITE, THICK * 1.7, opacity=0.7))

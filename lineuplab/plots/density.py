@@ -1,10 +1,7 @@
 """Kernel densities with one bandwidth for all the panels."""
 
-from __future__ import annotations
-
-from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import numpy as np
 from pydantic import ConfigDict
@@ -14,15 +11,11 @@ from lineuplab.drawing.axis import Axis
 from lineuplab.drawing.layers import THICK, Area, Layer, Line, Rule
 from lineuplab.drawing.panels import Panels
 from lineuplab.kinds import Topic
-from lineuplab.plots.base import Plot
+from lineuplab.plots.base import Plot, Tables
 from lineuplab.plots.fields import Colour, LogX, NumberOrResiduals, Smoothness
 from lineuplab.plots.groups import Groups, read_colours
 from lineuplab.plots.measure import read_or_residuals
 from lineuplab.plots.smoothing import kernel_density, shared_bandwidth
-
-if TYPE_CHECKING:
-    import pandas as pd
-
 
 GRID_POINTS = 256
 
@@ -43,7 +36,7 @@ class Density(Plot):
     smoothness: Smoothness = 1
     log_x: LogX = False
 
-    def draw(self, tables: Sequence[pd.DataFrame]) -> Panels:
+    def draw(self, tables: Tables) -> Panels:
         measure = read_or_residuals(tables, self.x, "x", log=self.log_x)
         groups = read_colours(tables, self.colour)
         samples = groups.split(measure)

@@ -1,9 +1,7 @@
 """The empirical distribution function, which needs neither bins nor a bandwidth."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import numpy as np
 from pydantic import ConfigDict
@@ -14,14 +12,11 @@ from lineuplab.drawing.colours import ACCENT
 from lineuplab.drawing.layers import MEDIUM, THICK, Area, Layer, Line
 from lineuplab.drawing.panels import Panels
 from lineuplab.kinds import Topic
-from lineuplab.plots.base import Plot
+from lineuplab.plots.base import Plot, Tables
 from lineuplab.plots.density import missing_shares
 from lineuplab.plots.fields import Colour, LogX, NumberOrResiduals
 from lineuplab.plots.groups import read_colours
 from lineuplab.plots.measure import read_or_residuals
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 MAX_STEPS = 1000
 
@@ -42,7 +37,7 @@ class ECDF(Plot):
     colour: Colour = None
     log_x: LogX = False
 
-    def draw(self, tables: Sequence[pd.DataFrame]) -> Panels:
+    def draw(self, tables: Tables) -> Panels:
         measure = read_or_residuals(tables, self.x, "x", log=self.log_x)
         groups = read_colours(tables, self.colour)
         samples = groups.split(measure)

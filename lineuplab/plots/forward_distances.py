@@ -1,9 +1,6 @@
 """Every unit's distance along the forward search."""
 
-from __future__ import annotations
-
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import numpy as np
 from pydantic import ConfigDict
@@ -13,10 +10,8 @@ from lineuplab.drawing.layers import THIN, Line
 from lineuplab.drawing.panels import Panels
 from lineuplab.forward.search import telling_units, thin
 from lineuplab.kinds import Topic
+from lineuplab.plots.base import Tables
 from lineuplab.plots.forward_dmin import SUBSET_SIZE, ForwardPlot, Scaled
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 MAX_STEPS = 80
 MAX_CURVES = 400
@@ -31,12 +26,11 @@ class ForwardDistances(ForwardPlot):
 
     model_config = ConfigDict(title="Forward search: all distances")
     answers = {Topic.OUTLIERS: 2}
-    draws_derived_curves = True
 
     kind: Literal["forward_distances"] = "forward_distances"
     scaled: Scaled = True
 
-    def draw(self, tables: Sequence[pd.DataFrame]) -> Panels:
+    def draw(self, tables: Tables) -> Panels:
         searches, steps = self.searches(tables)
         # Far units swing widely for longer than the nearest does, and would set the scale of every panel.
         m = thin(steps[steps >= 0.4 * steps[-1]], MAX_STEPS)

@@ -1,9 +1,6 @@
 """The forward search's minimum distance outside the subset."""
 
-from __future__ import annotations
-
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import ConfigDict, Field
@@ -16,11 +13,9 @@ from lineuplab.drawing.panels import Panels
 from lineuplab.forward.envelopes import band
 from lineuplab.forward.sample import MAX_COLUMNS, take_sample
 from lineuplab.forward.search import Search, run_search
+from lineuplab.forward.start import smallest_start
 from lineuplab.kinds import NUMBER, Role, Topic, column, option
-from lineuplab.plots.base import Plot
-
-if TYPE_CHECKING:
-    import pandas as pd
+from lineuplab.plots.base import Plot, Tables
 
 SUBSET_SIZE = "Subset size m"
 Scaled = Annotated[
@@ -31,6 +26,8 @@ Scaled = Annotated[
 class ForwardPlot(Plot):
     """A panel drawn from a forward search of its own table."""
 
+    draws_derived_curves = True
+
     kind: str
     variables: Annotated[
         list[str],
@@ -38,7 +35,7 @@ class ForwardPlot(Plot):
         Field(min_length=1, max_length=MAX_COLUMNS),
     ]
 
-    def searches(self, tables: Sequence[pd.DataFrame]) -> tuple[list[Search], Integers]:
+    def searches(self, tables: Tables) -> tuple[list[Search], Integers]:
         """A search of each table, and the steps to show: the first quarter is noise from the start."""
         samples = [take_sample(table, self.variables) for table in tables]
         # One choice for all, or a panel could stand out by the way that it was searched.
@@ -46,7 +43,7 @@ class ForwardPlot(Plot):
             samples = [sample.unrounded() for sample in samples]
         searches = [run_search(sample) for sample in samples]
         n = min(search.sample.n for search in searches)
-        steps = np.arange(max(n // 4, len(self.variables) + 2), n + 1)
+        steps = np.arange(max(n // 4, smallest_start(len(self.variables))), n + 1)
         return searches, steps
 
 
@@ -59,7 +56,6 @@ class ForwardDmin(ForwardPlot):
 
     model_config = ConfigDict(title="Forward search: minimum distance")
     answers = {Topic.OUTLIERS: 2}
-    draws_derived_curves = True
 
     kind: Literal["forward_dmin"] = "forward_dmin"
     scaled: Scaled = False
@@ -67,7 +63,7 @@ class ForwardDmin(ForwardPlot):
         bool, option("Envelope", "Shades the approximate band from 1% to 99%, the same in every panel.")
     ] = False
 
-    def draw(self, tables: Sequence[pd.DataFrame]) -> Panels:
+    def draw(self, tables: Tables) -> Panels:
         searches, steps = self.searches(tables)
         n, m = int(steps[-1]), steps[:-1]
         curves = [(search.dmin_scaled if self.scaled else search.dmin)[m] for search in searches]

@@ -14,6 +14,7 @@ from lineuplab.drawing.colours import GROUPS, INK, MISSING
 from lineuplab.drawing.scene import Legend
 from lineuplab.errors import InputError
 from lineuplab.natural_order import natural_order
+from lineuplab.plots.base import Tables
 from lineuplab.plots.measure import Measure, series_of
 
 if TYPE_CHECKING:
@@ -66,12 +67,12 @@ def one_group(rows: Sequence[int]) -> Groups:
     return Groups([zeros[:count] for count in rows], ("",), None)
 
 
-def read_colours(tables: Sequence[pd.DataFrame], name: str | None, field: str = "colour") -> Groups:
+def read_colours(tables: Tables, name: str | None, field: str = "colour") -> Groups:
     return read_groups(tables, name, field, most=len(GROUPS), room="colours that are easy to tell apart")
 
 
 def read_groups(
-    tables: Sequence[pd.DataFrame],
+    tables: Tables,
     name: str | None,
     field: str,
     *,

@@ -1,11 +1,8 @@
 """Counts of one column in bins that all the panels share."""
 
-from __future__ import annotations
-
 import math
-from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import ConfigDict
@@ -15,16 +12,12 @@ from lineuplab.drawing.colours import FILL
 from lineuplab.drawing.layers import Area, Layer, Rule
 from lineuplab.drawing.panels import Panels
 from lineuplab.kinds import Topic, option
-from lineuplab.plots.base import Plot
+from lineuplab.plots.base import Plot, Tables
 from lineuplab.plots.binning import bin_of, shared_edges
 from lineuplab.plots.fields import Colour, LogX, NumberOrResiduals
 from lineuplab.plots.groups import read_colours
 from lineuplab.plots.measure import Measure, read_or_residuals
 from lineuplab.plots.smoothing import sorted_quantiles
-
-if TYPE_CHECKING:
-    import pandas as pd
-
 
 MIN_BINS = 7
 MAX_BINS = 50
@@ -49,7 +42,7 @@ class Histogram(Plot):
     ] = None
     log_x: LogX = False
 
-    def draw(self, tables: Sequence[pd.DataFrame]) -> Panels:
+    def draw(self, tables: Tables) -> Panels:
         measure = read_or_residuals(tables, self.x, "x", log=self.log_x)
         groups = read_colours(tables, self.colour)
         x = measure.axis()

@@ -1,9 +1,6 @@
 """Standardised residuals against leverage."""
 
-from __future__ import annotations
-
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import ConfigDict
@@ -12,15 +9,11 @@ from lineuplab.drawing.colours import GUIDE
 from lineuplab.drawing.layers import THIN, Layer, Line, Rule
 from lineuplab.drawing.panels import Panels
 from lineuplab.kinds import Topic, option
-from lineuplab.plots.base import Plot
+from lineuplab.plots.base import Plot, Tables
 from lineuplab.plots.cloud import cloud
 from lineuplab.plots.fields import Colour, LogX, Marks, Trend
 from lineuplab.plots.groups import read_colours
 from lineuplab.plots.measure import read_model
-
-if TYPE_CHECKING:
-    import pandas as pd
-
 
 SAME_LEVERAGE = (
     "Every row has the same leverage, as in a balanced design. "
@@ -52,7 +45,7 @@ class Leverage(Plot):
     def model_columns(self) -> list[str]:
         return [".leverage", ".std_resid"]
 
-    def draw(self, tables: Sequence[pd.DataFrame]) -> Panels:
+    def draw(self, tables: Tables) -> Panels:
         y = read_model(tables, ".std_resid")
         leverage = read_model(tables, ".leverage", if_constant=SAME_LEVERAGE)
         x = leverage.logged("log_x") if self.log_x else leverage

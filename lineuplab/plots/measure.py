@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from lineuplab.aliases import Floats
-from lineuplab.drawing.axis import Axis, Scale
+from lineuplab.drawing.axis import Axis, Scale, extent
 from lineuplab.errors import InputError
+from lineuplab.plots.base import Tables
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -62,25 +62,18 @@ class Measure:
         return [np.sort(values[~np.isnan(values)]) for values in self.values]
 
 
-def series_of(tables: Sequence[pd.DataFrame], name: str, field: str) -> list[pd.Series]:
+def series_of(tables: Tables, name: str, field: str) -> list[pd.Series]:
     if not all(name in table for table in tables):
         known = ", ".join(sorted({f"“{column}”" for table in tables for column in table}))
         raise InputError(f"There is no column “{name}”. The columns are {known}.", field=field)
     return [table[name] for table in tables]
 
 
-def is_measure(column: pd.Series) -> bool:
-    return bool(column.dtype.kind in "iufM")
+def holds_measures(tables: Tables, name: str, field: str) -> bool:
+    return all(column.dtype.kind in "iufM" for column in series_of(tables, name, field))
 
 
-def read_measure(
-    tables: Sequence[pd.DataFrame],
-    name: str,
-    field: str,
-    *,
-    log: bool = False,
-    dates: bool = False,
-) -> Measure:
+def read_measure(tables: Tables, name: str, field: str, *, log: bool = False, dates: bool = False) -> Measure:
     """Refuses what cannot go on an axis. No message says which panel is at fault."""
     columns = series_of(tables, name, field)
     dated = all(column.dtype.kind == "M" for column in columns)
@@ -90,8 +83,7 @@ def read_measure(
         raise InputError(f"“{name}” holds {held}, and this plot needs {needed} there.", field=field)
     values = [_days(column) if dated else column.to_numpy(float, na_value=np.nan) for column in columns]
 
-    low = min(np.fmin.reduce(array, initial=np.inf) for array in values)
-    high = max(np.fmax.reduce(array, initial=-np.inf) for array in values)
+    low, high = extent(values)
     if low > high:
         raise InputError(f"“{name}” has no values to plot: they are all missing.", field=field)
     if max(-low, high) > LARGEST:
@@ -106,26 +98,20 @@ def read_measure(
     return measure.logged(field) if log else measure
 
 
-def read_model(tables: Sequence[pd.DataFrame], name: str, *, if_constant: str = "") -> Measure:
+def read_model(tables: Tables, name: str, *, if_constant: str = "") -> Measure:
     """One of the columns that a model's null adds. `if_constant` is the refusal if it never varies."""
     if not all(name in table for table in tables):
         raise InputError("This plot shows a model's residuals, so it needs a null with a model.")
     values = [table[name].to_numpy(float, na_value=np.nan) for table in tables]
     values = [np.where(np.isfinite(array), array, np.nan) for array in values]
     # A fit leaves rounding error in values that are really equal, which an axis would magnify.
-    varies = (
-        np.fmax.reduce(array, initial=-np.inf) - np.fmin.reduce(array, initial=np.inf)
-        > 1e-12 * np.fmax.reduce(np.abs(array), initial=0)
-        for array in values
-    )
-    if not any(varies):
+    extents = (extent([array]) for array in values)
+    if not any(high - low > 1e-12 * max(-low, high, 0) for low, high in extents):
         raise InputError(if_constant or "The model fits exactly, so there are no residuals to plot.")
     return Measure(values, MODEL_LABELS[name])
 
 
-def read_or_residuals(
-    tables: Sequence[pd.DataFrame], name: str | None, field: str, *, log: bool = False
-) -> Measure:
+def read_or_residuals(tables: Tables, name: str | None, field: str, *, log: bool = False) -> Measure:
     if name is not None:
         return read_measure(tables, name, field, log=log)
     if log:

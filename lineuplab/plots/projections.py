@@ -1,9 +1,7 @@
 """Many columns on two axes, fitted afresh in each panel."""
 
-from __future__ import annotations
-
-from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Annotated, Literal, Self
+from collections.abc import Iterator
+from typing import Annotated, Literal, Self
 
 import numpy as np
 from pydantic import ConfigDict, Field, model_validator
@@ -12,15 +10,11 @@ from lineuplab.aliases import Floats, Integers
 from lineuplab.drawing.panels import Panels
 from lineuplab.errors import InputError
 from lineuplab.kinds import GROUPING, NUMBER, Role, Topic, column, option
-from lineuplab.plots.base import Plot
+from lineuplab.plots.base import Plot, Tables
 from lineuplab.plots.cloud import cloud
 from lineuplab.plots.fields import Colour, Marks
 from lineuplab.plots.groups import Groups, read_colours
 from lineuplab.plots.measure import Measure, read_measure
-
-if TYPE_CHECKING:
-    import pandas as pd
-
 
 Variables = Annotated[
     list[str],
@@ -46,7 +40,7 @@ class Projection(Plot):
                 raise ValueError(f"“{name}” is listed twice among the measurements")
         return self
 
-    def _centred(self, tables: Sequence[pd.DataFrame], *, scaled: bool) -> Iterator[Floats]:
+    def _centred(self, tables: Tables, *, scaled: bool) -> Iterator[Floats]:
         measures = [read_measure(tables, name, "variables", log=self.log) for name in self.variables]
         if min(map(len, tables)) < 3:
             raise InputError("A projection needs at least 3 rows.", field="variables")
@@ -83,7 +77,7 @@ class PCA(Projection):
         bool, option("Standardise", "Gives every measurement the same spread, whatever its unit.")
     ] = True
 
-    def draw(self, tables: Sequence[pd.DataFrame]) -> Panels:
+    def draw(self, tables: Tables) -> Panels:
         scores = [_principal(matrix) for matrix in self._centred(tables, scaled=self.standardised)]
         return self._cloud(scores, ("Component 1", "Component 2"), read_colours(tables, self.colour))
 
@@ -103,7 +97,7 @@ class LDA(Projection):
         str, column("Groups", "The groups to pull apart, each in its own colour.", GROUPING, Role.COLOUR)
     ]
 
-    def draw(self, tables: Sequence[pd.DataFrame]) -> Panels:
+    def draw(self, tables: Tables) -> Panels:
         groups = read_colours(tables, self.group, "group")
         known = len(groups) - groups.has_missing
         if known < 2:

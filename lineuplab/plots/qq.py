@@ -1,10 +1,7 @@
 """Sorted values against the quantiles of a reference distribution."""
 
-from __future__ import annotations
-
-from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated, Literal, Self
+from typing import Annotated, Literal, Self
 
 import numpy as np
 from pydantic import ConfigDict, model_validator
@@ -16,16 +13,12 @@ from lineuplab.drawing.layers import MEDIUM, Line, Points, point_style
 from lineuplab.drawing.panels import Panels
 from lineuplab.errors import InputError
 from lineuplab.kinds import Topic, choice, option
-from lineuplab.plots.base import Plot
+from lineuplab.plots.base import Plot, Tables
 from lineuplab.plots.fields import NumberOrResiduals, Standardised
 from lineuplab.plots.measure import read_model, read_or_residuals
 from lineuplab.plots.smoothing import sorted_quantiles
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-
-Reference = Literal["normal", "exponential", "uniform", "logistic"]
+ReferenceFamily = Literal["normal", "exponential", "uniform", "logistic"]
 
 TAIL_POINTS = 400
 MIDDLE_POINTS = 1200
@@ -48,7 +41,7 @@ class QQ(Plot):
         option("Detrend", "Shows the distance from the line, so that small departures are easier to see."),
     ] = False
     reference: Annotated[
-        Reference,
+        ReferenceFamily,
         choice(
             "Compare with",
             "Values from this distribution fall along the line.",
@@ -72,7 +65,7 @@ class QQ(Plot):
     def model_columns(self) -> list[str]:
         return [] if self.x is not None else [".std_resid" if self.standardised else ".resid"]
 
-    def draw(self, tables: Sequence[pd.DataFrame]) -> Panels:
+    def draw(self, tables: Tables) -> Panels:
         if self.standardised and not self.log_y:
             measure = read_model(tables, ".std_resid")
         else:
@@ -110,7 +103,7 @@ def _shown_ranks(count: int) -> Integers:
     return np.unique(np.concatenate([tail, outward, count - 1 - outward, count - 1 - tail]))
 
 
-def _quantiles(reference: Reference, shares: Floats) -> Floats:
+def _quantiles(reference: ReferenceFamily, shares: Floats) -> Floats:
     from scipy.special import logit, ndtri
 
     if reference == "normal":

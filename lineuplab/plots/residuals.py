@@ -1,9 +1,6 @@
 """A model's residuals against its fitted values, a predictor or the order of the rows."""
 
-from __future__ import annotations
-
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated, Literal, Self
+from typing import Annotated, Literal, Self
 
 import numpy as np
 from pydantic import ConfigDict, model_validator
@@ -12,15 +9,11 @@ from lineuplab.drawing.layers import Rule
 from lineuplab.drawing.panels import Panels
 from lineuplab.errors import InputError
 from lineuplab.kinds import Topic, choice, column
-from lineuplab.plots.base import Plot
-from lineuplab.plots.cloud import cloud
+from lineuplab.plots.base import Plot, Tables
+from lineuplab.plots.cloud import cloud, jittered
 from lineuplab.plots.fields import Colour, LogX, Marks, Standardised, Trend
 from lineuplab.plots.groups import read_colours, read_groups
-from lineuplab.plots.measure import Measure, is_measure, read_measure, read_model, series_of
-
-if TYPE_CHECKING:
-    import pandas as pd
-
+from lineuplab.plots.measure import Measure, holds_measures, read_measure, read_model
 
 SAME_FIT = (
     "The model gives every row the same fitted value. "
@@ -77,19 +70,17 @@ class Residuals(Plot):
     def uses_row_order(self) -> bool:
         return self.against == "order"
 
-    def draw(self, tables: Sequence[pd.DataFrame]) -> Panels:
+    def draw(self, tables: Tables) -> Panels:
         y = read_model(tables, self.model_columns()[-1])
         groups = read_colours(tables, self.colour)
-        if self.x is None or all(map(is_measure, series_of(tables, self.x, "x"))):
+        if self.x is None or holds_measures(tables, self.x, "x"):
             x = self._across(tables)
             return cloud(x, y, groups, trend=self.trend, marks=self.marks, under=[Rule(y=0)])
         if self.log_x or self.trend != "none":
             raise InputError(f"“{self.x}” holds categories, which take no log scale or trend.", field="x")
-        places = read_groups(tables, self.x, "x")
-        x, axes = places.places(), (places.axis(), y.axis())
-        return cloud(x, y, groups, axes=axes, marks=self.marks, jitter=(0.28, 0), under=[Rule(y=0)])
+        return jittered(read_groups(tables, self.x, "x"), y, groups, self.marks, [Rule(y=0)])
 
-    def _across(self, tables: Sequence[pd.DataFrame]) -> Measure:
+    def _across(self, tables: Tables) -> Measure:
         if self.x is not None:
             return read_measure(tables, self.x, "x", log=self.log_x, dates=True)
         if self.against == "fitted":
@@ -98,6 +89,6 @@ class Residuals(Plot):
         return order.logged("log_x") if self.log_x else order
 
 
-def read_fitted(tables: Sequence[pd.DataFrame], log: bool) -> Measure:
+def read_fitted(tables: Tables, log: bool) -> Measure:
     fitted = read_model(tables, ".fitted", if_constant=SAME_FIT)
     return fitted.logged("log_x") if log else fitted

@@ -1,11 +1,9 @@
 """Tukey's rootogram, with the panels' average for the expected frequencies."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import ConfigDict
@@ -17,12 +15,9 @@ from lineuplab.drawing.layers import MEDIUM, THICK, Area, Layer, Line, Rule
 from lineuplab.drawing.panels import Panels
 from lineuplab.errors import InputError
 from lineuplab.kinds import NUMBER, Role, Topic, choice, column
-from lineuplab.plots.base import Plot
+from lineuplab.plots.base import Plot, Tables
 from lineuplab.plots.binning import recording_lattice
 from lineuplab.plots.measure import Measure, read_measure
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 SHORT_SCALE = 12
 MAX_BARS = 24
@@ -57,7 +52,7 @@ class Rootogram(Plot):
         ),
     ] = "hanging"
 
-    def draw(self, tables: Sequence[pd.DataFrame]) -> Panels:
+    def draw(self, tables: Tables) -> Panels:
         measure = read_measure(tables, self.x, "x")
         samples = measure.sorted()
         values, bars = _bars(measure, samples)

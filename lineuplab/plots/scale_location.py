@@ -1,25 +1,17 @@
 """The size of a model's residuals against its fitted values."""
 
-from __future__ import annotations
-
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import numpy as np
 from pydantic import ConfigDict
 
 from lineuplab.drawing.panels import Panels
-from lineuplab.plots.base import Plot
+from lineuplab.kinds import Topic
+from lineuplab.plots.base import Plot, Tables
 from lineuplab.plots.cloud import cloud
 from lineuplab.plots.fields import Colour, LogX, Marks, Trend
 from lineuplab.plots.groups import read_colours
 from lineuplab.plots.measure import Measure, read_model
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-
-from lineuplab.kinds import Topic
 from lineuplab.plots.residuals import read_fitted
 
 
@@ -43,7 +35,7 @@ class ScaleLocation(Plot):
     def model_columns(self) -> list[str]:
         return [".fitted", ".std_resid"]
 
-    def draw(self, tables: Sequence[pd.DataFrame]) -> Panels:
+    def draw(self, tables: Tables) -> Panels:
         residuals = read_model(tables, ".std_resid")
         x = read_fitted(tables, self.log_x)
         y = Measure([np.sqrt(np.abs(values)) for values in residuals.values], "√|Std. residual|")

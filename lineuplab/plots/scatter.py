@@ -1,23 +1,17 @@
 """One column against another."""
 
-from __future__ import annotations
-
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 from pydantic import ConfigDict
 
 from lineuplab.drawing.panels import Panels
 from lineuplab.kinds import NUMBER_OR_DATE, Role, Topic, column, option
-from lineuplab.plots.base import Layout, Plot
+from lineuplab.plots.base import Layout, Plot, Tables
 from lineuplab.plots.binning import recording_step
 from lineuplab.plots.cloud import cloud
 from lineuplab.plots.fields import Colour, LogX, LogY, Marks, Trend
 from lineuplab.plots.groups import read_colours
 from lineuplab.plots.measure import Measure, read_measure
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 class Scatter(Plot):
@@ -45,7 +39,7 @@ class Scatter(Plot):
     def study_layout(self) -> Layout:
         return Layout(colour=self.colour, axes=(self.x, self.y))
 
-    def draw(self, tables: Sequence[pd.DataFrame]) -> Panels:
+    def draw(self, tables: Tables) -> Panels:
         x = read_measure(tables, self.x, "x", log=self.log_x, dates=True)
         y = read_measure(tables, self.y, "y", log=self.log_y, dates=True)
         jitter = (_jitter(x), _jitter(y)) if self.jitter else (0, 0)

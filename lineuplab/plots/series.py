@@ -1,46 +1,22 @@
 """Values over time, joined by a line for each subject."""
 
-from __future__ import annotations
-
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated, Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import ConfigDict
 
-from lineuplab.aliases import Floats, Integers
+from lineuplab.aliases import Floats, Integers, Mask
 from lineuplab.drawing.axis import Axis
 from lineuplab.drawing.layers import Line, Points, Rule, point_style
 from lineuplab.drawing.panels import Panels
 from lineuplab.kinds import ANY_TYPE, NUMBER_OR_DATE, Role, Topic, column
-from lineuplab.plots.base import Layout, Plot
+from lineuplab.plots.base import Layout, Plot, Tables
 from lineuplab.plots.binning import AxisCells
 from lineuplab.plots.cloud import MAX_POINTS, placed, trend_lines
 from lineuplab.plots.fields import Colour, LogY, NumberOrResiduals, Trend
 from lineuplab.plots.groups import Groups, read_colours, read_groups
 from lineuplab.plots.measure import Measure, read_measure, read_or_residuals
 from lineuplab.plots.shading import shaded_cells
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-
-Time = Annotated[
-    str | None,
-    column("Time", "When each value was taken.", NUMBER_OR_DATE, Role.TIME, empty="The order of the rows"),
-]
-Subject = Annotated[
-    str | None,
-    column(
-        "Subject",
-        "Makes a separate series for each of its values.",
-        ANY_TYPE,
-        Role.SUBJECT,
-        usual=False,
-        empty="One series",
-    ),
-]
 
 MAX_SUBJECTS = 20_000
 # Beyond these the lines are one blot, and cells shaded by how many cross them show more.
@@ -49,7 +25,49 @@ MAX_LONG_LINES = 12
 LINE_COLUMNS = 400
 
 
-class Series(Plot):
+class OverTime(Plot):
+    """Values in order of time, as a series for each subject."""
+
+    kind: str
+    x: Annotated[
+        str | None,
+        column(
+            "Time", "When each value was taken.", NUMBER_OR_DATE, Role.TIME, empty="The order of the rows"
+        ),
+    ] = None
+    y: NumberOrResiduals = None
+    subject: Annotated[
+        str | None,
+        column(
+            "Subject",
+            "Makes a separate series for each of its values.",
+            ANY_TYPE,
+            Role.SUBJECT,
+            usual=False,
+            empty="One series",
+        ),
+    ] = None
+
+    def uses_row_order(self) -> bool:
+        return self.x is None
+
+    def _subjects(self, tables: Tables) -> Groups:
+        return read_groups(tables, self.subject, "subject", most=MAX_SUBJECTS, room="series in one panel")
+
+    def _times(self, tables: Tables, subjects: Groups) -> Measure:
+        """With no time column, each subject's rows are counted from 1."""
+        if self.x is not None:
+            return read_measure(tables, self.x, "x", dates=True)
+        counts = []
+        for codes in subjects.codes:
+            order = np.argsort(codes, kind="stable")
+            count = np.empty(len(codes))
+            count[order] = np.arange(1, len(codes) + 1) - np.searchsorted(codes[order], codes[order])
+            counts.append(count)
+        return Measure(counts, "Row", "count")
+
+
+class Series(OverTime):
     """Values joined in order of time, to show trends, cycles and runs.
 
     >>> stocks = DATASETS["stocks"].frame()
@@ -60,24 +78,18 @@ class Series(Plot):
     answers = {Topic.MODEL: 2, Topic.GROUPS: 4, Topic.PATTERN: 1, Topic.SERIES: 1}
 
     kind: Literal["series"] = "series"
-    x: Time = None
-    y: NumberOrResiduals = None
-    subject: Subject = None
     colour: Colour = None
     trend: Trend = "none"
     log_y: LogY = False
 
-    def uses_row_order(self) -> bool:
-        return self.x is None
-
     def study_layout(self) -> Layout:
         return Layout(self.y, self.subject, self.colour, self.x, joined=True)
 
-    def draw(self, tables: Sequence[pd.DataFrame]) -> Panels:
+    def draw(self, tables: Tables) -> Panels:
         y = read_or_residuals(tables, self.y, "y", log=self.log_y)
-        subjects, groups = read_subjects(tables, self.subject), read_colours(tables, self.colour)
+        subjects, groups = self._subjects(tables), read_colours(tables, self.colour)
         lines = [own * len(groups) + group for own, group in zip(subjects.codes, groups.codes, strict=True)]
-        x = read_time(tables, self.x, subjects)
+        x = self._times(tables, subjects)
         panels = [_in_order(*panel) for panel in zip(x.values, y.values, lines, groups.codes, strict=True)]
         count = max(np.count_nonzero(np.diff(panel.line)) + 1 for panel in panels)
         legend = groups.legend()
@@ -102,41 +114,26 @@ class Series(Plot):
         return Panels(x_axis, y_axis, layers, [] if self.y else [Rule(y=0)], legend=legend)
 
 
-def read_subjects(tables: Sequence[pd.DataFrame], name: str | None) -> Groups:
-    return read_groups(tables, name, "subject", most=MAX_SUBJECTS, room="series in one panel")
-
-
-def read_time(tables: Sequence[pd.DataFrame], name: str | None, subjects: Groups) -> Measure:
-    """With no time column, each subject's rows are counted from 1."""
-    if name is not None:
-        return read_measure(tables, name, "x", dates=True)
-    counts = []
-    for codes in subjects.codes:
-        order = np.argsort(codes, kind="stable")
-        count = np.empty(len(codes))
-        count[order] = np.arange(1, len(codes) + 1) - np.searchsorted(codes[order], codes[order])
-        counts.append(count)
-    return Measure(counts, "Row", "count")
-
-
-class Rows(NamedTuple):
+class SeriesRows(NamedTuple):
     """One panel's rows, by line and then by time. `joined` says which are joined to the next."""
 
     x: Floats
     y: Floats
     line: Integers
     codes: Integers
-    joined: NDArray[np.bool]
+    joined: Mask
 
 
-def _in_order(x: Floats, y: Floats, line: Integers, codes: Integers) -> Rows:
+def _in_order(x: Floats, y: Floats, line: Integers, codes: Integers) -> SeriesRows:
     order = np.lexsort((y, x, line))
     x, y, line = x[order], y[order], line[order]
     whole = ~np.isnan(x + y)
-    return Rows(x, y, line, codes[order], np.append(whole[1:] & whole[:-1] & (line[1:] == line[:-1]), False))
+    return SeriesRows(
+        x, y, line, codes[order], np.append(whole[1:] & whole[:-1] & (line[1:] == line[:-1]), False)
+    )
 
 
-def _lines(rows: Rows, groups: Groups, width: float, opacity: float) -> list[Line]:
+def _lines(rows: SeriesRows, groups: Groups, width: float, opacity: float) -> list[Line]:
     """Shuffled, so that no group lies on top."""
     starts = np.flatnonzero(np.diff(rows.line, prepend=-1))
     pieces = zip(np.split(rows.x, starts[1:]), np.split(rows.y, starts[1:]), rows.codes[starts], strict=True)
@@ -144,7 +141,7 @@ def _lines(rows: Rows, groups: Groups, width: float, opacity: float) -> list[Lin
     return [lines[index] for index in np.random.default_rng(0).permutation(len(lines))]
 
 
-def _unjoined(rows: Rows, groups: Groups, x: Axis, y: Axis, radius: float, opacity: float) -> Points:
+def _unjoined(rows: SeriesRows, groups: Groups, x: Axis, y: Axis, radius: float, opacity: float) -> Points:
     """A value with no neighbour to join, or with a part missing, would otherwise not show."""
     rng = np.random.default_rng(1)
     alone = rng.permutation(np.flatnonzero(~(rows.joined | np.roll(rows.joined, 1))))
@@ -152,7 +149,7 @@ def _unjoined(rows: Rows, groups: Groups, x: Axis, y: Axis, radius: float, opaci
     return Points(*centres, radius, opacity, groups.colours, rows.codes[alone])
 
 
-def _traced(rows: Rows, columns: AxisCells) -> tuple[Floats, Floats, Integers]:
+def _traced(rows: SeriesRows, columns: AxisCells) -> tuple[Floats, Floats, Integers]:
     """The rows, and a value on the line for each column of cells that it crosses between two rows."""
     cell = columns.cell_of(rows.x)
     crossed = np.where(rows.joined, np.diff(cell, append=0) - 1, 0).clip(0)

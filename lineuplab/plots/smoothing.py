@@ -60,7 +60,10 @@ def shared_bandwidth(samples: Sequence[Floats], span: float) -> float:
 
 
 def kernel_density(sample: Floats, grid: Floats, bandwidth: float) -> Floats:
-    """A Gaussian kernel density on an even grid that covers the sample, by linear binning."""
+    """A Gaussian kernel density on an even grid that covers the sample, by linear binning.
+
+    SciPy's `gaussian_kde` visits every row for each point, and statsmodels' binned one picks its own grid.
+    """
     step = (grid[-1] - grid[0]) / (len(grid) - 1)
     place = (sample - grid[0]) / step
     below = place.astype(np.intp).clip(0, len(grid) - 2)
@@ -73,7 +76,14 @@ def kernel_density(sample: Floats, grid: Floats, bandwidth: float) -> Floats:
 
 
 def sorted_quantiles(sample: Floats, *shares: float) -> Floats:
-    """R's default quantiles of a sample that is already in order."""
+    """R's default quantiles of a sample that is already in order, which `np.quantile` would partition again."""
     place = np.array(shares) * (len(sample) - 1)
     below, above = sample[np.floor(place).astype(int)], sample[np.ceil(place).astype(int)]
     return np.asarray(below + (above - below) * (place % 1))
+
+
+def sorted_pairs(x: Floats, y: Floats) -> tuple[Floats, Floats]:
+    """The complete pairs by x, then by y, so that no sum depends on the order of the rows."""
+    complete = ~np.isnan(x + y)
+    pairs = np.sort(x[complete] + 1j * y[complete])
+    return pairs.real, pairs.imag

@@ -1,37 +1,25 @@
 """Values as colours on x-y positions."""
 
-from __future__ import annotations
-
 import math
-from collections.abc import Sequence
-from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated, Literal
+from dataclasses import dataclass, replace
+from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import ConfigDict
 
 from lineuplab.aliases import Integers
 from lineuplab.drawing.axis import Axis
-from lineuplab.drawing.colours import MISSING, rgb
+from lineuplab.drawing.colours import DIVERGING, MISSING, SEQUENTIAL, ramp, rgb
 from lineuplab.drawing.layers import Cells, Layer, Points
 from lineuplab.drawing.panels import Panels
 from lineuplab.drawing.scene import Legend
-from lineuplab.kinds import NUMBER, choice, column, option
-from lineuplab.plots.base import Layout, Plot
+from lineuplab.kinds import NUMBER, Role, Topic, choice, column, option
+from lineuplab.plots.base import Layout, Plot, Tables
 from lineuplab.plots.binning import AxisCells, bin_of, recording_step
-from lineuplab.plots.cloud import drawing_order, placed
+from lineuplab.plots.cloud import strewn
 from lineuplab.plots.groups import read_colours
-from lineuplab.plots.measure import Measure, is_measure, read_measure, read_or_residuals, series_of
+from lineuplab.plots.measure import Measure, holds_measures, read_measure, read_or_residuals
 from lineuplab.plots.smoothing import sorted_quantiles
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-
-from dataclasses import dataclass
-
-from lineuplab.drawing.colours import DIVERGING, SEQUENTIAL, ramp
-from lineuplab.kinds import Role, Topic
 
 SHADES = 33
 MAX_DISCS = 3000
@@ -55,11 +43,7 @@ class Spatial(Plot):
     value: Annotated[
         str | None,
         column(
-            "Values",
-            "What the colours show.",
-            ["number", "category", "text"],
-            Role.VALUE,
-            or_residuals=True,
+            "Values", "What the colours show.", ["number", "category", "text"], Role.VALUE, or_residuals=True
         ),
     ] = None
     log_value: Annotated[
@@ -82,13 +66,9 @@ class Spatial(Plot):
     def study_layout(self) -> Layout:
         return Layout(self.value, position=(self.x, self.y))
 
-    def draw(self, tables: Sequence[pd.DataFrame]) -> Panels:
+    def draw(self, tables: Tables) -> Panels:
         x, y = read_measure(tables, self.x, "x"), read_measure(tables, self.y, "y")
-        if (
-            self.value is None
-            or self.log_value
-            or all(map(is_measure, series_of(tables, self.value, "value")))
-        ):
+        if self.value is None or self.log_value or holds_measures(tables, self.value, "value"):
             measure = read_or_residuals(tables, self.value, "value", log=self.log_value)
             shading = _shades(measure, centred=self.value is None)
         else:
@@ -114,10 +94,9 @@ class Spatial(Plot):
         else:
             x_axis, y_axis = _framed(*axes, square)
             radius = float(np.clip(0.36 / x.rows**0.5, 0.004, 0.034))
-            for across, up, codes in rows:
-                order, rng = drawing_order(across, up, codes), np.random.default_rng(1)
-                centres = placed(across[order], x_axis, 0, rng), placed(up[order], y_axis, 0, rng)
-                layers.append([Points(*centres, radius, 1, shading.colours, codes[order])])
+            for row in rows:
+                across, up, codes = strewn(*row, x_axis, y_axis)
+                layers.append([Points(across, up, radius, 1, shading.colours, codes)])
         return Panels(x_axis, y_axis, layers, legend=shading.legend, square=square)
 
 
