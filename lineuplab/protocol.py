@@ -339,7 +339,7 @@ def _table_in_use(frame: pd.DataFrame, null: Null, plot: Plot) -> pd.DataFrame:
     if repeated := set(frame.columns[frame.columns.duplicated()]) & set(columns):
         raise InputError(f"More than one column is called {listed(sorted(repeated))}. Rename them.")
     require_rows(len(frame), 2, "a lineup")
-    return frame if null.reads_every_column() else frame[columns]
+    return frame if null.reads_every_column else frame[columns]
 
 
 def _check_size(table: pd.DataFrame, null: Null, plot: Plot, panels: int) -> None:

@@ -41,5 +41,5 @@ def _family_of(null: Values, columns: Sequence[Column]) -> str | None:
     """None unless the formula can be read, and its response is a column as it stands."""
     with suppress(ValueError):
         response = parse_formula(null.get("formula", ""), [column.name for column in columns]).response
-        return next((each.family for each in columns if syntax.Column(each.name) == response), None)
+        return next((each.family for each in columns if syntax.ColumnName(each.name) == response), None)
     return None

@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 from pydantic import BaseModel
 
-from lineuplab.aliases import Progress
+from lineuplab.aliases import Integers, Progress
 from lineuplab.errors import InputError
 from lineuplab.inference.contrasts import Contrast, contrasts
-from lineuplab.inference.mixed import Codes, MixedFit, NotFitted, fit_mixed
+from lineuplab.inference.mixed import MixedFit, NotFitted, fit_mixed
 from lineuplab.inference.pvalues import holm, significant
 from lineuplab.inference.responses import Responses, plain_header
 from lineuplab.natural_order import natural_order
@@ -194,15 +194,15 @@ def _estimable(result: Comparison, baseline: str | None) -> list[Level]:
     return sorted(usable, key=lambda level: level.level != baseline)
 
 
-def _codes(answers: pd.DataFrame, *columns: str) -> Codes:
+def _codes(answers: pd.DataFrame, *columns: str) -> Integers:
     return np.asarray(answers.groupby(list(columns)).ngroup(), dtype=np.intp)
 
 
-def _same_groups(first: Codes, second: Codes) -> bool:
+def _same_groups(first: Integers, second: Integers) -> bool:
     return bool(first.max() == second.max() == len(np.unique(first * (second.max() + 1) + second)) - 1)
 
 
-def _groups(answers: pd.DataFrame, notes: list[str]) -> dict[str, Codes]:
+def _groups(answers: pd.DataFrame, notes: list[str]) -> dict[str, Integers]:
     """The random effects that the answers can show."""
     found = {column: _codes(answers, column) for column in _NOUNS}
     if _same_groups(found["data"], _codes(answers, "level")):
@@ -211,7 +211,7 @@ def _groups(answers: pd.DataFrame, notes: list[str]) -> dict[str, Codes]:
             "from its data and decoys. Show the same data sets at each level, or several data sets at each. "
             "In a file, a column “data” says which lineups show the same data."
         )
-    groups: dict[str, Codes] = {}
+    groups: dict[str, Integers] = {}
     for column, codes in found.items():
         noun = _NOUNS[column]
         twin = next((name for name in groups if _same_groups(groups[name], codes)), None)
@@ -232,14 +232,14 @@ def _groups(answers: pd.DataFrame, notes: list[str]) -> dict[str, Codes]:
 
 
 def _contrasts(
-    answers: pd.DataFrame, fit: MixedFit, level: Codes, groups: dict[str, Codes], notes: list[str]
+    answers: pd.DataFrame, fit: MixedFit, level: Integers, groups: dict[str, Integers], notes: list[str]
 ) -> list[Contrast]:
     """Judged by how the difference varies between data sets, or failing that between sets of decoys.
 
     A design may suit one data set and not another, and more sets of decoys do not average that away.
     """
 
-    def and_by(*groupings: tuple[str, ...]) -> dict[str, Codes]:
+    def and_by(*groupings: tuple[str, ...]) -> dict[str, Integers]:
         wider = dict(groups)
         for columns in groupings:
             codes = _codes(answers, *columns)

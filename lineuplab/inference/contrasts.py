@@ -13,8 +13,8 @@ from typing import Any
 
 import numpy as np
 
-from lineuplab.aliases import Floats
-from lineuplab.inference.mixed import Codes, MixedFit
+from lineuplab.aliases import Floats, Integers
+from lineuplab.inference.mixed import MixedFit
 
 # Far above rounding error, and far below any information: a variance that the answers cannot show
 # then costs every degree of freedom, and only in the contrasts that depend on it.
@@ -53,7 +53,7 @@ class Contrast:
         return float(max(stdtrit(self.df, 0.975) * self.se, ndtri(0.975) * self.least_se))
 
 
-def contrasts(fit: MixedFit, level: Codes, groups: Mapping[str, Codes]) -> list[Contrast]:
+def contrasts(fit: MixedFit, level: Integers, groups: Mapping[str, Integers]) -> list[Contrast]:
     """For each level but the first. `groups` may add sources of variation to those that were fitted."""
     against_first = np.eye(len(fit.log_odds))[1:] - np.eye(len(fit.log_odds))[0]
     estimates = (against_first @ fit.log_odds).tolist()
@@ -88,13 +88,13 @@ class _Linearised:
     the other groupings and the levels. Nothing with a row and a column for each answer is ever formed.
     """
 
-    def __init__(self, fit: MixedFit, level: Codes, groups: Mapping[str, Codes]) -> None:
+    def __init__(self, fit: MixedFit, level: Integers, groups: Mapping[str, Integers]) -> None:
         from scipy import linalg, sparse
 
         root = np.sqrt(fit.weights)
         self.response = root * fit.working
 
-        def indicators(codes: Codes) -> Any:
+        def indicators(codes: Integers) -> Any:
             return sparse.csr_array((root, codes, np.arange(len(codes) + 1)))
 
         self.groups = [indicators(codes) for codes in groups.values()]

@@ -11,11 +11,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from lineuplab.aliases import Floats, Progress
-
-Codes = NDArray[np.intp]
+from lineuplab.aliases import Floats, Integers, Progress
 
 # Beyond this standard deviation on the log-odds scale, the groups are all-or-nothing, or nearly.
 _RUNAWAY_SD = 12.0
@@ -101,7 +98,7 @@ class _Laplace:
     There are two or more groupings, the largest first.
     """
 
-    def __init__(self, outcome: Floats, level: Codes, groups: Sequence[Codes]) -> None:
+    def __init__(self, outcome: Floats, level: Integers, groups: Sequence[Integers]) -> None:
         self.order = np.argsort(groups[0], kind="stable")
         self.outcome, self.level = outcome[self.order], level[self.order]
         starts = np.cumsum([0, *(codes.max() + 1 for codes in groups)])
@@ -166,8 +163,8 @@ class _Laplace:
 
 def fit_mixed(
     outcome: Floats,
-    level: Codes,
-    groups: Mapping[str, Codes],
+    level: Integers,
+    groups: Mapping[str, Integers],
     *,
     progress: Progress = lambda share: None,
 ) -> MixedFit:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 import numpy as np
@@ -15,7 +14,7 @@ from lineuplab.kinds import NUMBER, NUMBER_OR_DATE, Role, Topic, column, option
 from lineuplab.nulls.base import FitError, Null, Reference, Rounding, one_by_one, plotted_columns
 from lineuplab.nulls.censored import one_mean
 from lineuplab.nulls.cleaning import complete_rows, require_rows, with_columns
-from lineuplab.nulls.formula.syntax import Call, Column
+from lineuplab.nulls.formula.syntax import Call, ColumnName
 from lineuplab.nulls.regression import Diagnostics
 from lineuplab.nulls.response import Response
 
@@ -89,9 +88,6 @@ class Arima(Null):
         subject = f"The logarithm of “{self.column}”" if self.log else f"“{self.column}”"
         return f"{subject} follows {model} with normal errors of constant spread."
 
-    def model_columns(self, available: Sequence[str] = ()) -> list[str]:
-        return [".fitted", ".resid", ".std_resid"]
-
     def fit(self, table: pd.DataFrame, plot: Plot) -> Reference:
         from scipy.signal import lfilter, lfiltic
 
@@ -101,7 +97,7 @@ class Arima(Null):
         table, dropped = complete_rows(table, [self.column])
         seen -= seen[0]
         self._check_size(len(table))
-        node = Call("log", (Column(self.column),)) if self.log else Column(self.column)
+        node = Call("log", (ColumnName(self.column),)) if self.log else ColumnName(self.column)
         # A series that wanders has no bounds, however often it returns to its lowest value.
         response = Response(
             node, table, candidates=[self.column], shown=[], rounding=self.rounding, bounds=not self._lags()

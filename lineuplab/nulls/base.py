@@ -93,6 +93,8 @@ class Null(Kind, ABC):
     """Whether every panel has fitted values and residuals."""
     is_supplied: ClassVar[bool] = False
     """Whether the decoys are made elsewhere."""
+    reads_every_column: ClassVar[bool] = False
+    """Whether `fit` must be given the whole data set, not only the columns in use."""
     plots_of_values: ClassVar[Sequence[str]] = ()
     """Kinds of plot that test its model better on the values than on the residuals."""
 
@@ -110,11 +112,7 @@ class Null(Kind, ABC):
 
     def model_columns(self, available: Sequence[str] = ()) -> list[str]:
         """Which of `MODEL_COLUMNS` it adds to every panel."""
-        return []
-
-    def reads_every_column(self) -> bool:
-        """Whether `fit` must be given the whole data set, not only the columns in use."""
-        return False
+        return [".fitted", ".resid", ".std_resid"] if self.fits_a_model else []
 
     def model_identity(self, plot: Plot, with_gaps: Collection[str]) -> object:
         """Equal for nulls that test the same model in `plot`, given which columns have missing cells."""

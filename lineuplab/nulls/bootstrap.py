@@ -13,7 +13,7 @@ from lineuplab.errors import InputError
 from lineuplab.kinds import Topic, choice
 from lineuplab.nulls.base import RESIDUAL_COLUMNS, Reference, plotted_columns
 from lineuplab.nulls.generalised import FittedGlm, Generalised
-from lineuplab.nulls.regression import Problem, least_squares
+from lineuplab.nulls.regression import RegressionSetup, least_squares
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -59,23 +59,23 @@ class Bootstrap(Generalised):
         return f"The {self.model_name()} is right, with independent {errors}."
 
     def fit(self, table: pd.DataFrame, plot: Plot) -> Reference:
-        problem = self.problem(table, plot)
+        setup = self.set_up(table, plot)
         if self.family == "normal":
-            return self._linear(problem)
+            return self._linear(setup)
         if self.family == "ordinal":
             from lineuplab.nulls.ordinal import ordinal_reference
 
-            return ordinal_reference(problem, self.link or "logit", posterior=False)
-        model = FittedGlm(self, problem)
+            return ordinal_reference(setup, self.link or "logit", posterior=False)
+        model = FittedGlm(self, setup)
         return model.reference(partial(model.glm.simulate, model.fit.mean, model.fit.shape))
 
-    def _linear(self, problem: Problem) -> Reference:
-        design, response = problem.design, problem.response(rounding=self.rounding)
+    def _linear(self, setup: RegressionSetup) -> Reference:
+        design, response = setup.design, setup.response(rounding=self.rounding)
         real = least_squares(design, response.values)
         if self.errors != "normal":
-            _require_more_than_a_distribution(problem)
+            _require_more_than_a_distribution(setup)
         mean, sd = response.unrecorded(design, real.fitted, float(real.scale))
-        keeps_fit = problem.must_keep_fit(striped=response.makes_stripes(float(real.scale)))
+        keeps_fit = setup.must_keep_fit(striped=response.makes_stripes(float(real.scale)))
         # Residuals are smaller than errors, and refitting would shrink them again, so they are scaled up.
         centred = real.resid - real.resid.mean()
         pool = centred * (sd / (centred.std() or 1))
@@ -87,12 +87,12 @@ class Bootstrap(Generalised):
                 errors = rng.choice(pool, len(pool), replace=self.errors == "resample")
             return mean + (errors - design.project(errors) if keeps_fit else errors)
 
-        return problem.refitted(self, response, partial(least_squares, design), simulate, own_fit=keeps_fit)
+        return setup.refitted(self, response, partial(least_squares, design), simulate, own_fit=keeps_fit)
 
 
-def _require_more_than_a_distribution(problem: Problem) -> None:
+def _require_more_than_a_distribution(setup: RegressionSetup) -> None:
     """Reused residuals keep their ties where few coefficients move them, and turn normal where many do."""
-    plot, design = problem.plot, problem.design
+    plot, design = setup.plot, setup.design
     if plot.uses_row_order() or set(plotted_columns(plot)) - RESIDUAL_COLUMNS:
         return
     rows = len(design.basis)

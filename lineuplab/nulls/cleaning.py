@@ -6,9 +6,8 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import NDArray
 
-from lineuplab.aliases import Floats
+from lineuplab.aliases import Floats, Mask
 from lineuplab.errors import InputError
 from lineuplab.wording import listed, plural
 
@@ -51,7 +50,7 @@ def numbers(table: pd.DataFrame, name: str) -> Floats:
     return values
 
 
-def first_row(table: pd.DataFrame, where: NDArray[np.bool_]) -> str:
+def first_row(table: pd.DataFrame, where: Mask) -> str:
     """Name the first marked row as the user counts it, even after rows were left out."""
     others = int(where.sum()) - 1
     return f"data row {table.index[where][0] + 1:,}" + (f" and {others:,} more" if others else "")
@@ -65,12 +64,17 @@ def require_variation(values: Floats, name: str) -> None:
         raise InputError(f"“{name}” varies by only {high - low:g}, too little to fit. Rescale it.")
 
 
+def refuse_values(
+    table: pd.DataFrame, values: Floats, name: str, bad: Mask, rule: str, advice: str = ""
+) -> None:
+    """Name the first of the `bad` values, if any breaks the `rule`."""
+    if bad.any():
+        raise InputError(f"{rule}, but “{name}” is {values[bad][0]:g} in {first_row(table, bad)}.{advice}")
+
+
 def require_counts(table: pd.DataFrame, values: Floats, name: str, model: str) -> None:
-    if (bad := (values < 0) | (values != np.round(values)) | (values > 1e15)).any():
-        raise InputError(
-            f"{model} needs counts (whole numbers from 0 up), but “{name}” is {values[bad][0]:g} in "
-            f"{first_row(table, bad)}."
-        )
+    bad = (values < 0) | (values != np.round(values)) | (values > 1e15)
+    refuse_values(table, values, name, bad, f"{model} needs counts (whole numbers from 0 up)")
 
 
 def require_rows(rows: int, least: int, purpose: str) -> None:

@@ -7,9 +7,8 @@ pronounced in it than in the real panel. Holding the fit fixed removes that.
 from collections.abc import Callable
 
 import numpy as np
-from numpy.typing import NDArray
 
-from lineuplab.aliases import Floats
+from lineuplab.aliases import Floats, Integers
 
 CANDIDATES = 4
 PASSES = 25
@@ -17,7 +16,7 @@ PASSES = 25
 CLOSE_ENOUGH = 0.01
 
 
-def orthogonal_choice(resid: Floats, basis: Floats, rng: np.random.Generator) -> NDArray[np.intp]:
+def orthogonal_choice(resid: Floats, basis: Floats, rng: np.random.Generator) -> Integers:
     """For each row, one of its candidate residuals (a column of `resid`), so that no fit remains in them.
 
     The choice is random, and tilted along `basis` by just as much as that takes. To tilt a draw in that way
@@ -26,7 +25,7 @@ def orthogonal_choice(resid: Floats, basis: Floats, rng: np.random.Generator) ->
     rows, luck = np.arange(resid.shape[1]), rng.gumbel(size=resid.shape)
     tilt, least = np.zeros(basis.shape[1]), np.inf
     for turn in range(2 * PASSES):
-        choice: NDArray[np.intp] = (luck - resid * (basis @ tilt)).argmax(axis=0)
+        choice: Integers = (luck - resid * (basis @ tilt)).argmax(axis=0)
         score = resid[choice, rows] @ basis
         if score @ score < least:
             best, least = choice, float(score @ score)

@@ -9,10 +9,15 @@ import numpy as np
 from pydantic import ConfigDict, model_validator
 
 from lineuplab.aliases import Floats
-from lineuplab.errors import InputError
 from lineuplab.kinds import NUMBER, Role, Topic, column, option
 from lineuplab.nulls.base import FitError, Null, Reference, Rounding, one_by_one, spelt_as
-from lineuplab.nulls.cleaning import LARGEST, complete_numbers, first_row, require_counts, with_columns
+from lineuplab.nulls.cleaning import (
+    LARGEST,
+    complete_numbers,
+    refuse_values,
+    require_counts,
+    with_columns,
+)
 from lineuplab.nulls.conditioning import whitened
 from lineuplab.nulls.families import FAMILIES
 from lineuplab.precision.detection import find_grid
@@ -174,11 +179,8 @@ class Distribution(Null):
                 values > self.parameters.get("max", np.inf)
             )
             wanted = f"within {_stated(self.parameters)}"
-        if outside.any():
-            raise InputError(
-                f"The {family.title} distribution has only values {wanted}, but “{self.column}” is "
-                f"{values[outside][0]:g} in {first_row(table, outside)}."
-            )
+        rule = f"The {family.title} distribution has only values {wanted}"
+        refuse_values(table, values, self.column, outside, rule)
 
 
 def _stated(parameters: dict[str, float]) -> str:

@@ -15,12 +15,12 @@ from lineuplab.kinds import choice
 from lineuplab.nulls.base import Reference, Rounding, one_by_one, plotted_columns, shows_residuals, spelt_as
 from lineuplab.nulls.outcomes import read_outcome
 from lineuplab.nulls.quantile import rng_for_real
-from lineuplab.nulls.regression import Diagnostics, Problem, Regression
+from lineuplab.nulls.regression import Diagnostics, Regression, RegressionSetup
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from lineuplab.nulls.glm import Fit
+    from lineuplab.nulls.glm import GlmFit
     from lineuplab.plots.base import Plot
 
 # The first is the default.
@@ -142,25 +142,25 @@ class Generalised(Regression):
 class FittedGlm:
     """The fit to the real data, from which a null makes its way to simulate."""
 
-    def __init__(self, null: Generalised, problem: Problem, *, noise: float = 1) -> None:
+    def __init__(self, null: Generalised, setup: RegressionSetup, *, noise: float = 1) -> None:
         from lineuplab.nulls.glm import Glm
 
-        problem.require_refittable()
-        self.problem, self.kind = problem, str(null.residual_kind(problem.plot))
-        self.outcome = read_outcome(problem, null.family, rounding=null.rounding)
+        setup.require_refittable()
+        self.setup, self.kind = setup, str(null.residual_kind(setup.plot))
+        self.outcome = read_outcome(setup, null.family, rounding=null.rounding)
         link = null.link or FAMILY_LINKS[null.family][0]
-        self.glm = Glm(null.family, link, problem.design, self.outcome.trials)
+        self.glm = Glm(null.family, link, setup.design, self.outcome.trials)
         self.fit = self.glm.fit(self.outcome.values)
         striped = self.kind != "quantile"
         if null.family == "gamma" and self.outcome.response:
             sd = float(np.median(self.fit.mean) / np.sqrt(self.fit.shape))
             striped = self.outcome.response.makes_stripes(sd)
-        self.keeps_fit = problem.must_keep_fit(striped=striped, noise=noise)
+        self.keeps_fit = setup.must_keep_fit(striped=striped, noise=noise)
 
     def reference(
         self, simulate: Callable[[np.random.Generator], Floats], notes: Sequence[str] = ()
     ) -> Reference:
-        outcome, plot = self.outcome, self.problem.plot
+        outcome, plot = self.outcome, self.setup.plot
         real = self._diagnostics(outcome.values, self.fit, rng_for_real(outcome.values))
         if self.keeps_fit:
             simulate, notes = self._with_the_real_fit(), [KEEPS_FIT]
@@ -172,7 +172,7 @@ class FittedGlm:
                 own = replace(own, fitted=real.fitted, shown_leverage=real.leverage)
             return own.attach(table, plot)
 
-        notes = [*self.problem.notes, *outcome.notes, *notes]
+        notes = [*self.setup.notes, *outcome.notes, *notes]
         return Reference(real.attach(outcome.table, plot), one_by_one(decoy), notes)
 
     def _with_the_real_fit(self) -> Callable[[np.random.Generator], Floats]:
@@ -189,7 +189,7 @@ class FittedGlm:
 
         return simulate
 
-    def _diagnostics(self, values: Floats, fit: Fit, rng: np.random.Generator) -> Diagnostics:
+    def _diagnostics(self, values: Floats, fit: GlmFit, rng: np.random.Generator) -> Diagnostics:
         glm = self.glm
         scale: float | Floats = 1.0
         if glm.family == "gamma" and self.kind != "quantile":
@@ -197,7 +197,7 @@ class FittedGlm:
             scale = float(np.sqrt(pearson @ pearson / glm.design.residual_df))
         if self.kind == "response":
             scale = scale * np.sqrt(glm.variance(fit.mean, fit.shape))
-        wanted = {".std_resid", ".leverage"} & set(plotted_columns(self.problem.plot))
+        wanted = {".std_resid", ".leverage"} & set(plotted_columns(self.setup.plot))
         leverage = (glm.weighted_basis(fit) ** 2).sum(axis=1) if wanted else np.empty(0)
         return Diagnostics(fit.mean, glm.residuals(values, fit, self.kind, rng), leverage, scale)
 

@@ -7,7 +7,7 @@ seconds, and it does not halve a step that goes wrong, so it gives up on more sm
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -23,10 +23,10 @@ TINY = 1e-12
 # Beyond this size a negative binomial cannot be told from a Poisson.
 LOG_SIZE_RANGE = (-10.0, 15.0)
 
-Function = Callable[[Any], Any]
+ArrayFunction = Callable[[Any], Any]
 
 # The link, its inverse, and the inverse's derivative.
-LINKS: dict[str, tuple[Function, Function, Function]] = {
+LINKS: dict[str, tuple[ArrayFunction, ArrayFunction, ArrayFunction]] = {
     "log": (np.log, np.exp, np.exp),
     "logit": (special.logit, special.expit, lambda eta: special.expit(eta) * special.expit(-eta)),
     "probit": (special.ndtri, special.ndtr, lambda eta: np.exp(-(eta**2) / 2) / np.sqrt(2 * np.pi)),
@@ -40,7 +40,7 @@ LINKS: dict[str, tuple[Function, Function, Function]] = {
 
 
 @dataclass(frozen=True)
-class Fit:
+class GlmFit:
     coefficients: Floats
     mean: Floats
     weights: Floats
@@ -82,7 +82,7 @@ class Glm:
                 half = special.rel_entr(y, mean) - (y + shape) * np.log1p((y - mean) / (mean + shape))
         return np.asarray(2 * np.maximum(half, 0))
 
-    def fit(self, y: Floats) -> Fit:
+    def fit(self, y: Floats) -> GlmFit:
         start = (
             (self.trials * y + 0.5) / (self.trials + 1) if self.family == "binomial" else (y + y.mean()) / 2
         )
@@ -108,17 +108,17 @@ class Glm:
             shape = optimize.brentq(
                 lambda k: np.log(k) - special.digamma(k) - target, 0.25 / target, 2 / target
             )
-            return Fit(fit.coefficients, fit.mean, fit.weights, shape)
+            return replace(fit, shape=shape)
         return fit
 
     def information(self, weights: Floats) -> Floats:
         return np.asarray(self.design.basis.T @ (self.design.basis * weights[:, None]))
 
-    def weighted_basis(self, fit: Fit) -> Floats:
+    def weighted_basis(self, fit: GlmFit) -> Floats:
         """Orthonormal columns, to which the fit's Pearson residuals are orthogonal."""
         return np.asarray(np.linalg.qr(self.design.basis * np.sqrt(fit.weights)[:, None])[0])
 
-    def residuals(self, y: Floats, fit: Fit, kind: str, rng: np.random.Generator) -> Floats:
+    def residuals(self, y: Floats, fit: GlmFit, kind: str, rng: np.random.Generator) -> Floats:
         if kind == "response":
             return y - fit.mean
         if kind == "pearson":
@@ -142,7 +142,7 @@ class Glm:
         cost = size_cost(y, mean)
         return float(np.exp(optimize.minimize_scalar(cost, bounds=LOG_SIZE_RANGE, options={"xatol": 1e-6}).x))
 
-    def _cdf(self, values: Floats, fit: Fit) -> Any:
+    def _cdf(self, values: Floats, fit: GlmFit) -> Any:
         from scipy import stats
 
         if self.family == "gamma":
@@ -154,7 +154,7 @@ class Glm:
         return stats.nbinom.cdf(values, fit.shape, fit.shape / (fit.shape + fit.mean))
 
     @np.errstate(all="ignore")
-    def _reweight(self, y: Floats, mean: Floats, shape: float) -> Fit:
+    def _reweight(self, y: Floats, mean: Floats, shape: float) -> GlmFit:
         link, _, derivative = LINKS[self.link]
         coefficients, deviance = None, np.inf
         for _ in range(ITERATIONS):
@@ -176,7 +176,7 @@ class Glm:
             if not np.isfinite(reached):
                 break
             if abs(deviance - reached) < 1e-11 * (reached + 1):
-                return Fit(proposed, mean, derivative(link(mean)) ** 2 / self.variance(mean, shape), shape)
+                return GlmFit(proposed, mean, derivative(link(mean)) ** 2 / self.variance(mean, shape), shape)
             coefficients, deviance = proposed, reached
         raise FitError(
             f"The {self.family.replace('_', ' ')} regression with the {self.link} link does not converge. "

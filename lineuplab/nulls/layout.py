@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple, NoReturn
 
 import numpy as np
-from numpy.typing import NDArray
 
+from lineuplab.aliases import Integers
 from lineuplab.errors import InputError
 from lineuplab.wording import listed
 
@@ -134,7 +134,7 @@ def _is_balanced(table: pd.DataFrame, first: str, second: str) -> bool:
     return bool(chdtr(one.max() * other.max(), statistic) < CHANCE)
 
 
-def codes_of(table: pd.DataFrame, columns: Sequence[object]) -> NDArray[np.intp]:
+def codes_of(table: pd.DataFrame, columns: Sequence[object]) -> Integers:
     """A number for each combination of the columns' values."""
     if not columns:
         return np.zeros(len(table), np.intp)

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from lineuplab.aliases import Floats
+from lineuplab.aliases import Floats, Integers
 from lineuplab.errors import InputError
 
 RANDOM_STARTS = 8
@@ -36,9 +36,7 @@ def fit_mixture(values: Floats, components: int, rng: np.random.Generator) -> tu
     )
 
 
-def _starts(
-    values: Floats, components: int, rng: np.random.Generator
-) -> Iterator[np.typing.NDArray[np.intp]]:
+def _starts(values: Floats, components: int, rng: np.random.Generator) -> Iterator[Integers]:
     """Equal slices along the longest axis, then the nearest of well-spread rows (k-means++)."""
     along = values @ np.linalg.svd(values, full_matrices=False)[2][0]
     yield along.argsort().argsort() * components // len(values)

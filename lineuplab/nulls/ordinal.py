@@ -10,35 +10,33 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import NDArray
 
-from lineuplab.aliases import Floats
+from lineuplab.aliases import Floats, Integers
 from lineuplab.errors import InputError
 from lineuplab.nulls.base import FitError, Reference, one_by_one
 from lineuplab.nulls.cleaning import is_number, with_columns
-from lineuplab.nulls.formula.syntax import Call, Column, refuse, written
+from lineuplab.nulls.formula.syntax import Call, ColumnName, refuse, written
 from lineuplab.nulls.generalised import APPROXIMATE, posterior_root
 from lineuplab.nulls.glm import ITERATIONS, LINKS
 from lineuplab.nulls.quantile import quantile_residuals, rng_for_real
-from lineuplab.nulls.regression import Diagnostics, Problem
+from lineuplab.nulls.regression import Diagnostics, RegressionSetup
 from lineuplab.wording import listed
 
 if TYPE_CHECKING:
     import pandas as pd
 
-Codes = NDArray[np.intp]
 
 MAX_LEVELS = 101
 
 
-def ordinal_reference(problem: Problem, link: str, *, posterior: bool) -> Reference:
-    problem.require_refittable()
-    table, design = problem.table, problem.design
-    name, codes, scores = _read_ratings(problem)
+def ordinal_reference(setup: RegressionSetup, link: str, *, posterior: bool) -> Reference:
+    setup.require_refittable()
+    table, design = setup.table, setup.design
+    name, codes, scores = _read_ratings(setup)
     examples = table[name].array.take(np.unique(codes, return_index=True)[1])
     # The thresholds take the intercept's place.
     directions, sizes, _ = np.linalg.svd(design.basis - design.basis.mean(axis=0), full_matrices=False)
-    model = _Model(link, directions[:, sizes > 1e-7], design.offset)
+    model = _CumulativeLink(link, directions[:, sizes > 1e-7], design.offset)
     estimate, information = model.fit(codes)
     chances = np.diff(model.cumulative(estimate), prepend=0, append=1)
     resid = model.residuals(codes, estimate, rng_for_real(codes.astype(float)))
@@ -53,18 +51,18 @@ def ordinal_reference(problem: Problem, link: str, *, posterior: bool) -> Refere
         # A rare rating may be absent from a decoy, which then has a threshold less.
         present = np.unique(drawn, return_inverse=True)[1]
         own = replace(real, resid=model.residuals(present, model.fit(present)[0], rng))
-        return own.attach(with_columns(table, {name: examples.take(drawn)}), problem.plot)
+        return own.attach(with_columns(table, {name: examples.take(drawn)}), setup.plot)
 
     notes = [] if is_number(table[name]) else [f"From low to high, “{name}” is {listed(examples, most=12)}."]
-    notes = [*problem.notes, *notes, *[APPROXIMATE] * posterior]
-    return Reference(real.attach(table, problem.plot), one_by_one(decoy), notes)
+    notes = [*setup.notes, *notes, *[APPROXIMATE] * posterior]
+    return Reference(real.attach(table, setup.plot), one_by_one(decoy), notes)
 
 
-def _read_ratings(problem: Problem) -> tuple[str, Codes, Floats]:
+def _read_ratings(setup: RegressionSetup) -> tuple[str, Integers, Floats]:
     """The response's name, each row's place on its scale, and the number that each place stands for."""
-    match problem.formula.response:
-        case Column(name) | Call("factor", (Column(name),)):
-            column = problem.table[name]
+    match setup.formula.response:
+        case ColumnName(name) | Call("factor", (ColumnName(name),)):
+            column = setup.table[name]
         case other:
             refuse(f"The response of an ordinal regression is a column of ratings, not {written(other)}.")
     codes, levels = column.factorize(sort=True)
@@ -90,7 +88,7 @@ def _read_ratings(problem: Problem) -> tuple[str, Codes, Floats]:
 
 
 @dataclass(frozen=True)
-class _Model:
+class _CumulativeLink:
     """Its parameters are the slopes along `basis`, and then the thresholds."""
 
     link: str
@@ -102,16 +100,16 @@ class _Model:
         slopes, thresholds = np.split(parameters, [self.basis.shape[1]])
         return np.asarray(LINKS[self.link][1](thresholds - (self.basis @ slopes + self.offset)[:, None]))
 
-    def rows_for(self, threshold: Codes, count: int) -> Floats:
+    def rows_for(self, threshold: Integers, count: int) -> Floats:
         """The matrix that turns the parameters into each row's distance below the given threshold."""
         return np.column_stack([-self.basis, threshold[:, None] == np.arange(count)])
 
-    def residuals(self, codes: Codes, parameters: Floats, rng: np.random.Generator) -> Floats:
+    def residuals(self, codes: Integers, parameters: Floats, rng: np.random.Generator) -> Floats:
         below, upto = (LINKS[self.link][1](edge) for edge in self._edges(codes, parameters))
         return quantile_residuals(below, upto, rng)
 
     @np.errstate(all="ignore")
-    def fit(self, codes: Codes) -> tuple[Floats, Floats]:
+    def fit(self, codes: Integers) -> tuple[Floats, Floats]:
         """The estimate and its information matrix."""
         link, cdf, density = LINKS[self.link]
         shares = np.bincount(codes).cumsum()[:-1] / len(codes)
@@ -150,7 +148,7 @@ class _Model:
             "The ordinal regression does not converge. Merge rare ratings, or use fewer predictors."
         )
 
-    def _edges(self, codes: Codes, parameters: Floats) -> tuple[Floats, Floats]:
+    def _edges(self, codes: Integers, parameters: Floats) -> tuple[Floats, Floats]:
         slopes, thresholds = np.split(parameters, [self.basis.shape[1]])
         ends, predictor = np.r_[-np.inf, thresholds, np.inf], self.basis @ slopes + self.offset
         return ends[codes] - predictor, ends[codes + 1] - predictor

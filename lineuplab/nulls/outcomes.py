@@ -10,15 +10,15 @@ import numpy as np
 
 from lineuplab.aliases import Floats
 from lineuplab.errors import InputError
-from lineuplab.nulls.cleaning import first_row, is_number, require_counts, with_columns
+from lineuplab.nulls.cleaning import first_row, is_number, refuse_values, require_counts, with_columns
 from lineuplab.nulls.formula.expressions import evaluate, solver
-from lineuplab.nulls.formula.syntax import Call, Column, Node, column_names, refuse, written
+from lineuplab.nulls.formula.syntax import Call, ColumnName, Node, column_names, refuse, written
 from lineuplab.wording import listed
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from lineuplab.nulls.regression import Problem
+    from lineuplab.nulls.regression import RegressionSetup
     from lineuplab.nulls.response import Response
 
 
@@ -35,30 +35,28 @@ class Outcome:
     """None for labels, and for successes in trials."""
 
 
-def read_outcome(problem: Problem, family: str, *, rounding: bool) -> Outcome:
-    table, node = problem.table, problem.formula.response
+def read_outcome(setup: RegressionSetup, family: str, *, rounding: bool) -> Outcome:
+    table, node = setup.table, setup.formula.response
     if family == "binomial":
         match node:
             case Call("cbind", (successes, failures)):
                 return _successes(table, successes, failures)
-            case Call("factor", (Column(name),)):
+            case Call("factor", (ColumnName(name),)):
                 return _labels(table, name)
-            case Column(name) if not is_number(table[name]):
+            case ColumnName(name) if not is_number(table[name]):
                 return _labels(table, name)
-    response = problem.response(rounding=rounding and family == "gamma")
+    response = setup.response(rounding=rounding and family == "gamma")
     values, name = response.values, written(node).strip("`")
-    if family == "gamma" and (bad := values <= 0).any():
-        raise InputError(
-            f"A gamma regression needs values above 0, but “{name}” is {values[bad][0]:g} in "
-            f"{first_row(table, bad)}."
-        )
-    if family == "binomial" and (bad := ~np.isin(values, (0, 1))).any():
-        raise InputError(
-            f"A logistic regression needs 0 and 1 or two labels, but “{name}” is {values[bad][0]:g} in "
-            f"{first_row(table, bad)}. For two other codes write factor({written(node)}), and for counts "
+    if family == "binomial":
+        rule = "A logistic regression needs 0 and 1 or two labels"
+        advice = (
+            f" For two other codes write factor({written(node)}), and for counts "
             "write cbind(successes, failures)."
         )
-    if family != "gamma":
+        refuse_values(table, values, name, ~np.isin(values, (0, 1)), rule, advice)
+    elif family == "gamma":
+        refuse_values(table, values, name, values <= 0, "A gamma regression needs values above 0")
+    else:
         require_counts(table, values, name, f"A {family.replace('_', ' ').replace('poi', 'Poi')} regression")
     return Outcome(
         response.real(),

@@ -109,7 +109,7 @@ class Samples(Null):
 class Function(Null):
     """Any function from a table to a table. `lineup` wraps a bare function in this."""
 
-    is_supplied = True
+    is_supplied = reads_every_column = True
 
     function: Callable[..., Any]
     rounding: Rounding = True
@@ -119,14 +119,8 @@ class Function(Null):
             f"The data are like the tables that {getattr(self.function, '__name__', 'the function')} makes."
         )
 
-    def used_columns(self, available: Sequence[str]) -> list[str]:
-        return []
-
     def changed_columns(self, available: Sequence[str]) -> list[str]:
         return list(available)
-
-    def reads_every_column(self) -> bool:
-        return True
 
     def fit(self, table: pd.DataFrame, plot: Plot) -> Reference:
         import pandas as pd

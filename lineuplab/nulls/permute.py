@@ -181,11 +181,8 @@ class Permute(Null):
                     )
         stratum = codes_of(moving, self.within)[first]
         if np.bincount(stratum).max() < 2:
-            alike = (
-                f"share their {listed(self.named_columns(Role.STRATA, Role.SUBJECT))}"
-                if self.named_columns(Role.STRATA, Role.SUBJECT)
-                else f"have {listed(block)}"
-            )
+            keys = self.named_columns(Role.STRATA, Role.SUBJECT)
+            alike = f"share their {listed(keys)}" if keys else f"have {listed(block)}"
             raise InputError(f"No two rows {alike}, so nothing can be shuffled.")
         if stays:
             beside = [] if self.subject else [name for name in plot.columns() if name not in block]

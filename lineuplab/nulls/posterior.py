@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Literal, Self
 import numpy as np
 from pydantic import ConfigDict, Field, model_validator
 
-from lineuplab.aliases import Floats
+from lineuplab.aliases import Floats, Integers
 from lineuplab.errors import InputError
 from lineuplab.kinds import Topic
 from lineuplab.nulls.base import Reference
 from lineuplab.nulls.formula.syntax import column_names
 from lineuplab.nulls.generalised import APPROXIMATE, KEEPS_FIT, FittedGlm, Generalised, posterior_root
 from lineuplab.nulls.layout import codes_of
-from lineuplab.nulls.regression import Problem, least_squares
+from lineuplab.nulls.regression import RegressionSetup, least_squares
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -88,17 +88,17 @@ class Posterior(Generalised):
         )
 
     def fit(self, table: pd.DataFrame, plot: Plot) -> Reference:
-        problem = self.problem(table, plot)
+        setup = self.set_up(table, plot)
         if self.family == "normal":
-            return self._linear(problem)
+            return self._linear(setup)
         if self.family == "ordinal":
             from lineuplab.nulls.ordinal import ordinal_reference
 
-            return ordinal_reference(problem, self.link or "logit", posterior=True)
-        model = FittedGlm(self, problem, noise=self._noise())
-        groups = _groups(problem)
-        if groups.max() + 1 == problem.design.rank and (
-            self.family == "poisson" or (self.family == "binomial" and not problem.formula.offsets)
+            return ordinal_reference(setup, self.link or "logit", posterior=True)
+        model = FittedGlm(self, setup, noise=self._noise())
+        groups = _groups(setup)
+        if groups.max() + 1 == setup.design.rank and (
+            self.family == "poisson" or (self.family == "binomial" and not setup.formula.offsets)
         ):
             return self._conjugate(model, groups)
         if self.prior_mean is not None:
@@ -113,14 +113,14 @@ class Posterior(Generalised):
         """For `must_keep_fit`. Keeping the real fit would hide a prior mean that the data contradict."""
         return 2 if self.prior_mean is None else 0
 
-    def _linear(self, problem: Problem) -> Reference:
+    def _linear(self, setup: RegressionSetup) -> Reference:
         """Normal-inverse-gamma, with Zellner's g-prior on the coefficients, g = rows / prior_weight."""
-        design, response = problem.design, problem.response(rounding=self.rounding)
+        design, response = setup.design, setup.response(rounding=self.rounding)
         real = least_squares(design, response.values)
         fitted, scale = response.unrecorded(design, real.fitted, float(real.scale))
         rows, centre, share = len(real.resid), fitted, 1.0
         squares, df = scale**2 * design.residual_df, float(design.residual_df)
-        keeps_fit = problem.must_keep_fit(
+        keeps_fit = setup.must_keep_fit(
             striped=response.makes_stripes(float(real.scale)), noise=self._noise()
         )
         mean_prior, sd_prior = "flat in the coefficients", "flat in log σ"
@@ -145,11 +145,11 @@ class Posterior(Generalised):
         note = f"Parameters come from the exact posterior. The prior is {mean_prior} and {sd_prior}."
         notes = [note, *[KEEPS_FIT] * keeps_fit]
         fit = partial(least_squares, design)
-        return problem.refitted(self, response, fit, simulate, notes, own_fit=keeps_fit)
+        return setup.refitted(self, response, fit, simulate, notes, own_fit=keeps_fit)
 
-    def _conjugate(self, model: FittedGlm, groups: np.typing.NDArray[np.intp]) -> Reference:
+    def _conjugate(self, model: FittedGlm, groups: Integers) -> Reference:
         binomial, trials = self.family == "binomial", model.outcome.trials
-        exposure = trials if binomial else np.exp(model.problem.design.offset)
+        exposure = trials if binomial else np.exp(model.setup.design.offset)
         events = np.bincount(groups, model.outcome.values * trials)
         totals = np.bincount(groups, exposure)
         first, weight = 0.5, float(binomial)
@@ -167,10 +167,10 @@ class Posterior(Generalised):
         return model.reference(simulate, [f"Parameters come from the exact posterior. The prior is {prior}."])
 
 
-def _groups(problem: Problem) -> np.typing.NDArray[np.intp]:
+def _groups(setup: RegressionSetup) -> Integers:
     """A number for each combination of the predictors' values."""
-    names = sorted({name for term in problem.formula.terms for node in term for name in column_names(node)})
-    return codes_of(problem.table, names)
+    names = sorted({name for term in setup.formula.terms for node in term for name in column_names(node)})
+    return codes_of(setup.table, names)
 
 
 def _approximate(model: FittedGlm) -> Reference:

@@ -7,10 +7,9 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import ConfigDict, model_validator
 
-from lineuplab.aliases import Floats
+from lineuplab.aliases import Floats, Integers
 from lineuplab.errors import InputError
 from lineuplab.kinds import ANY_TYPE, Role, Topic, column
 from lineuplab.nulls.base import FitError, Reference, Rounding
@@ -73,26 +72,26 @@ class RandomIntercept(Regression):
         return super().modelled_columns(available) - {self.parsed(()).group}
 
     def fit(self, table: pd.DataFrame, plot: Plot) -> Reference:
-        problem = self.problem(table, plot)
-        problem.require_refittable()
-        name = problem.formula.group
-        groups, labels = problem.table[name].factorize()
+        setup = self.set_up(table, plot)
+        setup.require_refittable()
+        name = setup.formula.group
+        groups, labels = setup.table[name].factorize()
         if len(labels) < 2:
             raise InputError(f"A random intercept needs at least 2 groups, but “{name}” is constant.")
         if len(labels) > len(groups) - 2:
             raise InputError(
                 f"A random intercept needs groups of several rows, but “{name}” hardly ever repeats."
             )
-        response = problem.response(rounding=self.rounding)
-        model = _Model(problem.design, groups)
+        response = setup.response(rounding=self.rounding)
+        model = _InterceptModel(setup.design, groups)
         real, fixed, ratio = model.fit(response.values)
         between, within = float(real.scale * np.sqrt(ratio)), float(real.scale)
         spreads = between, response.unrounded_sd(within)
         if response.reaches_bounds:
             # The bounds have narrowed both spreads, by about as much as they narrow the total.
-            ordinary = least_squares(problem.design, response.values)
+            ordinary = least_squares(setup.design, response.values)
             total = float(ordinary.scale)
-            mean, sd = response.unrecorded(problem.design, ordinary.fitted, total)
+            mean, sd = response.unrecorded(setup.design, ordinary.fitted, total)
             fixed = fixed + mean - ordinary.fitted
             widening = sd / response.unrounded_sd(total)
             spreads = spreads[0] * widening, spreads[1] * widening
@@ -106,18 +105,18 @@ class RandomIntercept(Regression):
             f"The fitted standard deviations are {between:.3g} between groups and {within:.3g} within them."
         )
         # Residuals rise with the predicted intercepts, so each panel needs its own.
-        return problem.refitted(
+        return setup.refitted(
             self, response, lambda values: model.fit(values)[0], simulate, [note], own_fit=True
         )
 
 
-class _Model:
+class _InterceptModel:
     """Given the variance ratio, the fit follows from sums over groups: the search is in one dimension.
 
     statsmodels' `MixedLM` is many times slower for each decoy, and gives no leverages.
     """
 
-    def __init__(self, design: Design, groups: NDArray[np.intp]) -> None:
+    def __init__(self, design: Design, groups: Integers) -> None:
         self.design, self.groups = design, groups
         self.sizes = np.bincount(groups)
         self.sums = np.zeros((len(self.sizes), design.rank))

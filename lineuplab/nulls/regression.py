@@ -72,7 +72,7 @@ def least_squares(design: Design, values: Floats) -> Diagnostics:
 
 
 @dataclass(frozen=True)
-class Problem:
+class RegressionSetup:
     """A formula, the complete rows and their design."""
 
     formula: Formula
@@ -148,6 +148,8 @@ class Regression(Null):
     """A null that is a fitted model."""
 
     fits_a_model = True
+    # The dot in `y ~ . - id` must mean the same as when the columns were chosen.
+    reads_every_column = True
 
     formula: str = Field(
         title="Model formula",
@@ -183,10 +185,6 @@ class Regression(Null):
     def model_columns(self, available: Sequence[str] = ()) -> list[str]:
         return list(MODEL_COLUMNS)
 
-    def reads_every_column(self) -> bool:
-        # The dot in `y ~ . - id` must mean the same as when the columns were chosen.
-        return True
-
     def identity(self) -> dict[str, Any]:
         formula = _SPACE_OUTSIDE_QUOTES.sub(lambda match: match[1] or "", self.formula)
         return super().identity() | {"formula": formula}
@@ -196,7 +194,7 @@ class Regression(Null):
         said = {name: value for name, value in self.identity().items() if name != "kind"}
         return said | {"family": family, "link": link, "residuals": residuals}
 
-    def problem(self, table: pd.DataFrame, plot: Plot) -> Problem:
+    def set_up(self, table: pd.DataFrame, plot: Plot) -> RegressionSetup:
         formula = self.parsed(list(table.columns))
         shown = [name for name in plot.columns() if name not in MODEL_COLUMNS]
         table, notes = complete_rows(
@@ -209,4 +207,4 @@ class Regression(Null):
                 f"Too few rows: the model spends {design.rank:,} of {plural(len(table), 'complete row')} "
                 "on its coefficients, and at least 2 must be left over. Use fewer terms or more data."
             )
-        return Problem(formula, table, design, plot, notes)
+        return RegressionSetup(formula, table, design, plot, notes)

@@ -78,9 +78,6 @@ class Replicates(Null):
             )
         return [self.response, *draws]
 
-    def model_columns(self, available: Sequence[str] = ()) -> list[str]:
-        return [".fitted", ".resid", ".std_resid"]
-
     def modelled_columns(self, available: Sequence[str]) -> set[str]:
         return {self.response}
 

@@ -44,17 +44,17 @@ class Rotate(Regression):
         return self._fitted_model(None, None, None)
 
     def fit(self, table: pd.DataFrame, plot: Plot) -> Reference:
-        problem = self.problem(table, plot)
-        response = problem.response(rounding=self.rounding)
-        real = least_squares(problem.design, response.values)
+        setup = self.set_up(table, plot)
+        response = setup.response(rounding=self.rounding)
+        real = least_squares(setup.design, response.values)
         if not _rounding_shows(response, float(real.scale), plot):
-            response = problem.response(rounding=False)
-        mean, sd = response.unrecorded(problem.design, real.fitted, float(real.scale))
+            response = setup.response(rounding=False)
+        mean, sd = response.unrecorded(setup.design, real.fitted, float(real.scale))
         rss = float(real.resid @ real.resid)
 
         def decoy(rng: np.random.Generator) -> pd.DataFrame:
             noise = rng.standard_normal(len(real.resid))
-            resid = noise - problem.design.project(noise)
+            resid = noise - setup.design.project(noise)
             resid *= np.sqrt(rss / (resid @ resid))
             drawn = mean + sd / real.scale * resid
             recorded, values = response.record(drawn)
@@ -62,17 +62,17 @@ class Rotate(Regression):
                 return replace(real, resid=resid).attach(recorded, plot)
             # A stream of its own, so that plots which do not show the rounding still get the same decoys.
             other, for_rounding = response.other_neighbours(drawn), rng.spawn(1)[0]
-            values = _round_to_rss(problem.design, values, other, rss, for_rounding)
+            values = _round_to_rss(setup.design, values, other, rss, for_rounding)
             recorded, values = response.record(values)
             # Only against its own fitted values are a decoy's stripes as sharp as the real panel's.
-            own = least_squares(problem.design, values)
+            own = least_squares(setup.design, values)
             resid = own.resid * (real.scale / own.scale)
             return replace(real, fitted=own.fitted, resid=resid).attach(recorded, plot)
 
         return Reference(
             real.attach(response.real(), plot),
             one_by_one(decoy),
-            [*problem.notes, *response.notes()],
+            [*setup.notes, *response.notes()],
             hypothesis=response.qualified(self.hypothesis()),
         )
 

@@ -73,7 +73,14 @@ def holds_measures(tables: Tables, name: str, field: str) -> bool:
     return all(column.dtype.kind in "iufM" for column in series_of(tables, name, field))
 
 
-def read_measure(tables: Tables, name: str, field: str, *, log: bool = False, dates: bool = False) -> Measure:
+def read_measure(
+    tables: Tables,
+    name: str,
+    field: str,
+    *,
+    log: bool = False,
+    dates: bool = False,
+) -> Measure:
     """Refuses what cannot go on an axis. No message says which panel is at fault."""
     columns = series_of(tables, name, field)
     dated = all(column.dtype.kind == "M" for column in columns)

@@ -5,7 +5,7 @@ from itertools import product
 
 import numpy as np
 
-from lineuplab.aliases import Floats
+from lineuplab.aliases import Floats, Integers
 from lineuplab.precision.grids import ConvertedGrid, Grid, Transform, TransformedGrid, last_digit
 from lineuplab.precision.scales import converted_grid, listed_grid, with_bounds
 
@@ -77,7 +77,7 @@ def _saved_grid(distinct: Floats, noise: Floats) -> Grid:
     return _even_grid(distinct, float(noise.max()) * 100) or Grid()
 
 
-def _decimal_grid(counts: np.typing.NDArray[np.int64], decimals: int) -> Grid:
+def _decimal_grid(counts: Integers, decimals: int) -> Grid:
     unit = 10.0**-decimals
     multiple = int(np.gcd.reduce(np.diff(counts))) or 1
     values = counts.astype(np.float64) * unit

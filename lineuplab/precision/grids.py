@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lineuplab.aliases import Floats
+from lineuplab.aliases import Floats, Integers, Mask
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,7 @@ class Grid:
         half = self.steps(values) / 2
         return values - half, values + half
 
-    def _at_each_bound(self, values: Floats) -> tuple[np.typing.NDArray[np.bool_], ...]:
+    def _at_each_bound(self, values: Floats) -> tuple[Mask, ...]:
         # Single precision misses a bound such as 0.1 by a hair.
         slack = 1e-3 * self.steps(values)
         return values <= self.low + slack, values >= self.high - slack
@@ -174,7 +174,7 @@ class ListedGrid(Grid):
         index = self._index(values)
         return self.edges[index], self.edges[index + 1]
 
-    def _index(self, values: Floats) -> np.typing.NDArray[np.intp]:
+    def _index(self, values: Floats) -> Integers:
         return np.searchsorted(self.edges[1:-1], values)
 
 

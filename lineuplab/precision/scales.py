@@ -9,12 +9,9 @@ from dataclasses import replace
 from statistics import NormalDist
 
 import numpy as np
-from numpy.typing import NDArray
 
-from lineuplab.aliases import Floats
+from lineuplab.aliases import Floats, Integers
 from lineuplab.precision.grids import ConvertedGrid, Grid, ListedGrid
-
-Counts = NDArray[np.intp]
 
 # Inches, feet, miles, pounds, ounces and Fahrenheit to metric, and back.
 _FACTORS = np.array([2.54, 0.3048, 1.609344, 0.45359237, 28.349523125, 5 / 9])
@@ -32,7 +29,7 @@ SHORT_SCALE, LONG_SCALE = 11, 101
 MAX_SKEW = 1.2
 
 
-def converted_grid(distinct: Floats, counts: Counts, saved: Grid) -> Grid | None:
+def converted_grid(distinct: Floats, counts: Integers, saved: Grid) -> Grid | None:
     """The even grid that was rounded to `saved`, if the values skip too much of `saved` for chance."""
     on_grid = np.abs(saved.snap(distinct) - distinct) <= 1e-3 * saved.step
     distinct, counts = distinct[on_grid], counts[on_grid]
@@ -49,7 +46,7 @@ def converted_grid(distinct: Floats, counts: Counts, saved: Grid) -> Grid | None
     return best if surplus >= 0 else None
 
 
-def _usual_grids(distinct: Floats, counts: Counts, saved: Grid) -> Iterator[ConvertedGrid]:
+def _usual_grids(distinct: Floats, counts: Integers, saved: Grid) -> Iterator[ConvertedGrid]:
     possible = (1.05 * saved.step < USUAL_STEPS) & (np.ptp(distinct) / 3 > USUAL_STEPS)
     steps, origins = USUAL_STEPS[possible, None], USUAL_ORIGINS[possible, None]
     off = np.abs((distinct - origins + steps / 2) % steps - steps / 2) > 0.501 * saved.step
@@ -79,7 +76,7 @@ def _any_grids(distinct: Floats, saved: Grid) -> Iterator[ConvertedGrid]:
         yield ConvertedGrid(float(steps[index] * saved.step), origin, saved=saved, seen=distinct)
 
 
-def _evidence(grid: ConvertedGrid, distinct: Floats, counts: Counts) -> float:
+def _evidence(grid: ConvertedGrid, distinct: Floats, counts: Integers) -> float:
     """How much likelier the values are on `grid` than anywhere on the saved one, given a smooth density."""
     apart = np.diff(np.round((grid.seen - grid.origin) / grid.step))
     # A few values that lie far apart, such as doses, fit some grid by chance.
@@ -91,7 +88,7 @@ def _evidence(grid: ConvertedGrid, distinct: Floats, counts: Counts) -> float:
     return float(counts[kept] @ np.log(np.maximum(widths, 1)) - strays * np.log(counts.sum()) * 2)
 
 
-def listed_grid(distinct: Floats, counts: Counts, grid: Grid) -> Grid | None:
+def listed_grid(distinct: Floats, counts: Integers, grid: Grid) -> Grid | None:
     """The values themselves, if nearly all of them recur and the common ones have gaps between them."""
     if len(distinct) < 4 or (counts == 1).sum() > counts.sum() / 20:
         return None
@@ -115,7 +112,7 @@ def listed_grid(distinct: Floats, counts: Counts, grid: Grid) -> Grid | None:
     return ListedGrid(float(np.median(gaps)), levels=np.r_[lower, distinct, upper], edges=edges)
 
 
-def with_bounds(distinct: Floats, counts: Counts, grid: Grid) -> Grid:
+def with_bounds(distinct: Floats, counts: Integers, grid: Grid) -> Grid:
     """`grid`, with the ends of a rating scale or a percentage, or with a floor or ceiling that shows."""
     least, most = float(distinct[0]), float(distinct[-1])
     points = round((most - least) / grid.step) + 1 if grid.step else np.inf
@@ -142,7 +139,7 @@ def with_bounds(distinct: Floats, counts: Counts, grid: Grid) -> Grid:
     return replace(grid, low=low, high=high)
 
 
-def _is_cut_off(inward: Floats, counts: Counts, step: float, points: float) -> bool:
+def _is_cut_off(inward: Floats, counts: Integers, step: float, points: float) -> bool:
     """Whether an end value is commoner than a tail that tapers would make it."""
     at_end, rows = counts[0], counts.sum()
     if not step:

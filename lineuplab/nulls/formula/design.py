@@ -11,11 +11,10 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import NDArray
 
-from lineuplab.aliases import Floats
+from lineuplab.aliases import Floats, Integers
 from lineuplab.nulls.formula.expressions import evaluate, is_logical
-from lineuplab.nulls.formula.syntax import Call, Column, Constant, Node, refuse, written
+from lineuplab.nulls.formula.syntax import Call, ColumnName, Constant, Node, refuse, written
 from lineuplab.nulls.formula.terms import Formula, Term
 
 if TYPE_CHECKING:
@@ -27,7 +26,7 @@ MAX_CELLS = 60_000_000
 RANK_TOLERANCE = 1e-7
 
 # For each variable of a term: None for a number, or each row's column, which is -1 for a factor's baseline.
-Coded = dict[Node, NDArray[np.intp] | None]
+Coded = dict[Node, Integers | None]
 
 
 @dataclass(frozen=True)
@@ -87,14 +86,14 @@ def build_design(formula: Formula, table: pd.DataFrame) -> Design:
     return Design(matrix, sum((evaluate(node, table) for node in formula.offsets), np.zeros(rows)))
 
 
-def _levels(node: Node, table: pd.DataFrame) -> NDArray[np.intp] | None:
+def _levels(node: Node, table: pd.DataFrame) -> Integers | None:
     """Each row's level, if the variable is a factor."""
     if is_logical(node, table):
         return evaluate(node, table).astype(np.intp)
     match node:
-        case Column(name) if table[name].dtype.kind not in "iufM":
+        case ColumnName(name) if table[name].dtype.kind not in "iufM":
             return np.asarray(table[name].factorize(sort=True)[0])
-        case Call("factor", (Column(name),)):
+        case Call("factor", (ColumnName(name),)):
             return np.asarray(table[name].factorize(sort=True)[0])
         case Call("factor", (value,)):
             return np.unique(evaluate(value, table), return_inverse=True)[1]
@@ -123,7 +122,7 @@ def _coded(formula: Formula, levels: Coded) -> list[Coded]:
     return coded
 
 
-def _width(node: Node, levels: NDArray[np.intp] | None) -> int:
+def _width(node: Node, levels: Integers | None) -> int:
     match node:
         case Call("poly" | "raw poly" | "ns" | "bs", (_, Constant(size))):
             return int(size)

@@ -10,15 +10,15 @@ import numpy as np
 
 from lineuplab.aliases import Floats
 from lineuplab.nulls.cleaning import LARGEST, first_row, numbers
-from lineuplab.nulls.formula.syntax import Call, Column, Constant, Node, column_names, refuse, written
+from lineuplab.nulls.formula.syntax import Call, ColumnName, Constant, Node, column_names, refuse, written
 
 if TYPE_CHECKING:
     import pandas as pd
 
-Function = Callable[..., Any]
+ArrayFunction = Callable[..., Any]
 
 # Each function with its inverse, where it has one.
-FUNCTIONS: dict[str, tuple[Function, Function | None]] = {
+FUNCTIONS: dict[str, tuple[ArrayFunction, ArrayFunction | None]] = {
     "I": (np.positive, np.positive),
     "as.numeric": (np.positive, np.positive),
     "-": (np.negative, np.negative),
@@ -37,7 +37,7 @@ FUNCTIONS: dict[str, tuple[Function, Function | None]] = {
     "scale": (lambda value: (value - np.mean(value)) / np.std(value, ddof=1), None),
 }
 # Each operator, solved for its left and for its right operand, given the result and the other operand.
-ARITHMETIC: dict[str, tuple[Function, Function, Function]] = {
+ARITHMETIC: dict[str, tuple[ArrayFunction, ArrayFunction, ArrayFunction]] = {
     "+": (np.add, np.subtract, np.subtract),
     "-": (np.subtract, np.add, lambda result, left: left - result),
     "*": (np.multiply, np.divide, np.divide),
@@ -48,7 +48,7 @@ ARITHMETIC: dict[str, tuple[Function, Function, Function]] = {
         lambda result, base: np.log(result) / np.log(base),
     ),
 }
-COMPARISONS: dict[str, Function] = {
+COMPARISONS: dict[str, ArrayFunction] = {
     "<": operator.lt,
     ">": operator.gt,
     "<=": operator.le,
@@ -64,9 +64,9 @@ WHOLE_TERMS = (*FACTORS, *CURVES, "offset", "cbind")
 def checked(node: Node) -> Node:
     """The expression, if all of it is on the allow-list, with `log(x, base)` spelt out."""
     match node:
-        case Column() | Constant(float()) | Call("pi", ()):
+        case ColumnName() | Constant(float()) | Call("pi", ()):
             return node
-        case Call("==" | "!=", (Column(), Constant(str()))):
+        case Call("==" | "!=", (ColumnName(), Constant(str()))):
             return node
         case Call("log", (value, base), ()) | Call("log", (value,), (("base", base),)):
             return Call("/", (Call("log", (checked(value),)), Call("log", (checked(base),))))
@@ -90,7 +90,7 @@ def is_logical(node: Node, table: pd.DataFrame) -> bool:
     match node:
         case Call("I", (value,)):
             return is_logical(value, table)
-        case Column(name):
+        case ColumnName(name):
             return bool(table[name].dtype.kind == "b")
     return isinstance(node, Call) and node.name in COMPARISONS
 
@@ -99,16 +99,16 @@ def compute(node: Node, table: pd.DataFrame) -> Any:
     """An array or a number, which is not finite where the expression is undefined."""
     with np.errstate(all="ignore"):
         match node:
-            case Column(name) if table[name].dtype.kind == "M":
+            case ColumnName(name) if table[name].dtype.kind == "M":
                 # Days since 1970, as in R.
                 return table[name].dt.as_unit("us").astype("int64").to_numpy() / 86_400e6
-            case Column(name):
+            case ColumnName(name):
                 return numbers(table, name)
             case Constant(value):
                 return np.float64(value)
             case Call("pi"):
                 return np.float64(np.pi)
-            case Call(name, (Column(column), Constant(str(text)))):
+            case Call(name, (ColumnName(column), Constant(str(text)))):
                 labels = table[column].astype(str)
                 if not (labels == text).any():
                     refuse(f"“{column}” never has the value “{text}”.")
@@ -140,7 +140,7 @@ def solver(node: Node, name: str, table: pd.DataFrame) -> Callable[[Floats], Flo
     """The function from the expression's values back to those of the column `name`, if there is one."""
     if list(column_names(node)).count(name) != 1:
         return None
-    steps: list[tuple[Function, tuple[Any, ...]]] = []
+    steps: list[tuple[ArrayFunction, tuple[Any, ...]]] = []
     while isinstance(node, Call):
         side = next(at for at, argument in enumerate(node.arguments) if name in column_names(argument))
         if node.name == "scale":

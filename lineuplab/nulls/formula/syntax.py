@@ -1,4 +1,4 @@
-"""Read an R-style formula into a tree. Nothing in it is ever handed to an interpreter."""
+"""Read an R-style formula into a tree. The formula libraries evaluate Python, and this never does."""
 
 import re
 from collections.abc import Iterator
@@ -35,7 +35,7 @@ SIGN_BINDING = 8
 
 
 @dataclass(frozen=True)
-class Column:
+class ColumnName:
     name: str
 
 
@@ -53,7 +53,7 @@ class Call:
     options: tuple[tuple[str, "Node"], ...] = ()
 
 
-Node = Column | Constant | Call
+Node = ColumnName | Constant | Call
 
 
 def refuse(message: str) -> NoReturn:
@@ -69,7 +69,7 @@ def quote(name: str) -> str:
 
 def written(node: Node, binding: int = 0) -> str:
     match node:
-        case Column(name):
+        case ColumnName(name):
             return quote(name)
         case Constant(value):
             return f'"{value}"' if isinstance(value, str) else f"{value:g}"
@@ -83,7 +83,7 @@ def written(node: Node, binding: int = 0) -> str:
 
 def column_names(node: Node) -> Iterator[str]:
     """Each mention of a column, from left to right."""
-    if isinstance(node, Column):
+    if isinstance(node, ColumnName):
         yield node.name
     elif isinstance(node, Call):
         for argument in node.arguments:
@@ -162,7 +162,7 @@ class _Parser:
             case "text":
                 return Constant(word[1:-1])
             case "quoted":
-                return Column(re.sub(r"\\([`\\])", r"\1", word))
+                return ColumnName(re.sub(r"\\([`\\])", r"\1", word))
             case "(":
                 inner = self.expression(0, depth + 10)
                 self.expect(")")
@@ -178,7 +178,7 @@ class _Parser:
             "FALSE": Constant(0.0),
             "pi": Call("pi"),
         }
-        return known.get(word, Column(word))
+        return known.get(word, ColumnName(word))
 
     def call(self, name: str, depth: int) -> Call:
         arguments, options = [], []

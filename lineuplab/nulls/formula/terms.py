@@ -5,10 +5,20 @@ from dataclasses import dataclass
 
 from lineuplab.nulls.base import MODEL_COLUMNS
 from lineuplab.nulls.formula.expressions import CURVES, FACTORS, checked
-from lineuplab.nulls.formula.syntax import Call, Column, Constant, Node, column_names, read, refuse, written
+from lineuplab.nulls.formula.syntax import (
+    Call,
+    ColumnName,
+    Constant,
+    Node,
+    column_names,
+    read,
+    refuse,
+    written,
+)
 
 MAX_TERMS = 1_000
 MAX_DEGREE = 25
+TOO_MANY_TERMS = f"The formula expands to more than {MAX_TERMS:,} terms, which is the limit."
 
 Term = frozenset[Node]
 
@@ -64,14 +74,14 @@ def _response(node: Node) -> Node:
     match node:
         case Call("cbind", (successes, failures), ()):
             return Call("cbind", (checked(successes), checked(failures)))
-        case Call(name, (Column() as column,), ()) if name in FACTORS:
+        case Call(name, (ColumnName() as column,), ()) if name in FACTORS:
             return Call("factor", (column,))
     return checked(node)
 
 
 def _variable(node: Node) -> Node:
     match node:
-        case Call(name, (Column() as column,), ()) if name in FACTORS:
+        case Call(name, (ColumnName() as column,), ()) if name in FACTORS:
             return Call("factor", (column,))
         case Call(name, (value,), ()) if name in FACTORS:
             return Call("factor", (checked(value),))
@@ -84,7 +94,11 @@ def _curve(call: Call) -> Call:
     """`poly`, `ns` or `bs`, with its size as the second argument."""
     options, size_name = dict(call.options), "degree" if call.name == "poly" else "df"
     size = call.arguments[1] if len(call.arguments) == 2 else options.pop(size_name, None)
-    raw = call.name == "poly" and options.pop("raw", None) in (Constant(1.0), Column("T"), Column("True"))
+    raw = call.name == "poly" and options.pop("raw", None) in (
+        Constant(1.0),
+        ColumnName("T"),
+        ColumnName("True"),
+    )
     least = 3 if call.name == "bs" else 1
     if options or len(call.arguments) not in (1, 2) or not isinstance(size, Constant):
         refuse(f"Write {call.name}(x, 3) or {call.name}(x, {size_name} = 3).")
@@ -98,13 +112,13 @@ def _distinct(terms: Iterable[Term]) -> list[Term]:
     for term in terms:
         distinct[term] = None
         if len(distinct) > MAX_TERMS:
-            refuse(f"The formula expands to more than {MAX_TERMS:,} terms, which is the limit.")
+            refuse(TOO_MANY_TERMS)
     return list(distinct)
 
 
 def _crossed(left: list[Term], right: list[Term]) -> list[Term]:
     if len(left) * len(right) > 20 * MAX_TERMS:
-        refuse(f"The formula expands to more than {MAX_TERMS:,} terms, which is the limit.")
+        refuse(TOO_MANY_TERMS)
     return _distinct(one | other for one in left for other in right)
 
 
@@ -123,11 +137,11 @@ class _Expansion:
             case Constant(float(value)):
                 refuse(f"The number {value:g} is not a term. Put arithmetic inside I(), as in I(x / 2).")
             case Call(".", ()):
-                return _distinct(frozenset([Column(name)]) for name in self.others)
+                return _distinct(frozenset([ColumnName(name)]) for name in self.others)
             case Call("offset", (value,), ()):
                 self.offsets[node] = checked(value)
                 return [frozenset([node])]
-            case Call("|", (Constant(1.0), Column(name))) if self.group is None:
+            case Call("|", (Constant(1.0), ColumnName(name))) if self.group is None:
                 self.group = name
                 return []
             case Call("|"):

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from lineuplab import Histogram, InputError, Residuals, Rotate, Spec, lineup
-from lineuplab.nulls.formula.syntax import Column, quote, read
+from lineuplab.nulls.formula.syntax import ColumnName, quote, read
 from lineuplab.nulls.formula.terms import parse_formula
 
 
@@ -46,7 +46,7 @@ def test_whatever_is_not_on_the_allow_list_is_refused(formula, message):
 
 @given(st.text(min_size=1))
 def test_any_name_can_be_quoted(name):
-    assert read(quote(name)) == Column(name)
+    assert read(quote(name)) == ColumnName(name)
 
 
 def test_code_in_a_header_stays_a_name(frame, tmp_path):
