@@ -10,6 +10,10 @@ def listed(names: Iterable[object], *, joiner: str = "and", most: int = 6) -> st
     words = [f"“{name}”" for name in names]
     if len(words) > most:
         words[most - 1 :] = [f"{len(words) - most + 1} more"]
+    return joined(words, joiner)
+
+
+def joined(words: Sequence[str], joiner: str = "and") -> str:
     return f" {joiner} ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 

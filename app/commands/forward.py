@@ -11,7 +11,7 @@ import typer
 from app.commands.reading import with_read_options
 from lineuplab.errors import InputError
 from lineuplab.tables import Column, ReadOptions, Table, find_column, match_column, read_table
-from lineuplab.tables.questions import quoted
+from lineuplab.tables.questions import all_quoted, quoted
 from lineuplab.wording import plural
 
 if TYPE_CHECKING:
@@ -116,7 +116,7 @@ def _column_names(table: Table, typed: str | None) -> list[str]:
         # A column of numbers with a typing error must ask its question, not drop out of the search.
         wanted = [column.name for column in table.columns if _may_be_numbers(column)]
         if not wanted:
-            raise InputError(f"The search needs numbers, and no column has them: {_listed(names[:30])}.")
+            raise InputError(f"The search needs numbers, and no column has them: {all_quoted(names[:30])}.")
         return wanted
     # A name may itself hold commas, so the longest run of parts that is a column wins.
     parts, chosen = typed.split(","), []
@@ -137,17 +137,13 @@ def _lambda(entry: str, names: list[str]) -> tuple[str, float]:
     return find_column(name.strip(), names), value
 
 
-def _listed(names: list[str]) -> str:
-    return ", ".join(map(quoted, names))
-
-
 def _describe(report: dict[str, Any]) -> str:
     n = report["n"]
-    lines = [f"{report['finding']}.", f"Searched {plural(n, 'row')} of {_listed(report['columns'])}."]
+    lines = [f"{report['finding']}.", f"Searched {plural(n, 'row')} of {all_quoted(report['columns'])}."]
     if report["dropped"]:
         lines.append(f"Left out {plural(report['dropped'], 'row')} with missing values.")
     if report["unrounded"]:
-        lines.append(f"Allowed for the rounding of {_listed(report['unrounded'])}.")
+        lines.append(f"Allowed for the rounding of {all_quoted(report['unrounded'])}.")
     if report["signal_step"]:
         lines.append(f"The signal is at m = {report['signal_step']}.")
     if report["outliers"]:

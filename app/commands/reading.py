@@ -14,10 +14,10 @@ from typing import Annotated, Any, Literal
 import typer
 
 from lineuplab.errors import InputError
-from lineuplab.tables.options import DateOrder, ReadOptions
+from lineuplab.tables.options import MARK_NAMES, DateOrder, ReadOptions
 from lineuplab.tables.questions import quoted
 
-SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "bar": "|", "space": " "}
+MARKS = {name: mark for mark, name in MARK_NAMES.items()}
 FILTER = re.compile(
     r"(?P<column>.+?)(?:(?P<sign><=|>=|!=|==?|<|>)|\s(?:is )?(?P<list>not in|in)\s(?=[^=<>]*$)"
     r"|\sis (?P<state>present|missing)$)(?P<value>.*)"
@@ -67,11 +67,11 @@ def read_options(
         {
             "sheet": sheet,
             "encoding": encoding,
-            "separator": separator and SEPARATORS[separator],
+            "separator": separator and MARKS[separator],
             "header_row": header_row,
             "first_row": first_row,
             "last_row": last_row,
-            "decimal": decimal and {"point": ".", "comma": ","}[decimal],
+            "decimal": decimal and MARKS[decimal],
             "date_order": date_order,
             "types": types,
             "missing": codes.pop("", []),

@@ -18,7 +18,7 @@ from lineuplab.aliases import Progress
 from lineuplab.errors import InputError
 from lineuplab.forward.analysis import envelopes_json, fan_json, groups_json
 from lineuplab.forward.boxcox import transform
-from lineuplab.forward.sample import quoted
+from lineuplab.forward.sample import name_list
 from lineuplab.forward.start import smallest_start
 
 Kind = Literal["envelopes", "starts", "fan"]
@@ -40,7 +40,7 @@ def _plan(search: ForwardSearch, kind: Kind, column: str | None) -> _Plan:
         return _Plan(f"starts {search.id}", find_groups, {"search_id": search.id})
     if kind == "fan":
         if column not in columns:
-            raise InputError(f"A fan plot needs `column` to be one of {quoted(columns)}.", field="column")
+            raise InputError(f"A fan plot needs `column` to be one of {name_list(columns)}.", field="column")
         key = f"fan {search.id} {columns.index(column)}"
         return _Plan(key, try_powers, {"search_id": search.id, "column": column})
     if not options.simulations:

@@ -7,7 +7,7 @@ import numpy as np
 
 from lineuplab.aliases import Floats, Integers, Progress
 from lineuplab.errors import InputError
-from lineuplab.forward.sample import Sample, check_spread, quoted
+from lineuplab.forward.sample import Sample, check_spread, name_list
 from lineuplab.forward.search import Search, run_search, thin
 
 FAN = (-1.0, -0.5, 0.0, 0.5, 1.0)
@@ -38,7 +38,7 @@ def positive_columns(sample: Sample) -> list[str]:
 def _geometric_mean(sample: Sample, name: str) -> float:
     if name not in sample.columns:
         raise InputError(
-            f"'{name}' is not among the searched columns, which are {quoted(sample.columns)}.",
+            f"'{name}' is not among the searched columns, which are {name_list(sample.columns)}.",
             field="lambdas",
         )
     column = sample.values[:, sample.columns.index(name)]

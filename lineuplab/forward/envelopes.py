@@ -50,13 +50,11 @@ def band(n: ArrayLike, v: int, m: ArrayLike, level: ArrayLike, *, scaled: bool =
     return np.asarray(np.sqrt(squared))
 
 
-def approximate_envelopes(
-    n: int, v: int, *, steps: ArrayLike | None = None, levels: Sequence[float] = LEVELS
-) -> Envelopes:
+def approximate_envelopes(n: int, v: int, *, steps: ArrayLike | None = None) -> Envelopes:
     """Good in the last quarter of the search, and too low in the first half."""
     m = np.arange(smallest_start(v), n) if steps is None else np.asarray(steps)
-    column = np.array(levels)[:, None]
-    return Envelopes(m, tuple(levels), band(n, v, m, column), band(n, v, m, column, scaled=True))
+    column = np.array(LEVELS)[:, None]
+    return Envelopes(m, LEVELS, band(n, v, m, column), band(n, v, m, column, scaled=True))
 
 
 def affordable_simulations(n: int, v: int) -> int:

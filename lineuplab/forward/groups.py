@@ -9,7 +9,7 @@ from lineuplab.errors import InputError
 from lineuplab.forward.envelopes import band
 from lineuplab.forward.sample import Sample
 from lineuplab.forward.search import search_from
-from lineuplab.forward.start import smallest_start
+from lineuplab.forward.start import fewest_rows, smallest_start
 from lineuplab.forward.stepping import Searches
 
 STARTS = 300
@@ -128,7 +128,7 @@ def _peak_threshold(n: int, v: int) -> Floats:
     Small subsets are erratic, and hundreds of starts find their flukes, so they have to go far higher.
     A peak in the last few steps marks outliers, not a group.
     """
-    smallest = max(10, 2 * smallest_start(v))
+    smallest = fewest_rows(v)
     m = np.arange(smallest, n - max(smallest_start(v), n // 20) + 1)
     level = np.select([m < 2 * smallest, m < 4 * smallest], [1 - 1e-7, 1 - 1e-4], 0.5)
     threshold = np.full(n + 1, np.inf)
@@ -164,4 +164,4 @@ def _follow_in_full(sample: Sample, core: np.ndarray, group: Group) -> Group:
     low, high = max(int(expected - spread), len(core)), min(int(expected + spread), sample.n - 1)
     excess = search.dmin[low : high + 1] / band(sample.n, sample.v, np.arange(low, high + 1), 0.5)
     size = low + int(np.nan_to_num(excess).argmax())
-    return Group(search.inside(size), group.peak, group.peak_step, group.starts)
+    return replace(group, members=search.inside(size))

@@ -8,9 +8,10 @@ import numpy as np
 from lineuplab.aliases import Floats, Mask
 from lineuplab.errors import InputError
 from lineuplab.forward.envelopes import band, simulate_curves
-from lineuplab.forward.sample import Sample, collinear_columns, fewest_rows, quoted
+from lineuplab.forward.sample import Sample, collinear_columns, name_list
 from lineuplab.forward.search import Search, run_search
 from lineuplab.forward.signal import find_signal, monitored_from, resuperimpose
+from lineuplab.forward.start import fewest_rows
 
 # From this many rows for each column, the published bands give close to 1% of false alarms.
 _AMPLE_ROWS = 15
@@ -111,7 +112,7 @@ def _flat_subset_error(sample: Sample, members: Mask) -> InputError:
     related = collinear_columns(sample, members)
     if len(related) != 1:
         return InputError(
-            f"The columns {quoted(related)} are collinear in {members.sum():,} of the {sample.n:,} rows: "
+            f"The columns {name_list(related)} are collinear in {members.sum():,} of the {sample.n:,} rows: "
             "there, one can be worked out from the others. Leave one of them out.",
             field="columns",
         )
@@ -119,6 +120,6 @@ def _flat_subset_error(sample: Sample, members: Mask) -> InputError:
     value = np.median(column[members])
     return InputError(
         f"Too many tied rows: {(column == value).sum():,} of the {sample.n:,} have {value:g} in "
-        f"{quoted(related)}, so the search has no spread to measure the others by. Leave that column out.",
+        f"{name_list(related)}, so the search has no spread to measure the others by. Leave that column out.",
         field="columns",
     )

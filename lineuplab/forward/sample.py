@@ -13,8 +13,10 @@ import numpy as np
 from lineuplab.aliases import Floats, Integers
 from lineuplab.errors import InputError
 from lineuplab.forward.intervals import Intervals
+from lineuplab.forward.start import fewest_rows
 from lineuplab.forward.stepping import balanced, with_intercept
 from lineuplab.forward.unrounding import is_coarse, unround
+from lineuplab.wording import joined, plural
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -38,13 +40,6 @@ class Sample:
     known_intervals: Intervals | None = None
     """What the values stand for, where they no longer show it, as after a transformation."""
     always_unround: bool = False
-
-    @classmethod
-    def of(
-        cls, values: Floats, rows: Integers, columns: Sequence[str], dropped: Sequence[int] = ()
-    ) -> Sample:
-        order = np.lexsort(values.T[::-1])
-        return cls(values[order], rows[order], tuple(columns), tuple(dropped))
 
     @property
     def n(self) -> int:
@@ -114,23 +109,16 @@ class Sample:
         return sorted(self.rows[units].tolist())
 
 
-def fewest_rows(v: int) -> int:
-    """The test begins at 60% of the rows, and those must be more than enough to fit."""
-    return max(10, 2 * (v + 2))
-
-
-def quoted(names: Sequence[str]) -> str:
+def name_list(names: Sequence[str]) -> str:
     shown = [f"'{name}'" for name in names[:12]] + ([f"{len(names) - 12} more"] if len(names) > 12 else [])
-    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
-
-
-def numeric_columns(frame: pd.DataFrame) -> list[str]:
-    return [name for name, dtype in frame.dtypes.items() if dtype.kind in "iuf"]
+    return joined(shown)
 
 
 def require_column(frame: pd.DataFrame, name: str, field: str) -> None:
     if name not in frame.columns:
-        raise InputError(f"There is no column '{name}'. The columns are {quoted(list(frame))}.", field=field)
+        raise InputError(
+            f"There is no column '{name}'. The columns are {name_list(list(frame))}.", field=field
+        )
 
 
 def as_text(column: pd.Series) -> pd.Series:
@@ -164,7 +152,8 @@ def choose_rows(
         for value in values:
             if value not in present:
                 raise InputError(
-                    f"No row has '{value}' in '{column}'. It holds {quoted(present)}.", field="where_values"
+                    f"No row has '{value}' in '{column}'. It holds {name_list(present)}.",
+                    field="where_values",
                 )
         chosen &= text.isin(values).to_numpy(dtype=bool)
     return [int(row) + 1 for row in np.flatnonzero(chosen)]
@@ -182,19 +171,20 @@ def take_sample(
     missing = np.isnan(values)
     complete = ~missing.any(axis=1)
     _check_size(int(complete.sum()), names, missing)
-    sample = Sample.of(values[complete], numbers[complete], names, numbers[~complete].tolist())
+    order = np.flatnonzero(complete)[np.lexsort(values[complete].T[::-1])]
+    sample = Sample(values[order], numbers[order], tuple(names), tuple(numbers[~complete].tolist()))
     check_spread(sample)
     return sample
 
 
 def _check_columns(frame: pd.DataFrame, columns: Sequence[str] | None) -> list[str]:
-    numeric = numeric_columns(frame)
+    numeric = [name for name, dtype in frame.dtypes.items() if dtype.kind in "iuf"]
     names = numeric if columns is None else list(columns)
     if not names:
         raise InputError(
             "Choose at least one column to search."
             if numeric
-            else f"The search needs columns of numbers, and none of {quoted(list(frame))} is one.",
+            else f"The search needs columns of numbers, and none of {name_list(list(frame))} is one.",
             field="columns",
         )
     if len(names) > MAX_COLUMNS:
@@ -225,7 +215,7 @@ def _check_size(n: int, names: Sequence[str], missing: np.ndarray) -> None:
             else ""
         )
         raise InputError(
-            f"Too few rows: a search of {len(names)} column{'s' * (len(names) > 1)} needs at least {needed} "
+            f"Too few rows: a search of {plural(len(names), 'column')} needs at least {needed} "
             f"complete rows, and there are {n}.{lost}",
             field="columns",
         )
@@ -256,7 +246,7 @@ def check_spread(sample: Sample) -> None:
     )
     if related := collinear_columns(sample, np.arange(sample.n)):
         raise InputError(
-            f"The columns {quoted(related)} are collinear: one can be worked out from the "
+            f"The columns {name_list(related)} are collinear: one can be worked out from the "
             f"{'other' if len(related) == 2 else 'others'}. Leave one of them out.",
             field="columns",
         )

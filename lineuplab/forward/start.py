@@ -42,3 +42,8 @@ def start_sizes(scores: Floats, v: int, *, m0: int | None, theta: float | None) 
     """How many units each sample starts from, by θ or by m0."""
     asked = np.full(scores.shape[:-1], m0 or 0) if theta is None else (scores <= theta).sum(axis=-1)
     return np.asarray(np.maximum(asked, smallest_start(v)))
+
+
+def fewest_rows(v: int) -> int:
+    """The test begins at 60% of the rows, and those must be more than enough to fit."""
+    return max(10, 2 * smallest_start(v))

@@ -27,9 +27,10 @@ def balanced(design: Floats) -> Floats:
     return np.asarray(design / np.linalg.norm(design, axis=-1, keepdims=True))
 
 
-def is_singular(design: Floats) -> bool:
+def is_regular(design: Floats) -> Mask:
+    """Whether it has full rank. Leading axes are designs."""
     spread = np.linalg.svd(balanced(design), compute_uv=False)
-    return bool(spread[-1] <= FLAT * spread[0])
+    return np.asarray(spread[..., -1] > FLAT * spread[..., 0])
 
 
 def fit(design: Floats) -> tuple[Floats, Floats]:
@@ -165,8 +166,7 @@ class Searches:
             return
         members = np.nonzero(self._sign[which] < 0)[1].reshape(len(which), self.m)
         subsets = self._design[which[:, None], members]
-        spread = np.linalg.svd(balanced(subsets), compute_uv=False)
-        regular = spread[:, -1] > FLAT * spread[:, 0]
+        regular = is_regular(subsets)
         self._fitted[which] = regular
         for search in which[~regular]:
             self._fit_at[search] = self._next_regular_size(search)
@@ -179,7 +179,7 @@ class Searches:
     def _next_regular_size(self, search: int) -> int:
         order = np.lexsort((np.abs(self._signed[search]), self._sign[search]))
         design = self._design[search, order]
-        return bisect_left(range(self.n + 1), True, lo=self.m + 1, key=lambda m: not is_singular(design[:m]))
+        return bisect_left(range(self.n + 1), True, lo=self.m + 1, key=lambda m: bool(is_regular(design[:m])))
 
 
 def scale_factors(log_det: Floats, v: int) -> Floats:

@@ -14,6 +14,7 @@ import numpy as np
 from lineuplab.aliases import Floats, Mask
 from lineuplab.forward.envelopes import band
 from lineuplab.forward.intervals import Intervals
+from lineuplab.forward.start import fewest_rows, smallest_start
 from lineuplab.forward.valleys import split_at_valley
 
 # Enough for the fit to settle with three quarters of a column at its ceiling.
@@ -28,7 +29,7 @@ def is_coarse(values: Floats, intervals: Intervals) -> bool:
     counts = [np.unique(column, return_counts=True)[1] for column in values.T[intervals.widths.any(axis=0)]]
     at_bounds = np.isinf(intervals.widths).sum(axis=0).max()
     # An early subset can be caught among the rows that share one value.
-    if at_bounds > max(4, n / 20) or max(map(max, counts)) > MAX_TIED * (v + 2):
+    if at_bounds > max(4, n / 20) or max(map(max, counts)) > MAX_TIED * smallest_start(v):
         return True
     grain = intervals.steps**2 / 12
     precision = _fit(values[_core(values, grain)], grain * n)[1]
@@ -64,7 +65,7 @@ def _signature(ranks: np.ndarray, column: int) -> tuple[list[int], int]:
 def _draw_by_group(values: Floats, intervals: Intervals, even: Floats, rng: np.random.Generator) -> Floats:
     """A fit to two groups is so wide that it would smear each of them out beyond the ends of a scale."""
     n, v = values.shape
-    if n < max(10, 2 * (v + 2)):
+    if n < fewest_rows(v):
         return even
     core = _core(even, intervals.steps**2 / 12)
     side = split_at_valley(even, [core])

@@ -1,7 +1,6 @@
 """From witnesses' picks to p-values, comparisons of designs, power and difficulty."""
 
 from lineuplab.inference.alpha import Alpha, AlphaEstimate, choose_alpha, estimate_alpha
-from lineuplab.inference.calibration import false_alarm_rates
 from lineuplab.inference.comparison import Comparison, compare
 from lineuplab.inference.distances import Distance, distances
 from lineuplab.inference.files import load_responses
@@ -37,7 +36,6 @@ __all__ = [
     "detections_needed",
     "distances",
     "estimate_alpha",
-    "false_alarm_rates",
     "holm",
     "load_responses",
     "p_beta_binomial",

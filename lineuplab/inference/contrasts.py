@@ -3,7 +3,8 @@
 Maximum likelihood underrates a variance that rests on few groups, and Wald's test then takes it as known.
 So the model is linearised at its fit, and the variances are estimated again without bias, by Rao's MINQUE.
 They give Student's t, with Satterthwaite's degrees of freedom. For two designs on the same data sets, that
-is the paired t-test of their log odds; for designs on separate data sets, the two-sample test.
+is the paired t-test of their log odds; for designs on separate data sets, the two-sample test. statsmodels
+has no such degrees of freedom for mixed models.
 """
 
 from collections.abc import Mapping

@@ -29,7 +29,7 @@ def significant(p_value: float, level: float = LEVEL) -> bool:
 
 def chance_distribution(evaluations: int, panels: int, alpha: float) -> Floats:
     """P(0), P(1), … P(evaluations) detections when the real panel is just another decoy."""
-    # From the ratio of each term to the last: gamma functions of a large α would cancel to noise.
+    # From the ratio of each term to the last: in SciPy's, gamma functions of a large α cancel to noise.
     hits = np.arange(evaluations)
     later = evaluations - hits - 1
     ratios = (later + 1) / (hits + 1) * (hits + alpha) / (later + (panels - 1) * alpha)

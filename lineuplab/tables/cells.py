@@ -17,7 +17,7 @@ UNSEEN = r"\x1b\[[0-9;]*m|[\x00-\x08\x0b-\x1f\x7f\x{200b}\x{feff}]"
 
 
 @dataclass(frozen=True)
-class Cells:
+class RawColumn:
     """One column: an Arrow array of text, or of whatever type the format has."""
 
     values: Any
@@ -31,7 +31,7 @@ class Cells:
 
 @dataclass(frozen=True)
 class RawTable:
-    columns: list[Cells]
+    columns: list[RawColumn]
     row_numbers: Integers
     reading: Reading
     # None for a text file or a sheet, whose header has still to be found.
@@ -57,7 +57,7 @@ class RawTable:
 def typed_table(names: Sequence[object], arrays: Sequence[Any], reading: Reading) -> RawTable:
     """From a format that knows its names and types."""
     rows = len(arrays[0]) if arrays else 0
-    columns = [Cells(array) for array in arrays]
+    columns = [RawColumn(array) for array in arrays]
     return RawTable(columns, np.arange(1, rows + 1), reading, [str(name) for name in names])
 
 
@@ -67,6 +67,12 @@ def as_mask(flags: Any) -> Mask:
 
 def matches(text: Any, pattern: str) -> Mask:
     return as_mask(pc.match_substring_regex(text, pattern))
+
+
+def named_groups(text: Any, pattern: str) -> dict[str, Any]:
+    """What each of the pattern's groups matches in each cell, with "" for nothing."""
+    found = pc.extract_regex(text, pattern)
+    return {field.name: pc.fill_null(pc.struct_field(found, field.name), "") for field in found.type}
 
 
 def holds(text: Any, pattern: bytes) -> bool:

@@ -12,9 +12,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from lineuplab.aliases import Floats, Mask
-from lineuplab.tables.cells import Cells, RawTable, as_mask, holds, matches, tidied, trimmed
+from lineuplab.tables.cells import RawColumn, RawTable, as_mask, holds, matches, tidied, trimmed
 from lineuplab.tables.dates import NOT_A_DATE, Instants, from_day_counts, parse_dates
-from lineuplab.tables.labels import as_labels, as_text, lookalike_notes
+from lineuplab.tables.labels import Typed, as_labels, as_text, lookalike_notes
 from lineuplab.tables.missing import missing_among_values, missing_among_words
 from lineuplab.tables.numbers import parse_numbers
 from lineuplab.tables.options import ColumnType, DateOrder, DecimalMark, ReadOptions
@@ -28,8 +28,6 @@ DATE_NAME = re.compile(r"(?:date|datum|fecha|\bdob|\bwhen|\bday)(?![a-z])", re.I
 # Zeros in front, or more digits than a float holds, mark a code.
 CODE = r"^0\d+$|^\d{17,}$|^9\d{15}$"
 
-Typed = tuple[Any, Column]
-
 
 @dataclass
 class ColumnReader:
@@ -41,7 +39,7 @@ class ColumnReader:
     orders_seen: set[DateOrder] = field(default_factory=set)
     notes: list[str] = field(default_factory=list)
 
-    def read(self, name: str, cells: Cells, wanted: ColumnType | None, codes: Sequence[str]) -> Typed:
+    def read(self, name: str, cells: RawColumn, wanted: ColumnType | None, codes: Sequence[str]) -> Typed:
         kind = cells.values.type
         codes = [code.strip() for code in codes]
         if (pa.types.is_floating(kind) or pa.types.is_integer(kind)) and wanted in (None, "number"):
@@ -49,9 +47,9 @@ class ColumnReader:
             if not (np.abs(values) > 2**53).any():  # infinities and long codes take the road of text
                 return self._number(name, values, codes)
         if pa.types.is_floating(kind):
-            cells = Cells(cells.values, np.ones(len(cells.values), bool))
+            cells = RawColumn(cells.values, np.ones(len(cells.values), bool))
         if pa.types.is_timestamp(kind):
-            cells = Cells(cells.values.cast(pa.timestamp("us"), safe=False))
+            cells = RawColumn(cells.values.cast(pa.timestamp("us"), safe=False))
             if wanted in (None, "date"):
                 return self._date(name, cells.values.to_numpy(zero_copy_only=False), codes)
         text = tidied(cells.values if self.raw.reading.header_row else trimmed(cells.values))
@@ -95,11 +93,11 @@ class ColumnReader:
                 doubt = (
                     f"{self._cell(name, text, row)} is ambiguous: its mark may be decimal or for thousands."
                 )
-                return _asking(name, text, Question(doubt, choices, name))
+                return as_text(name, text, Question(doubt, choices, name))
             self.marks_seen.add(mark := settled)
         values = numbers.read(mark)
         if not wanted and DATE_NAME.search(name) and (question := self._day_counts(name, text, values)):
-            return _asking(name, text, question)
+            return as_text(name, text, question)
         array, column = self._number(name, values, codes)
         return self._with_strays(array, replace(column, unit=numbers.unit), text, strays, wanted)
 
@@ -140,7 +138,7 @@ class ColumnReader:
                     if each
                 )
                 doubt = f"{self._cell(name, text, row)} is an ambiguous date: is the day first?"
-                return _asking(name, text, Question(doubt, choices, name))
+                return as_text(name, text, Question(doubt, choices, name))
             values = dates.readings[order := known.pop()]
         if order and (differing.any() or not others):
             self.orders_seen.add(order)
@@ -170,13 +168,13 @@ class ColumnReader:
             coded = parse_numbers(pa.array(codes, pa.string())).read(self.options.decimal or ".")
             values = np.where(np.isin(values, coded), np.nan, values)
         whole = (values == np.trunc(values)).all() and (np.abs(values) <= 2**53).all()
-        return values.astype(np.int64) if whole else values, Column(name, "number", 0)
+        return values.astype(np.int64) if whole else values, Column(name, "number")
 
     def _date(self, name: str, values: Instants, codes: Sequence[str]) -> Typed:
         if codes:
             coded = next(iter(parse_dates(pa.array(codes, pa.string())).readings.values()))
             values = np.where(np.isin(values, coded), NOT_A_DATE, values)
-        return values, Column(name, "date", 0)
+        return values, Column(name, "date")
 
     def _with_strays(
         self, values: Any, column: Column, text: Any, strays: Mask, wanted: ColumnType | None
@@ -198,7 +196,7 @@ class ColumnReader:
                 f"Column {quoted(column.name)} holds {column.type}s but for {plural(rows.size, 'cell')}: "
                 f"{listed}{more}."
             )
-            values, column = _asking(
+            values, column = as_text(
                 column.name, text, Question(doubt, choices, column.name, about_strays=True)
             )
         return values, replace(column, stray_count=rows.size, stray_cells=cells)
@@ -255,10 +253,6 @@ def _few(text: Any, strays: Mask) -> bool:
     return bool(present and 2 * count <= present) and (
         5 * count <= present or len(pc.unique(text.filter(strays))) <= 3
     )
-
-
-def _asking(name: str, text: Any, question: Question) -> Typed:
-    return as_text(text), Column(name, "text", 0, question=question)
 
 
 def _in_words(instant: np.datetime64) -> str:

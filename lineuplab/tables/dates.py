@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from lineuplab.aliases import Floats, Integers, Mask
-from lineuplab.tables.cells import cast_all, matches
+from lineuplab.tables.cells import cast_all, matches, named_groups
 from lineuplab.tables.options import DateOrder
 
 Instants = NDArray[np.datetime64]
@@ -72,8 +72,7 @@ def _parse_distinct(text: Any, wanted: DateOrder | None) -> Dates:
     text = pc.utf8_lower(text)
     for pattern, replacement in RESPELLINGS.items():
         text = pc.replace_substring_regex(text, pattern, replacement)
-    found = pc.extract_regex(text, DATE)
-    part = {field.name: pc.fill_null(pc.struct_field(found, field.name), "") for field in found.type}
+    part = named_groups(text, DATE)
     a, b, c = (_whole(part[name]) for name in "abc")
     digits = {name: np.asarray(pc.utf8_length(part[name])) * (_whole(part[name]) >= 0) for name in "abc"}
     month_a, month_b = _month(part["a"]), _month(part["b"])

@@ -6,7 +6,7 @@ from statistics import median_high
 import numpy as np
 import pyarrow.compute as pc
 
-from lineuplab.tables.cells import Cells, RawTable, tidied
+from lineuplab.tables.cells import RawColumn, RawTable, tidied
 from lineuplab.tables.header import VALUE, filled_cells, rows_of
 from lineuplab.tables.numbers import parse_numbers
 from lineuplab.tables.questions import AmbiguityError, Choice, Question, quoted
@@ -68,7 +68,7 @@ def _without_totals(raw: RawTable) -> RawTable:
     )
 
 
-def _sums_up(cells: Cells, row: int, *, average: bool) -> bool:
+def _sums_up(cells: RawColumn, row: int, *, average: bool) -> bool:
     if not re.search(r"\d", cells.values[row].as_py()):
         return False
     numbers = parse_numbers(

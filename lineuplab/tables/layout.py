@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from lineuplab.aliases import Mask
 from lineuplab.errors import InputError
-from lineuplab.tables.cells import Cells, RawTable, as_mask, matches, trimmed
+from lineuplab.tables.cells import RawColumn, RawTable, as_mask, matches, trimmed
 from lineuplab.tables.footer import without_footer
 from lineuplab.tables.header import VALUE, description_rows, filled_cells, header_index, rows_of
 from lineuplab.tables.options import ReadOptions
@@ -20,7 +20,7 @@ HEAD_ROWS = 120
 
 def find_table(raw: RawTable, options: ReadOptions) -> RawTable:
     """The rows of data, with the names above them."""
-    raw = replace(raw, columns=[Cells(trimmed(cells.values), cells.exact) for cells in raw.columns])
+    raw = replace(raw, columns=[RawColumn(trimmed(cells.values), cells.exact) for cells in raw.columns])
     filled = sum((_filled(cells) for cells in raw.columns), np.zeros(len(raw.row_numbers), np.int64))
     if not filled.any() or not (keep := (filled > 0) & ~_comments(raw, filled)).any():
         raise InputError("The file is empty.")
@@ -54,7 +54,7 @@ def find_table(raw: RawTable, options: ReadOptions) -> RawTable:
     return replace(raw, columns=[raw.columns[index] for index in used], names=names, widths=None)
 
 
-def _filled(cells: Cells) -> Mask:
+def _filled(cells: RawColumn) -> Mask:
     return as_mask(pc.not_equal(cells.values, ""))
 
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from lineuplab.aliases import Floats, Mask
-from lineuplab.tables.cells import cast_all, holds, matches
+from lineuplab.tables.cells import cast_all, holds, matches, named_groups
 from lineuplab.tables.options import DecimalMark
 
 CURRENCY = r"[$€£¥₹]|R\$|US\$|CHF|USD|EUR|GBP"
@@ -29,7 +29,7 @@ TWO_WAY = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
 
 
 @dataclass(frozen=True)
-class Numbers:
+class ParsedNumbers:
     """NaN stands where a cell is no finite number."""
 
     values: Floats  # where a cell can be read in two ways, with a decimal point
@@ -46,7 +46,7 @@ class Numbers:
         return values
 
 
-def parse_numbers(text: Any, exact: Mask | None = None) -> Numbers:
+def parse_numbers(text: Any, exact: Mask | None = None) -> ParsedNumbers:
     typed = np.ones(len(text), bool) if exact is None else ~exact
     if (values := cast_all(text, pa.float64())) is None:
         return _parse_habits(text, typed)
@@ -56,11 +56,11 @@ def parse_numbers(text: Any, exact: Mask | None = None) -> Numbers:
         for rows in (slice(200), slice(None)):  # the first cells nearly always settle it
             two_way = typed[rows] & matches(text[rows], TWO_WAY)
             if (typed[rows] & matches(text[rows], r"\.") & ~two_way).any():
-                return Numbers(values, np.zeros(len(text), bool), values[:0], frozenset(["."]))
-    return Numbers(values, two_way, np.round(values[two_way] * 1000), frozenset())
+                return ParsedNumbers(values, np.zeros(len(text), bool), values[:0], frozenset(["."]))
+    return ParsedNumbers(values, two_way, np.round(values[two_way] * 1000), frozenset())
 
 
-def _parse_habits(text: Any, typed: Mask) -> Numbers:
+def _parse_habits(text: Any, typed: Mask) -> ParsedNumbers:
     text, unit = _undressed(pc.fill_null(text, ""))
     point, comma = matches(text, WITH_POINT), matches(text, WITH_COMMA) & typed
     two_way = point & comma & matches(text, TWO_WAY)
@@ -69,7 +69,7 @@ def _parse_habits(text: Any, typed: Mask) -> Numbers:
     values[comma & ~point] = _comma_floats(text.filter(comma & ~point))
     needed: dict[DecimalMark, Mask] = {".": point & ~comma & typed, ",": comma & ~point}
     marks = frozenset(mark for mark, cells in needed.items() if cells.any())
-    return Numbers(values, two_way, _comma_floats(text.filter(two_way)), marks, unit)
+    return ParsedNumbers(values, two_way, _comma_floats(text.filter(two_way)), marks, unit)
 
 
 def _floats(text: Any) -> Floats:
@@ -90,8 +90,7 @@ def _undressed(text: Any) -> tuple[Any, str | None]:
     cells = text.filter(dressed)
     full_width = matches(cells, r"[\x{ff01}-\x{ff5e}]")
     cells = pc.if_else(full_width, pc.utf8_normalize(cells, "NFKC"), cells)
-    found = pc.extract_regex(pc.replace_substring_regex(cells, "[−–‐]", "-"), DRESSED)
-    part = {field.name: pc.fill_null(pc.struct_field(found, field.name), "") for field in found.type}
+    part = named_groups(pc.replace_substring_regex(cells, "[−–‐]", "-"), DRESSED)
     signs = _joined(part["sign"], part["inner"], part["after"], part["close"])
     units = _joined(part["currency"], part["unit"])
     unit = _shared_unit(units, int(plain.sum()))

@@ -8,7 +8,9 @@ from pydantic import BaseModel, ConfigDict, Field
 ColumnType = Literal["number", "category", "date", "text"]
 DecimalMark = Literal[".", ","]
 DateOrder = Literal["dmy", "mdy", "ymd"]
-Comparison = Literal["=", "!=", "<", "<=", ">", ">=", "in", "not in", "present", "missing"]
+FilterOperator = Literal["=", "!=", "<", "<=", ">", ">=", "in", "not in", "present", "missing"]
+
+MARK_NAMES = {".": "point", ",": "comma", ";": "semicolon", "\t": "tab", "|": "bar", " ": "space"}
 
 Short = Annotated[str, Field(max_length=2000)]
 Codes = Annotated[list[Short], Field(max_length=200)]
@@ -23,7 +25,7 @@ class RowFilter(_Strict):
     """Keeps the rows that pass. A missing value passes only `missing`."""
 
     column: Short
-    op: Comparison
+    op: FilterOperator
     value: Short = Field("", description="For `in` and `not in`, values separated by semicolons.")
 
     def __str__(self) -> str:

@@ -1,11 +1,12 @@
 """What a file leaves open, in a form that a page can ask and a command can print."""
 
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from lineuplab.errors import InputError
+from lineuplab.tables.options import MARK_NAMES
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class Choice:
             if key == "types":
                 yield from (f"--type {shlex.quote(f'{name}={kind}')}" for name, kind in value.items())
             else:
-                word = {".": "point", ",": "comma"}[value] if key == "decimal" else str(value)
+                word = MARK_NAMES[value] if key == "decimal" else str(value)
                 yield f"--{key.replace('_', '-')} {shlex.quote(word)}"
 
 
@@ -53,3 +54,7 @@ def quoted(value: object, limit: int = 60) -> str:
     """A user's text for a message: short, on one line, and with no terminal codes."""
     text = "".join(letter if letter.isprintable() else " " for letter in str(value)[: limit + 1])
     return f'"{text[:limit]}…"' if len(text) > limit else f'"{text}"'
+
+
+def all_quoted(names: Iterable[str]) -> str:
+    return ", ".join(map(quoted, names))

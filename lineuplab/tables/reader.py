@@ -13,15 +13,15 @@ import pyarrow.compute as pc
 from lineuplab.errors import InputError
 from lineuplab.tables import formats
 from lineuplab.tables.cells import RawTable, matches, tidied, trimmed
-from lineuplab.tables.columns import ColumnReader, Typed
+from lineuplab.tables.columns import ColumnReader
 from lineuplab.tables.filters import passing
-from lineuplab.tables.labels import as_text
+from lineuplab.tables.labels import Typed, as_text
 from lineuplab.tables.layout import find_table
 from lineuplab.tables.limits import MAX_BYTES, check_bytes, check_shape
 from lineuplab.tables.options import ReadOptions
 from lineuplab.tables.questions import quoted
 from lineuplab.tables.summary import described
-from lineuplab.tables.table import Column, Table, find_column, match_column
+from lineuplab.tables.table import Table, find_column, match_column
 
 ROW_NAMES = "row name"
 LONGEST_NAME = 500
@@ -68,7 +68,7 @@ def read(
         if not keep.any():
             raise InputError(f"No rows are left after the filter {quoted(test, 100)}.", field="filters")
     for name in as_typed & called.keys():
-        typed[name] = as_text(_verbatim(cells[name].values)), Column(name, "text", 0)
+        typed[name] = as_text(name, _verbatim(cells[name].values))
 
     arrays = {called[name]: _kept(typed[name][0], keep) for name in called}
     frame = pd.DataFrame(arrays, copy=False)

@@ -9,14 +9,13 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from lineuplab.errors import InputError
-from lineuplab.tables.options import ColumnType, DateOrder, DecimalMark
-from lineuplab.tables.questions import AmbiguityError, Question, quoted
+from lineuplab.tables.options import MARK_NAMES, ColumnType, DateOrder, DecimalMark
+from lineuplab.tables.questions import AmbiguityError, Question, all_quoted, quoted
 from lineuplab.wording import plural
 
 if TYPE_CHECKING:
     import pandas as pd
 
-MARKS = {".": "point", ",": "comma", ";": "semicolon", "\t": "tab", "|": "bar", " ": "space"}
 DATE_ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 
 
@@ -30,7 +29,7 @@ class StrayCell:
 class Column:
     name: str
     type: ColumnType
-    missing: int
+    missing: int = 0
     distinct: int = 0
     mean: float | None = None
     minimum: float | str | None = None
@@ -75,9 +74,9 @@ class Reading:
             "Format": self.format,
             "Sheet": self.sheet,
             "Encoding": self.encoding,
-            "Separator": MARKS.get(self.separator or ""),
+            "Separator": MARK_NAMES.get(self.separator or ""),
             "Column names": self.header_row and f"row {self.header_row}",
-            "Decimal mark": MARKS.get(self.decimal or ""),
+            "Decimal mark": MARK_NAMES.get(self.decimal or ""),
             "Dates": DATE_ORDERS.get(self.date_order or ""),
             "Filtered out": self.rows_filtered_out and plural(self.rows_filtered_out, "row"),
         }
@@ -129,7 +128,7 @@ def find_column(name: str, names: Sequence[str]) -> str:
         return found
     close = difflib.get_close_matches(name, names, n=1)
     hint = f" Did you mean {quoted(close[0])}?" if close else ""
-    listed = ", ".join(map(quoted, names[:30])) + (", …" if len(names) > 30 else "")
+    listed = all_quoted(names[:30]) + (", …" if len(names) > 30 else "")
     raise InputError(f"There is no column {quoted(name)}.{hint} The columns are {listed}.")
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from lineuplab.inference import compare, false_alarm_rates, load_responses, read_responses, score
+from lineuplab.inference import compare, load_responses, pvalues, read_responses, score
 
 
 @pytest.fixture(scope="module")
@@ -18,6 +18,25 @@ def test_all_published_p_values_of_li_2024(li2024):
     assert len(scores.lineups) == 1176
     ours = [scores.lineups[name].p_value for name in lineups.index]
     np.testing.assert_allclose(ours, lineups["published_p"].astype(float), rtol=1e-8, atol=1e-13)
+
+
+def false_alarm_rates(tallies):
+    """For each test, the share significant at three levels, with each panel in turn taken as the real one."""
+    found = {}
+    for tally in tallies:
+        for panel, count in enumerate(tally.counts, 1):
+            tests = {"binomial": pvalues.p_binomial(count, tally.evaluations, panels=tally.panels)}
+            for alpha in 1.0, pvalues.DEFAULT_ALPHA:
+                tests[f"α = {alpha:g}"] = pvalues.p_beta_binomial(
+                    count, tally.evaluations, panels=tally.panels, alpha=alpha
+                )
+            tests["rank"] = pvalues.p_rank(tally.counts, panel)
+            for test, p_value in tests.items():
+                found.setdefault(test, []).append(p_value)
+    return {
+        test: [np.mean([pvalues.significant(p, level) for p in p_values]) for level in (0.05, 0.01, 0.001)]
+        for test, p_values in found.items()
+    }
 
 
 def test_false_alarms_on_the_lineups_without_signal(li2024):

@@ -54,9 +54,9 @@ def load(data: bytes, name: str, options: ReadOptions) -> RawTable:
     if data.startswith(r.SIGNATURES):
         return _isolated(r.read, "R", data, options, memory=80 * len(data))
     if data.startswith(readstat.SPSS):
-        return _isolated(readstat.read_spss, "SPSS", data, options, memory=8 * MAX_BYTES)
+        return _isolated(partial(readstat.read, "SPSS"), "SPSS", data, options, memory=8 * MAX_BYTES)
     if data.startswith(readstat.STATA) or (suffix == ".dta" and b"\0" in data[:200]):
-        return _isolated(readstat.read_stata, "Stata", data, options, memory=8 * MAX_BYTES)
+        return _isolated(partial(readstat.read, "Stata"), "Stata", data, options, memory=8 * MAX_BYTES)
     for signatures, what in (NOT_TABLES | {(ZIP, *sum(COMPRESSIONS, ())): "compressed twice"}).items():
         if data.startswith(signatures):
             raise InputError(f"The file is {what}, not a table. Save the table as {FORMATS}.")

@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from lineuplab.errors import InputError
-from lineuplab.tables.cells import Cells, RawTable
+from lineuplab.tables.cells import RawColumn, RawTable
 from lineuplab.tables.limits import MAX_COLUMNS, MAX_ROWS, SPARE_ROWS, check_shape
 from lineuplab.tables.options import ReadOptions
 from lineuplab.tables.questions import quoted
@@ -144,7 +144,7 @@ def _regular(data: bytes, separator: str, quote: str, reading: Reading) -> RawTa
     if table.num_rows != lines:
         return None
     return RawTable(
-        [Cells(column.combine_chunks()) for column in table.columns], np.arange(1, lines + 1), reading
+        [RawColumn(column.combine_chunks()) for column in table.columns], np.arange(1, lines + 1), reading
     )
 
 
@@ -171,7 +171,9 @@ def _irregular(data: bytes, separator: str, quote: str, reading: Reading) -> Raw
     lengths = np.concatenate([lengths for _, lengths in batches])
     del batches
     starts = np.cumsum(lengths) - lengths
-    columns = [Cells(cells.take(pa.array(starts + index, mask=lengths <= index))) for index in range(used)]
+    columns = [
+        RawColumn(cells.take(pa.array(starts + index, mask=lengths <= index))) for index in range(used)
+    ]
     return RawTable(columns, np.array(row_numbers, np.int64), reading, widths=np.array(widths, np.int64))
 
 

@@ -48,7 +48,7 @@ def read(data: bytes, options: ReadOptions) -> RawTable:
         raise which_sheet(names, "data frame")
     name = named_sheet(options.sheet, names, "data frame") if options.sheet and names != [""] else names[0]
     label = "R (rda)" if data.startswith(RDA) else "R (rds)"
-    return _grid(frames[name], Reading(label, sheet=name or None, sheets=tuple(filter(None, names))))
+    return _raw_table(frames[name], Reading(label, sheet=name or None, sheets=tuple(filter(None, names))))
 
 
 def _as_frame(value: Any) -> _Frame | None:
@@ -64,7 +64,7 @@ def _as_frame(value: Any) -> _Frame | None:
     return _Frame(dict(zip(names, cells.T, strict=True)), None if rows is None else rows.values)
 
 
-def _grid(frame: _Frame, reading: Reading) -> RawTable:
+def _raw_table(frame: _Frame, reading: Reading) -> RawTable:
     arrays = {str(name): _as_array(column) for name, column in frame.columns.items()}
     left_out = [name for name, array in arrays.items() if array is None]
     arrays = {name: array for name, array in arrays.items() if array is not None}

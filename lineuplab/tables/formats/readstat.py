@@ -1,7 +1,6 @@
 """SPSS and Stata."""
 
 import io
-from collections.abc import Callable
 from typing import Any
 
 import pyarrow as pa
@@ -17,19 +16,11 @@ STATA = b"<stata_dta>"
 CELLS_PER_BATCH = 4_000_000
 
 
-def read_spss(data: bytes, options: ReadOptions) -> RawTable:
+def read(label: str, data: bytes, options: ReadOptions) -> RawTable:
     import pyreadstat
 
-    return _read(pyreadstat.read_sav, "SPSS", data, options)
+    parse = {"SPSS": pyreadstat.read_sav, "Stata": pyreadstat.read_dta}[label]
 
-
-def read_stata(data: bytes, options: ReadOptions) -> RawTable:
-    import pyreadstat
-
-    return _read(pyreadstat.read_dta, "Stata", data, options)
-
-
-def _read(parse: Callable[..., Any], label: str, data: bytes, options: ReadOptions) -> RawTable:
     def part(**which: Any) -> Any:
         return parse(io.BytesIO(data), output_format="dict", encoding=options.encoding, **which)
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from lineuplab.errors import InputError
-from lineuplab.tables.questions import AmbiguityError, Choice, Question, quoted
+from lineuplab.tables.questions import AmbiguityError, Choice, Question, all_quoted, quoted
 from lineuplab.tables.table import match_column
 
 
@@ -12,7 +12,7 @@ def named_sheet(wanted: str, names: Sequence[str], noun: str) -> str:
     numbered = {str(number): name for number, name in enumerate(names, 1)}
     if found := match_column(wanted, names) or numbered.get(wanted):
         return found
-    listed = ", ".join(map(quoted, names[:30]))
+    listed = all_quoted(names[:30])
     raise InputError(f"There is no {noun} {quoted(wanted)}. The file has {listed}.", field="sheet")
 
 

@@ -13,7 +13,7 @@ import pyarrow as pa
 from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from lineuplab.errors import InputError
-from lineuplab.tables.cells import Cells, RawTable
+from lineuplab.tables.cells import RawColumn, RawTable
 from lineuplab.tables.formats.sheet_choice import named_sheet, which_sheet
 from lineuplab.tables.limits import SPARE_ROWS, check_bytes, check_shape
 from lineuplab.tables.options import ReadOptions
@@ -76,7 +76,7 @@ def _only_table(load: Callable[[str], CalamineSheet], names: list[str]) -> Calam
     return found[0]
 
 
-def _columns(sheet: CalamineSheet) -> list[Cells]:
+def _columns(sheet: CalamineSheet) -> list[RawColumn]:
     """From the first row of the sheet, and its first column in use."""
     texts: list[list[Any]] = [[] for _ in range(sheet.width)]
     exact: list[list[Any]] = [[] for _ in range(sheet.width)]
@@ -86,7 +86,7 @@ def _columns(sheet: CalamineSheet) -> list[Cells]:
             texts[index].append(pa.array([_as_text(cell) for cell in cells], pa.string()))
             exact[index].append(np.array([isinstance(cell, float) for cell in cells]))
     check_bytes(sum(part.nbytes for parts in texts for part in parts), expanded=True)
-    return [Cells(pa.concat_arrays(a), np.concatenate(b)) for a, b in zip(texts, exact, strict=True)]
+    return [RawColumn(pa.concat_arrays(a), np.concatenate(b)) for a, b in zip(texts, exact, strict=True)]
 
 
 def _as_text(cell: object) -> str:
@@ -97,7 +97,7 @@ def _as_text(cell: object) -> str:
     return cell.isoformat() if isinstance(cell, datetime.date) else str(cell)
 
 
-def _merged_cells_filled(columns: Sequence[Cells], sheet: CalamineSheet) -> list[Cells]:
+def _merged_cells_filled(columns: Sequence[RawColumn], sheet: CalamineSheet) -> list[RawColumn]:
     """A cell merged down a column belongs to each of its rows."""
     sources: dict[int, Any] = {}
     offset = sheet.start[1] if sheet.start else 0
