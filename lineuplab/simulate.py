@@ -218,4 +218,5 @@ def _off_line(values: Floats, x: Floats) -> Floats:
 
 
 def _breusch_pagan(x: Floats, y: Floats) -> Floats:
+    """For many samples at once, where statsmodels takes one."""
     return np.asarray(x.shape[-1] * (x * _standardised(_off_line(y, x) ** 2)).mean(axis=-1) ** 2)

@@ -23,7 +23,7 @@ def rgb(*colours: str) -> NDArray[np.float64]:
 
 
 def ramp(stops: tuple[str, ...], count: int) -> tuple[str, ...]:
-    """`count` colours at even steps through `stops`."""
+    """`count` colours at even steps through `stops`, without loading matplotlib for a colour map."""
     places = np.linspace(0, len(stops) - 1, count)
     channels = [np.interp(places, range(len(stops)), channel) for channel in 255 * rgb(*stops).T]
     return tuple("#" + bytes(row).hex() for row in np.rint(channels).astype(np.uint8).T.tolist())

@@ -111,7 +111,7 @@ def _can_move(table: pd.DataFrame, moved: list[str], within: list[str]) -> bool:
 
 
 def _is_in_random_order(table: pd.DataFrame, name: str, time: str | None) -> bool:
-    """The runs test, which labels fail that come in blocks or take turns."""
+    """The runs test, which labels fail that come in blocks or take turns. statsmodels' takes only two."""
     from scipy.special import ndtri
 
     labels = codes_of(table.sort_values(time) if time else table, [name])

@@ -64,6 +64,7 @@ class Diagnostics:
 
 
 def least_squares(design: Design, values: Floats) -> Diagnostics:
+    """A projection, so that the design's one decomposition serves every panel."""
     fitted = design.offset + design.project(values - design.offset)
     resid = values - fitted
     if np.abs(resid).max() <= 1e-13 * np.abs(values).max() + 1e-11 * np.ptp(values):

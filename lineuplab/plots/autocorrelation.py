@@ -85,7 +85,10 @@ class Autocorrelation(OverTime):
 
 
 def _correlations(values: Floats, codes: Integers, lags: int) -> Floats:
-    """A pair counts only if both values are there and come from one subject."""
+    """A pair counts only if both values are there and come from one subject.
+
+    statsmodels' `acf` takes one series, and would pair values across subjects.
+    """
     centred = np.nan_to_num(values - np.nanmean(values))
     sums = [(centred[lag:] * centred[:-lag]) @ (codes[lag:] == codes[:-lag]) for lag in range(1, lags + 1)]
     return np.asarray(np.divide(sums, centred @ centred or 1))

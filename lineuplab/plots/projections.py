@@ -1,4 +1,7 @@
-"""Many columns on two axes, fitted afresh in each panel."""
+"""Many columns on two axes, fitted afresh in each panel.
+
+scikit-learn would be a large dependency for two small decompositions.
+"""
 
 from collections.abc import Iterator
 from typing import Annotated, Literal, Self

@@ -76,7 +76,7 @@ def kernel_density(sample: Floats, grid: Floats, bandwidth: float) -> Floats:
 
 
 def sorted_quantiles(sample: Floats, *shares: float) -> Floats:
-    """R's default quantiles of a sample that is already in order, which `np.quantile` would partition again."""
+    """R's default quantiles of a sorted sample, which `np.quantile` would partition again."""
     place = np.array(shares) * (len(sample) - 1)
     below, above = sample[np.floor(place).astype(int)], sample[np.ceil(place).astype(int)]
     return np.asarray(below + (above - below) * (place % 1))

@@ -43,7 +43,11 @@ class Spatial(Plot):
     value: Annotated[
         str | None,
         column(
-            "Values", "What the colours show.", ["number", "category", "text"], Role.VALUE, or_residuals=True
+            "Values",
+            "What the colours show.",
+            ["number", "category", "text"],
+            Role.VALUE,
+            or_residuals=True,
         ),
     ] = None
     log_value: Annotated[
