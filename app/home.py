@@ -19,7 +19,7 @@ def home(request: Request, user: Visitor, round: str = "", pick: str = "", revea
     if user is None:
         shown = visit(LANDING_ENTRY, signed_in=False, round=round, pick=pick, reveal=reveal)
         return page(request, "landing.html", visit=shown)
-    latest = select(Lineup).where(Lineup.owner_id == user.id, Lineup.columns.is_not(None))
+    latest = select(Lineup).where(Lineup.owner_id == user.id, Lineup.ready)
     with db.read() as session:
         lineups = session.scalars(latest.order_by(Lineup.created_at.desc()).limit(5)).all()
         return page(request, "home.html", studies=study_list(session, user, limit=5), lineups=lineups)

@@ -140,7 +140,7 @@ class BulkForm:
         return Adviser(columns_of(self.described), partial(load_frame, own[0]) if own else None)
 
     def context(self) -> dict[str, Any]:
-        """For templates/builder/bulk_choices.html."""
+        """For templates/builder/_bulk_choices.html."""
         state, adviser = self.state, self.adviser
         context = {
             "state": state,

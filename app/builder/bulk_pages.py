@@ -33,7 +33,7 @@ def check(request: Request, user: Researcher, form: Posted) -> dict[str, Any]:
         asked = BulkForm.read(session, user, form)
     answer: dict[str, Any] = {"before": asked.state.model_dump_json()}
     if asked.needs_redrawing:
-        answer["form"] = bytes(page(request, "builder/bulk_choices.html", **asked.context()).body).decode()
+        answer["form"] = bytes(page(request, "builder/_bulk_choices.html", **asked.context()).body).decode()
     try:
         order = asked.order(form)
         bulk.check_order(order)

@@ -273,7 +273,7 @@ PROTOCOL = ("panels", "rorschach", "context")
 
 
 def choices(adviser: Adviser, draft: Draft) -> dict[str, Any]:
-    """For templates/builder/choices.html."""
+    """For templates/builder/_choices.html."""
     return {
         "draft": draft,
         "questions": adviser.questions() | {draft.question: QUESTIONS[draft.question].text},

@@ -102,7 +102,7 @@ def preview(request: Request, user: Researcher, form: Posted) -> dict[str, Any]:
     asked = _asked(user, form)
     answer: dict[str, Any] = {"before": asked.draft.model_dump_json()}
     if asked.needs_redrawing:
-        drawn = page(request, "builder/choices.html", **choices(asked.adviser, asked.draft))
+        drawn = page(request, "builder/_choices.html", **choices(asked.adviser, asked.draft))
         answer["form"] = bytes(drawn.body).decode()
     spec = None
     try:
@@ -139,5 +139,5 @@ def make_lineup(user: Researcher, form: Posted) -> Response:
 def redraw_plot_picker(request: Request, user: Researcher, form: Posted) -> Response:
     columns = map(asdict, read_json(form, "plot_columns", list[Column]))
     return page(
-        request, "builder/plot_picker.html", picker=plot_picker(columns, read_part(form, "plot", PLOTS))
+        request, "builder/_plot_picker.html", picker=plot_picker(columns, read_part(form, "plot", PLOTS))
     )

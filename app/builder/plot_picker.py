@@ -1,4 +1,4 @@
-"""A plot form for any page. templates/builder/form.html shows it, and `forms.read_plot` reads it."""
+"""A plot form for any page. templates/builder/_form.html shows it, and `forms.read_plot` reads it."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict

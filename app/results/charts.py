@@ -33,12 +33,10 @@ def shares(title: str, high: float = 1) -> Scale:
 
 
 def logarithmic(low: float, high: float, title: str = "") -> Scale:
-    decades = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
-    for multiples in ((1, 2, 5), (1, 3), (1,)):
-        values = [at for power in decades for step in multiples if low <= (at := step * 10.0**power) <= high]
-        if len(values) <= 5:
-            break
-    return Scale(low, high, [(at, f"{at:,g}") for at in values[:: len(values) // 7 + 1]], title, math.log)
+    from lineuplab.drawing.ticks import log_ticks
+
+    found = [(10**at, text) for at, text in log_ticks(math.log10(low), math.log10(high), 4)]
+    return Scale(low, high, [(at, text) for at, text in found if low <= at <= high], title, math.log)
 
 
 @dataclass

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from importlib.metadata import version
 
 from markupsafe import Markup
-from pydantic import BaseModel
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
@@ -20,6 +19,7 @@ from app.results import analyses, service, table, views
 from app.studies.models import Study, StudyLineup
 from app.web.responses import templates
 from app.witnesses.models import ExcludedBy, Witness
+from lineuplab.kinds import Kind
 from lineuplab.nulls import NULLS
 from lineuplab.plots import PLOTS
 
@@ -86,10 +86,10 @@ def report(session: Session, user: User, study: Study) -> str:
     )
 
 
-def _kinds(lineups: list[Lineup], part: str, known: Mapping[str, type[BaseModel]]) -> list[tuple[str, int]]:
+def _kinds(lineups: list[Lineup], part: str, known: Mapping[str, type[Kind]]) -> list[tuple[str, int]]:
     """The titles of the nulls or the plots in use, each with its number of lineups."""
     kinds = Counter(lineup.spec[part]["kind"] for lineup in lineups if lineup.spec)
-    return [(known[kind].model_config.get("title") or kind, count) for kind, count in kinds.most_common()]
+    return [(known[kind].title(), count) for kind, count in kinds.most_common()]
 
 
 def _picture(lineup: Lineup, png: bytes) -> Picture:

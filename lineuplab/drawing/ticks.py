@@ -22,7 +22,7 @@ def ticks(axis: Axis, about: int) -> list[tuple[float, str]]:
         if axis.scale == "date":
             found = _dates(axis.low, axis.high, about)
         elif axis.scale == "log":
-            found = _logs(low, high, about)
+            found = log_ticks(low, high, about)
         else:
             found = _numbers(low, high, about, whole=axis.scale == "count")
         found = [(at, text) for at, text in found if low <= at <= high]
@@ -43,7 +43,8 @@ def _numbers(low: float, high: float, about: int, *, whole: bool = False) -> lis
     return [(float(value), _tidy(format(value, style))) for value in values]
 
 
-def _logs(low: float, high: float, about: int) -> list[tuple[float, str]]:
+def log_ticks(low: float, high: float, about: int) -> list[tuple[float, str]]:
+    """The limits and the positions are base-10 logarithms. Some ticks may lie outside the limits."""
     if high - low < 1:
         return [(math.log10(at), text) for at, text in _numbers(10**low, 10**high, about) if at > 0]
     stride = math.ceil((high - low) / (about + 1))
