@@ -52,8 +52,7 @@ def roster_file(user: Researcher, study_id: str) -> Response:
         for student in students
     ]
     table = as_csv([("name", "witness", "answered", "given", "points", "completed_at"), *rows])
-    # With the byte order mark, Excel reads accented names rightly.
-    return download(b"\xef\xbb\xbf" + b"".join(table), f"{study.title}-students.csv", "text/csv")
+    return download(b"".join(table), f"{study.title}-students.csv", "text/csv")
 
 
 @router.post("/roster/{label}/remove-name")

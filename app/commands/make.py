@@ -67,7 +67,7 @@ def make(
     image = draw() if panel_px is None else draw(panel_px)
     writers: dict[Path, Callable[[Path], object]] = {out: lambda path: path.write_bytes(image)}
     if panel_data is not None:
-        writers[panel_data] = lambda path: result.panel_data().to_csv(path, index=False)
+        writers[panel_data] = lambda path: result.panel_data().to_csv(path, index=False, encoding="utf-8-sig")
     if answer is not None:
         writers[answer] = lambda path: path.write_text(json.dumps({"position": result.reveal()}) + "\n")
     _write_all(writers)

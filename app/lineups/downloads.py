@@ -67,7 +67,7 @@ def panel_csv(parquet: bytes) -> Iterator[bytes]:
     source = pyarrow.parquet.ParquetFile(io.BytesIO(parquet))
     header = io.StringIO()
     csv.writer(header, lineterminator="\n").writerow(map(guard, source.schema_arrow.names))
-    yield header.getvalue().encode()
+    yield header.getvalue().encode("utf-8-sig")
     for batch in source.iter_batches(50_000):
         piece = io.BytesIO()
         safe = pa.record_batch([guarded(column) for column in batch.columns], names=batch.schema.names)

@@ -1,5 +1,6 @@
 """Tidy CSV of answers, witnesses and lineups, with a codebook."""
 
+import codecs
 import csv
 import io
 from collections.abc import Iterable, Iterator, Sequence
@@ -35,6 +36,8 @@ _FROM_THE_DATABASE = (
 
 
 def as_csv(rows: Iterable[Iterable[object]]) -> Iterator[bytes]:
+    """Without the byte-order mark, Excel would not read it as UTF-8."""
+    yield codecs.BOM_UTF8
     remaining = iter(rows)
     while batch := list(islice(remaining, _BATCH)):
         text = io.StringIO()

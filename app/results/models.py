@@ -1,6 +1,6 @@
 from typing import Any
 
-from sqlalchemy import ForeignKey
+from sqlalchemy import ForeignKey, true
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from app.jobs.models import Job
@@ -16,6 +16,8 @@ class UploadedAnswers(Base):
     filename: Mapped[str]
     # Parquet, with every column as text.
     answers: Mapped[bytes]
+    # False once a researcher has asked for the usual rule in place of the file's `fixed_alpha`.
+    uses_file_alpha: Mapped[bool] = mapped_column(default=True, server_default=true())
 
 
 class Fit(Base):

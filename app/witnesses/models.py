@@ -42,6 +42,8 @@ class Witness(Base):
     external_hash: Mapped[str | None]
     resume_hash: Mapped[str | None]
     nickname: Mapped[str | None]
+    # Kept only so that the teacher can undo its removal.
+    removed_nickname: Mapped[str | None]
     preview: Mapped[bool] = mapped_column(default=False)
     # None until the background questions are answered.
     background: Mapped[dict[str, str] | None]

@@ -135,6 +135,7 @@ def _forget(session: Session, study: Study, witness: Witness) -> None:
     )
     witness.ending, witness.ended_at, witness.holding = EndingKind.WITHDRAWN, now(), False
     witness.external_id = witness.resume_hash = witness.nickname = witness.background = None
+    witness.removed_nickname = None
     witness.excluded_by = witness.excluded_reason = None
     _update_coverage(session, study, witness)
     session.execute(delete(Trial).where(Trial.witness_id == witness.id))

@@ -35,6 +35,7 @@ def test_the_files_are_those_of_the_python_call(folder):
     expected = lineup(FRAME, Rotate(formula=SPEC["null"]["formula"]), Residuals(), seed=5)
     assert (folder / "a.png").read_bytes() == expected.png()
     assert json.loads((folder / "a.json").read_text()) == {"position": expected.reveal()}
+    assert (folder / "a.csv").read_text("utf-8").startswith("\ufeff.sample,")
     data = pd.read_csv("a.csv")
     assert list(data) == [".sample", "price", "floor level", ".fitted", ".resid"]
     pd.testing.assert_frame_equal(data, expected.panel_data())

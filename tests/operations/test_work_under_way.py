@@ -56,9 +56,10 @@ def test_a_class_in_any_stage_has_revealed_the_same_and_goes_on_to_its_end(clien
 
 
 def test_witnesses_resume_their_practice_and_the_export_is_the_same(client):
-    exported = ok(client.get(f"/api/v1/studies/{EXPECTED['study']}/responses.csv?all=true")).text
-    rows = list(csv.DictReader(exported.splitlines()))
-    assert rows == list(csv.DictReader(EXPECTED["answers"].splitlines()))
+    exported = ok(client.get(f"/api/v1/studies/{EXPECTED['study']}/responses.csv?all=true")).content
+    released = csv.DictReader(EXPECTED["answers"].splitlines())
+    rows = list(csv.DictReader(exported.decode("utf-8-sig").splitlines()))
+    assert [{name: row[name] for name in released.fieldnames} for row in rows] == list(released)
     assert {int(row["order"]) for row in rows} == {-2000, -1999, -1900, -1899, -1800, -1799, 1, 2}
 
     endings = []

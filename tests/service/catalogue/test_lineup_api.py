@@ -66,7 +66,9 @@ def test_panel_data_keep_text_from_running_in_a_spreadsheet(researcher):
     frame = sample_frame().assign(**{"=g": pd.Categorical(np.resize(["=1+1", 'a,"b"', None], 48))})
     spec = SCATTER | {"plot": SCATTER["plot"] | {"colour": "=g"}}
     lineup = ask_for(researcher, add_dataset(researcher, frame), spec)
-    panels = pd.read_csv(io.BytesIO(researcher.api("GET", f"/lineups/{lineup['id']}/panels.csv").content))
+    content = researcher.api("GET", f"/lineups/{lineup['id']}/panels.csv").content
+    assert content.decode().startswith("\ufeff.sample,")
+    panels = pd.read_csv(io.BytesIO(content))
     assert set(panels["'=g"].dropna()) == {"'=1+1", 'a,"b"'}
 
 

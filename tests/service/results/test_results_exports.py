@@ -17,7 +17,7 @@ def fetched(researcher, study, file):
 
 
 def table(response):
-    return list(csv.DictReader(io.StringIO(response.text, newline="")))
+    return list(csv.DictReader(io.StringIO(response.content.decode("utf-8-sig"), newline="")))
 
 
 def scored(response, name="answers.csv"):
@@ -89,6 +89,15 @@ def test_the_archive_has_images_and_no_recruiter_ids(researcher, awkward_study):
     seen = researcher.get(f"/studies/{awkward_study['id']}/lineups/{first}/image").content
     assert archive.read(f"images/{first}.png") == seen
     assert not [name for name in archive.namelist() if b"PID123" in archive.read(name)]
+
+
+def test_every_table_starts_with_one_byte_order_mark(researcher, awkward_study):
+    archive = zipfile.ZipFile(io.BytesIO(fetched(researcher, awkward_study, "archive.zip").content))
+    files = [archive.read(name) for name in archive.namelist() if name.endswith(".csv")]
+    for name in ("responses", "witnesses", "lineups", "codebook"):
+        files.append(fetched(researcher, awkward_study, f"{name}.csv").content)
+    files.append(researcher.get(f"/studies/{awkward_study['id']}/roster.csv").content)
+    assert {file.decode().rfind("\ufeff") for file in files} == {0}
 
 
 def upload(researcher, text, **fields):
