@@ -7,6 +7,7 @@ import app.builder.bulk_pages
 import app.builder.pages
 import app.catalogue.api
 import app.catalogue.pages
+import app.catalogue.region_pages
 import app.classroom.api
 import app.classroom.lesson_pages
 import app.classroom.projector_pages
@@ -55,6 +56,7 @@ PAGES = [
     app.builder.pages.router,
     app.builder.bulk_pages.router,
     app.catalogue.pages.router,
+    app.catalogue.region_pages.router,
     app.gallery.pages.router,
     app.studies.pages.router,
     app.witnesses.oversight_pages.router,

@@ -11,11 +11,13 @@ from app import db
 from app.accounts.auth import Researcher
 from app.accounts.models import User
 from app.catalogue.changes import Changes, change, delete_lineups
+from app.catalogue.regions import move_regions
 from app.errors import Conflict, NotFound
 from app.lineups import downloads, listing, service
 from app.lineups.models import Lineup
 from app.lineups.schemas import LineupState, state_of
 from app.web.responses import attachment, download
+from lineuplab.images.regions import Margins
 
 router = APIRouter(prefix="/lineups", tags=["lineups"])
 
@@ -71,6 +73,15 @@ def change_lineup(user: Researcher, lineup_id: str, changes: Changes) -> LineupS
     with db.write() as session:
         lineup = service.get_lineup(session, user, lineup_id)
         change(session, lineup, changes)
+        return state_of(lineup)
+
+
+@router.put("/{lineup_id}/margins")
+def set_margins(user: Researcher, lineup_id: str, margins: Margins) -> LineupState:
+    """Moves the click regions of an imported image. Possible until a study that uses it opens."""
+    with db.write() as session:
+        lineup = service.get_lineup(session, user, lineup_id)
+        move_regions(session, lineup, margins)
         return state_of(lineup)
 
 

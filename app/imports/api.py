@@ -9,11 +9,17 @@ from app.datasets.requests import MAX_TABLE_BODY_BYTES, OptionsField, questions_
 from app.datasets.service import dataset_from_file, get_dataset, plain_filename
 from app.imports import decoys, images
 from app.imports.models import ImportStatus
+from app.lineups.factors import Factors
+from app.web.forms import Posted
 from app.web.text import Line
 from lineuplab.errors import InputError
 from lineuplab.tables import ReadOptions
 
 router = APIRouter(prefix="/imports", tags=["own material"])
+
+_FOR_BOTH = {"plot", "file", "dataset_id", "options", "panels", "title", "factors", "position", "replicates"}
+_FOR_SAMPLES = {*_FOR_BOTH, "sample", "data"}
+_FOR_REPLICATES = {*_FOR_BOTH, "response", "draws", "variable", "residuals"}
 
 
 class ImportState(BaseModel):
@@ -52,6 +58,7 @@ def import_state(user: Researcher, import_id: str) -> ImportState:
 @router.post("/decoys", status_code=201, max_body_size=2 * MAX_TABLE_BODY_BYTES)
 def import_decoys(
     user: Researcher,
+    form: Posted,
     plot: Annotated[str, Form(description="The plot of a spec, as JSON.")],
     file: UploadFile | None = None,
     dataset_id: Annotated[str | None, Form(description="In place of `file`.")] = None,
@@ -63,8 +70,10 @@ def import_decoys(
     response: Annotated[str | None, Form(description="For replicates: the observed column.")] = None,
     draws: Annotated[decoys.Draws | None, Form(description="For a square matrix: what a draw is.")] = None,
     variable: Annotated[str | None, Form(description="For Stan's output: such as y_rep.")] = None,
+    residuals: Annotated[decoys.Residuals | None, Form(description="For replicates: their kind.")] = None,
     panels: Annotated[int | None, Form()] = None,
     title: Annotated[Line, Form()] = "",
+    factors: Annotated[str, Form(description="Names and levels, as a JSON object.")] = "{}",
 ) -> NewDecoyLineup:
     """A lineup from a long table and its `position`, or from a table, its `response` and `replicates`."""
     if file and not dataset_id:
@@ -76,6 +85,10 @@ def import_decoys(
             dataset = get_dataset(session, user, dataset_id)
     else:
         raise InputError("Send either a file or a dataset_id.", field="file")
+    for name in form:
+        if name not in (_FOR_REPLICATES if replicates else _FOR_SAMPLES):
+            raise InputError(f"“{name[:60]}” is no field of this kind of import.", field=name[:60])
+    details = {"title": title, "factors": TypeAdapter(Factors).validate_json(factors)}
     drawn_as: JsonValue = TypeAdapter(JsonValue).validate_json(plot)
     if replicates and response and position is None:
         lineup = decoys.from_replicates(
@@ -87,11 +100,12 @@ def import_decoys(
             draws=draws,
             variable=variable,
             panels=panels,
-            title=title,
+            residuals=residuals,
+            **details,
         )
     elif position is not None and not replicates:
         lineup = decoys.from_samples(
-            dataset, drawn_as, position=position, sample=sample, panels=panels, title=title, group=data
+            dataset, drawn_as, position=position, sample=sample, panels=panels, group=data, **details
         )
     else:
         raise InputError(

@@ -16,6 +16,7 @@ from lineuplab.spec import MAX_PANELS, MIN_PANELS, Spec, parse_spec
 from lineuplab.tables import find_column
 
 Draws = Literal["rows", "columns"]
+Residuals = Literal["response", "quantile"]
 
 PREFIX = ".replicate"
 USUAL_PANELS = 20
@@ -27,7 +28,7 @@ def group_key(owner_id: str, group: str) -> str:
 
 
 def from_samples(
-    dataset: Dataset, plot: Any, *, position: int, sample: str, panels: int | None, title: str, group: str
+    dataset: Dataset, plot: Any, *, position: int, sample: str, panels: int | None, group: str, **details: Any
 ) -> Lineup:
     """From a long table in nullabor's layout. The data set is saved too, if it is new."""
     column = _column(dataset, sample, field="sample")
@@ -39,9 +40,9 @@ def from_samples(
     null = {"kind": "samples", "position": position, "sample": column["name"]}
     spec = _spec(null, plot, panels, usual=MAX_PANELS, supplied=column["distinct"])
     if not group:
-        return _stored(dataset, spec, title=title)
+        return _stored(dataset, spec, **details)
     key, of_table = group_key(dataset.owner_id, f"group {group}"), table_key(dataset.origin, column["name"])
-    return _stored(dataset, spec, title=title, data_key=key, columns_key=of_table)
+    return _stored(dataset, spec, data_key=key, columns_key=of_table, **details)
 
 
 def from_replicates(
@@ -54,7 +55,8 @@ def from_replicates(
     draws: Draws | None,
     variable: str | None,
     panels: int | None,
-    title: str,
+    residuals: Residuals | None,
+    **details: Any,
 ) -> Lineup:
     """The lineup is built from a new data set, which has the draws as further columns."""
     column = _column(dataset, response, field="response")
@@ -73,9 +75,9 @@ def from_replicates(
         simulated=dataset.simulated,
         **values | {"origin": dataset.origin, "columns": [*dataset.columns, *values["columns"][own:]]},
     )
-    null = {"kind": "replicates", "response": column["name"], "prefix": PREFIX}
+    null = {"kind": "replicates", "response": column["name"], "prefix": PREFIX, "residuals": residuals}
     spec = _spec(null, plot, panels, usual=USUAL_PANELS, supplied=len(joined.columns) - own + 1)
-    return _stored(joined, spec, title=title)
+    return _stored(joined, spec, **details)
 
 
 def _spec(null: dict[str, Any], plot: Any, panels: int | None, *, usual: int, supplied: int) -> Spec:

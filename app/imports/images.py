@@ -64,6 +64,13 @@ def check(progress: Progress, import_id: str) -> None:
     except InputError as error:
         lineups, notes = [], []
         problems = error.problems if isinstance(error, ProblemsError) else [str(error)]
+    if not record.wants_preview:
+        problems += [
+            f"The panels of “{lineup.title}” cannot be made out. Check its grid and give its margins in the "
+            "key, or import it on the page, where you can see them."
+            for lineup in lineups
+            if lineup.is_unclear
+        ]
     unchecked = update(ImageImport).where(ImageImport.id == import_id, ~ImageImport.checked)
     with db.write() as session:
         done = unchecked.values(checked=True, problems=problems, notes=notes, archive=None, key=None)
@@ -96,13 +103,15 @@ def drafts_of(session: Session, record: ImageImport) -> Sequence[DraftLineup]:
 
 
 def finish(session: Session, record: ImageImport, adjusted: Mapping[int, Margins]) -> None:
-    """Make the lineups, with the margins that were adjusted in the preview."""
+    """Make the lineups, with the margins that were approved in the preview, as every unclear grid must be."""
     session.refresh(record, with_for_update=True)
     if record.status is not ImportStatus.READY:
         raise Conflict("These lineups have been imported already, or are not ready to be.")
     ids = []
     for draft in drafts_of(session, record):
         details = draft.details
+        if details.get("is_unclear") and draft.number not in adjusted:
+            raise InputError(f"Check the outlines of lineup {draft.number}, “{details['title']}”, first.")
         margins = details["margins"] and adjusted.get(draft.number, Margins(**details["margins"]))
         image = select(DraftLineup.image).filter_by(import_id=record.id, number=draft.number)
         ids.append(new_id())

@@ -50,8 +50,8 @@ def import_page(request: Request, user: Researcher, import_id: str) -> Response:
         # Never the position, nor the panels' files: the author may want to be a witness.
         drafts = [
             {
-                name: draft.details[name]
-                for name in ("title", "panels", "rows", "columns", "margins", "factors")
+                name: draft.details.get(name)
+                for name in ("title", "panels", "rows", "columns", "margins", "factors", "is_unclear")
             }
             | {"number": draft.number, "src": url(f"/imports/images/{import_id}/drafts/{draft.number}")}
             for draft in images.drafts_of(session, record)
@@ -62,7 +62,7 @@ def import_page(request: Request, user: Researcher, import_id: str) -> Response:
         record=record,
         drafts=drafts,
         lineup_ids=lineup_ids,
-        widest=WIDEST_MARGIN,
+        widest_margin=WIDEST_MARGIN,
         max_bytes=MAX_BYTES,
     )
 
@@ -143,6 +143,7 @@ def use_replicates(
     response: Annotated[str, Form()],
     draws: Annotated[decoys.Draws | None, Form()] = None,
     variable: Annotated[Line, Form()] = "",
+    residuals: Annotated[decoys.Residuals | None, Form()] = None,
     panels: Annotated[int | None, Form()] = None,
     title: Annotated[Line, Form()] = "",
 ) -> Response:
@@ -154,6 +155,7 @@ def use_replicates(
         content=replicates.file.read(),
         draws=draws,
         variable=variable or None,
+        residuals=residuals,
         panels=panels,
         title=title,
     )

@@ -12,7 +12,8 @@ from lineuplab.images.key import Entry, read_key
 from lineuplab.images.limits import MAX_STORED_BYTES, MAX_TOTAL_PIXELS
 from lineuplab.images.pixels import GREY_MODES, Form, bare, common_size, compact, open_image
 from lineuplab.images.problems import ProblemsError
-from lineuplab.images.regions import CLEAR_REPEAT, Margins, find_margins
+from lineuplab.images.regions import Margins
+from lineuplab.images.repeats import find_grid_of_panels
 from lineuplab.sheet import Sheet
 from lineuplab.tables.questions import quoted
 from lineuplab.wording import plural
@@ -37,6 +38,8 @@ class ImageLineup:
     files: list[str]
     question: str
     factors: dict[str, str]
+    # The margins are a guess, which a person must look at.
+    is_unclear: bool = False
 
 
 def prepare(
@@ -95,19 +98,22 @@ def _whole(archive: Archive, entry: Entry, notes: list[str]) -> ImageLineup:
     path = entry.files[0]
     image = compact(bare(path, open_image(path, archive.read(path))[0], longest=WHOLE_PX))
     rows, columns = entry.grid or (1, 1)
-    margins, clarity = find_margins(image, rows, columns)
-    if rows != columns and min(rows, columns) > 1:
-        turned, turned_clarity = find_margins(image, columns, rows)
-        if turned_clarity > max(CLEAR_REPEAT, 1.4 * clarity):
-            seen = f"{quoted(path)} shows {columns} rows of {rows} panels"
-            if entry.grid_may_turn:
-                notes.append(f"{seen}, so its grid is read that way round.")
-                rows, columns, margins = columns, rows, turned
-            elif not entry.margins:
-                raise InputError(f"{seen}, but row {entry.row:,} of the key says {rows} rows of {columns}.")
+    found = find_grid_of_panels(image, rows, columns)
+    if found.shape != (rows, columns):
+        seen = f"{quoted(path)} shows {plural(found.shape[0], 'row')} of {plural(found.shape[1], 'panel')}"
+        if found.shape == (columns, rows) and entry.grid_may_turn:
+            notes.append(f"{seen}, so its grid is read that way round.")
+            rows, columns = found.shape
+            found = find_grid_of_panels(image, rows, columns)
+        elif not entry.margins:
+            raise InputError(
+                f"{seen}, but row {entry.row:,} of the key says {plural(rows, 'row')} of {columns}. "
+                "Correct the key or, if it is right, give the image's margins there."
+            )
     buffer = io.BytesIO()
     image.save(buffer, "PNG", compress_level=4)
-    return _lineup(entry, buffer.getvalue(), rows, columns, entry.margins or margins, image.tobytes())
+    lineup = _lineup(entry, buffer.getvalue(), rows, columns, entry.margins or found.margins, image.tobytes())
+    return replace(lineup, is_unclear=not (entry.margins or found.is_clear))
 
 
 def _from_panels(archive: Archive, entry: Entry, forms: list[Form]) -> ImageLineup:

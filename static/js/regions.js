@@ -1,4 +1,4 @@
-/** The preview of an import: each lineup as witnesses will get it, with sliders for its margins. */
+/** Imported lineups as witnesses will get them, with sliders for their margins. */
 import "./lineup-grid.js";
 import { element } from "./dom.js";
 
@@ -8,6 +8,8 @@ const which = form.querySelector("[data-which]");
 const about = form.querySelector("[data-about]");
 const sliders = [...form.querySelectorAll("[data-side]")];
 const drafts = JSON.parse(stage.dataset.drafts);
+const fits = form.querySelector("[data-fits]");
+const needsALook = (draft) => draft.is_unclear && !draft.fits;
 const current = () => drafts[which.value];
 
 function regionsOf({ margins: { left, top, right, bottom }, rows, columns, panels }) {
@@ -28,7 +30,9 @@ function showMargins() {
     slider.value = current().margins[slider.dataset.side] * 100;
     slider.ariaValueText = slider.nextElementSibling.textContent = `${Number(slider.value).toFixed(1)}%`;
   }
-  const whole = drafts.filter((draft) => draft.margins);
+  const whole = drafts.filter((draft) => draft.margins && !needsALook(draft));
+  fits.parentElement.hidden = !current().is_unclear;
+  fits.checked = Boolean(current().fits);
   form.elements.margins.value = JSON.stringify(Object.fromEntries(whole.map((draft) => [draft.number, draft.margins])));
 }
 
@@ -42,6 +46,7 @@ function show() {
 }
 
 form.addEventListener("input", ({ target }) => {
+  if (target === fits) current().fits = fits.checked;
   if (!target.dataset.side) return show();
   current().margins[target.dataset.side] = Number(target.value) / 100;
   showMargins();
@@ -61,10 +66,17 @@ form.addEventListener("click", ({ target }) => {
   } else if ("toAll" in target.dataset) {
     const { margins, rows, columns } = current();
     const alike = drafts.filter((draft) => draft.margins && draft.rows === rows && draft.columns === columns);
-    for (const draft of alike) draft.margins = { ...margins };
+    for (const draft of alike) Object.assign(draft, { margins: { ...margins }, fits: !needsALook(current()) });
     showMargins();
     about.textContent = `These margins now hold for ${alike.length} of the ${drafts.length} lineups.`;
   }
+});
+
+// The server names the first lineup that still needs a look, so show that one.
+form.addEventListener("submit", () => {
+  if (!drafts.some(needsALook)) return;
+  which.value = drafts.findIndex(needsALook);
+  show();
 });
 
 // A slider may have been moved before this script loaded.

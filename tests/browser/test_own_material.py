@@ -121,3 +121,29 @@ def test_own_images(pages, researcher):
 
     check_p_value(page, researcher, whole, 6, tap_the_picture, open_page=pages.open)
     check_p_value(page, researcher, cut, 4, open_page=pages.open)
+
+
+def test_an_unclear_grid_is_looked_at_and_later_corrected(pages, researcher):
+    files = {"clear.png": saved(facets()), "bare.png": panel(200, (340, 210))}
+    page = pages.open("/imports", researcher=researcher, phone=True)
+    choose_file(page, "Zip of", "a.zip", zipped("file,position,grid\nclear,5,2x3\nbare,3,2x3\n", files))
+    press(page, "Check and preview")
+    fits = page.get_by_label("Each outline holds one panel")
+    expect(fits).to_be_visible()
+    press(page, "Next")
+    expect(fits).to_be_hidden()
+    press(page, "Import 2 lineups")
+    expect(page.get_by_role("alert")).to_contain_text("lineup 2")
+    fits.check()
+    press(page, "Import 2 lineups")
+    expect(page.get_by_text("Imported 2 lineups")).to_be_visible()
+
+    clear, _ = ok(researcher.api("GET", f"/imports/images/{page.url.rpartition('/')[2]}"))["lineup_ids"]
+    page.goto(f"/lineups/{clear}")
+    page.get_by_role("link", name="Correct the click regions").click()
+    page.get_by_label("Left margin").fill("20")
+    assert_accessible(page)
+    press(page, "Save")
+    expect(page.get_by_text("Saved.")).to_be_visible()
+    left, top, *_ = ok(researcher.api("GET", f"/lineups/{clear}"))["regions"][0]
+    assert (left, top) == (0.2, pytest.approx(20 / 210, abs=0.01))

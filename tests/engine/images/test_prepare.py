@@ -203,3 +203,25 @@ def test_a_key_beside_the_zip_and_an_image_that_it_leaves_out():
     files = WHOLE | {"spare.png": panel(0)}
     _, notes = prepare(zipped("", files), ("key.csv", "file,position,grid\nFig é,1,2x3\n".encode()))
     assert notes == ['Left out because the key does not name them: 1 image, such as "spare.png".']
+
+
+def test_panels_are_found_in_the_middle_of_a_wide_page():
+    image = facets(4, 5, left=330, right=290)
+    lineup = only("file,position,grid\na.png,1,4x5\n", {"a.png": saved(image)})
+    regions = np.array(lineup.margins.regions(4, 5, 20)) * (image.size * 2)
+    np.testing.assert_allclose(regions[8], [330 + 3 * 80, 20 + 80, 80, 80], atol=3)
+    assert not lineup.is_unclear
+
+
+@pytest.mark.parametrize("grid", ["3x4", "4x4", "5x5", "2x5", "2x10"])
+def test_a_key_with_another_grid_is_refused_unless_it_gives_margins(grid):
+    files = {"a.png": saved(facets(4, 5))}
+    with pytest.raises(ProblemsError, match="shows 4 rows of 5 panels"):
+        only(f"file,position,grid\na.png,1,{grid}\n", files)
+    assert not only(f"file,position,grid,margins\na.png,1,{grid},0 0 0 0\n", files).is_unclear
+
+
+@pytest.mark.parametrize("shades", [1, 256])
+def test_a_picture_without_a_grid_is_unclear(shades):
+    pixels = np.random.default_rng(0).integers(shades, size=(300, 400), dtype=np.uint8)
+    assert only("file,position,grid\na,1,4x5\n", {"a.png": saved(Image.fromarray(pixels))}).is_unclear

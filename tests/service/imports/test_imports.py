@@ -48,8 +48,8 @@ def same_process(monkeypatch):
 @pytest.mark.parametrize("installation", ["sqlite"], indirect=True)
 def test_a_hundred_lineups_come_in_one_step_or_not_at_all(researcher):
     files = {f"{n}.png": panel(n) for n in range(100)}
-    key = "file,position,grid,data,design\n" + "".join(
-        f"{n}.png,{n % 6 + 1},2x3,d{n // 2},p{n % 2}\n" for n in range(100)
+    key = "file,position,grid,data,design,margins\n" + "".join(
+        f"{n}.png,{n % 6 + 1},2x3,d{n // 2},p{n % 2},0 0 0 0\n" for n in range(100)
     )
     faulty = zipped(key.replace("\n7.png,2", "\n7.png,9"), files | {"99.png": b"?"})
     state = ok(researcher.api("POST", "/imports/images", files={"file": faulty}))
@@ -145,3 +145,42 @@ def test_bad_decoys_store_nothing(researcher, same_process):
         assert response.status_code == 422
         assert message in response.json()["detail"]
     assert everything(Dataset) == everything(Lineup) == []
+
+
+def test_an_unclear_grid_stops_the_import_until_someone_has_looked(researcher):
+    archive = zipped(
+        "file,position,grid\nclear,1,2x3\nbare,1,2x3\n", {"clear.png": saved(facets()), "bare.png": panel(9)}
+    )
+    state = ok(researcher.api("POST", "/imports/images", files={"file": archive}))
+    assert state["status"] == "failed" and ["“bare”" in each for each in state["problems"]] == [True]
+
+    path = researcher.submit("/imports/images", files={"file": archive}).headers["location"]
+    assert "lineup 2, “bare”" in researcher.submit(path).json()["detail"]
+    assert everything(Lineup) == []
+    researcher.submit(path, {"margins": json.dumps({2: {"left": 0.1}})})
+    assert len(everything(Lineup)) == 2
+
+
+def test_regions_can_be_corrected_until_a_study_opens(researcher):
+    [lineup_id] = ok(researcher.api("POST", "/imports/images", files={"file": WHOLE}))["lineup_ids"]
+    path = f"/lineups/{lineup_id}/margins"
+    moved = ok(researcher.api("PUT", path, json={"left": 0.1, "bottom": 0.2}))
+    assert moved["regions"][4] == [0.4, 0.4, 0.3, 0.4]
+    assert researcher.api("PUT", path, json={"left": 0.9}).status_code == 422
+    assert researcher.api("PUT", f"/lineups/{researcher.lineups()[0]}/margins", json={}).status_code == 409
+    researcher.study([lineup_id])
+    assert researcher.api("PUT", path, json={}).status_code == 409
+    assert ok(researcher.api("GET", f"/lineups/{lineup_id}"))["regions"] == moved["regions"]
+
+
+def test_no_field_of_a_decoy_import_is_ignored(researcher, same_process):
+    def imported(files, **fields):
+        return researcher.api("POST", "/imports/decoys", files=files, data={"plot": SCATTER, **fields})
+
+    long, drawn = {"file": long_table()}, {"file": observed().to_csv(), "replicates": stan_csv()}
+    ok(imported(long, position=4, factors='{"design": "dots"}'))
+    ok(imported(drawn, response="y", residuals="quantile", factors='{"n": 30}'))
+    stored = {lineup.spec["null"].get("residuals"): lineup.factors for lineup in everything(Lineup)}
+    assert stored == {None: {"design": "dots"}, "quantile": {"n": "30"}}
+    assert imported(long, position=4, factor="a").json()["field"] == "factor"
+    assert imported(drawn, response="y", data="wells").json()["field"] == "data"
