@@ -14,9 +14,11 @@ class EndingKind(StrEnum):
     SCREENED_OUT = auto()
     WITHDRAWN = auto()
     FULL = auto()
+    BUSY = auto()
     CLOSED = auto()
     NOT_OPEN = auto()
     ALREADY_STARTED = auto()
+    DECLINED_LATER = auto()
 
 
 # Those for which a recruiter can be given a code or an address.
@@ -27,4 +29,7 @@ ENDING_LABELS = {
     EndingKind.FAILED_COMPREHENSION: "Failed the practice",
     EndingKind.FAILED_ATTENTION: "Failed attention checks",
     EndingKind.SCREENED_OUT: "Screened out",
+    EndingKind.FULL: "Study full",
+    EndingKind.CLOSED: "Study closed",
+    EndingKind.WITHDRAWN: "Withdrawn or erased",
 }

@@ -143,6 +143,10 @@ class Study(Base):
         return self.kind.has_stages or self.design.feedback
 
     @property
+    def is_homework(self) -> bool:
+        return self.design.feedback and not self.kind.has_stages
+
+    @property
     def moment(self) -> Moment:
         return Moment(self.stage_version, self.stage, self.stage_sequence, self.voting_ends_at)
 

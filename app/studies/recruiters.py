@@ -10,9 +10,11 @@ from app.studies.endings import EndingKind
 from app.web.text import Line, Storable, text_up_to
 
 PaidEnding = Literal[
-    "completed", "no_consent", "unsuitable_device", "failed_comprehension", "failed_attention", "screened_out"
-]
-_PROLIFIC_EXIT = "https://app.prolific.com/submissions/complete?cc="
+    "completed", "no_consent", "unsuitable_device", "failed_comprehension", "failed_attention",
+    "screened_out", "full", "closed", "withdrawn",
+]  # fmt: skip
+_PROLIFIC_HOME = "https://app.prolific.com/"
+_PROLIFIC_EXIT = f"{_PROLIFIC_HOME}submissions/complete?cc="
 _PRESET_PARAMETERS = {"prolific": "PROLIFIC_PID", "sona": "survey_code", "other": "id", "none": ""}
 _UNREPLACED = re.compile(r"\{\{.*\}\}|\$\{.*\}|%[A-Z_]+%|\{id\}")
 
@@ -56,6 +58,14 @@ class Recruiter(BaseModel):
     def resume_parameter(self) -> str:
         """Carries a second value that only the witness has, with which they may return in another browser."""
         return "SESSION_ID" if self.kind == "prolific" else ""
+
+    @property
+    def home_url(self) -> str:
+        """The way back from an ending that has no address: the site's front page, which grants nothing."""
+        if self.kind == "prolific":
+            return _PROLIFIC_HOME
+        sites = (re.match(r"https?://[^/?#]+", exit.url) for exit in self.endings.values())
+        return next((f"{site[0]}/" for site in sites if site and self.parameter), "")
 
     def entry_query(self) -> str:
         """What to add to the study's link, for the recruiter to fill in."""

@@ -153,6 +153,7 @@ def endings_without_code(design: Design) -> list[str]:
         EndingKind.FAILED_COMPREHENSION: design.practice_pass_mark,
         EndingKind.FAILED_ATTENTION: design.attention_checks >= design.failed_checks_to_end,
         EndingKind.SCREENED_OUT: any(question.screen_out for question in design.questions),
+        EndingKind.FULL: design.target_evaluations,
     }
     recruiter = design.recruiter
     return [

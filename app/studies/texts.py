@@ -13,6 +13,8 @@ DEFAULT_TEXTS = {
     "name": "Your name or nickname",
     "optional": "optional",
     "questions": "About you",
+    "reread": "Instructions",
+    "consent_form": "What you agreed to",
     "continue": "Continue",
     "prompt": "Which of these {total} plots is the most different?",
     "prompt_several": "Which of these {total} plots are the most different? Pick up to {count}.",
@@ -24,6 +26,8 @@ DEFAULT_TEXTS = {
     "pick_this": "Pick this plot",
     "confirm": "Confirm plot {panel}",
     "confirm_none": "Confirm",
+    "see_rest": "See {count} more",
+    "see_rest_why": "Look at every plot before you confirm.",
     "cannot_tell": "I cannot tell",
     "enlarge": "Enlarge",
     "previous": "Previous",
@@ -53,17 +57,50 @@ DEFAULT_TEXTS = {
     "screened_out": "This study is looking for a different group of people, so it ends here.",
     "withdrawn": "You have withdrawn, and your answers are deleted.",
     "full": "This study has all the witnesses it needs.",
+    "busy": "Every place is held by someone who is taking part now. One may come free in a few minutes.",
     "closed": "This study has closed.",
     "not_open": "This study is not taking witnesses at the moment.",
     "already_started": (
         "This id has already taken part. Continue in the browser where you started, or ask the researcher."
     ),
+    "declined_later": (
+        "You agreed to take part earlier, and what you gave then is still stored. "
+        "To delete it, press Withdraw in the browser where you started, or ask the researcher."
+    ),
+    "return_submission": "There is no completion code for this. Please return your submission on Prolific.",
     "try_again": "Try again",
     "code": "Your completion code",
     "return": "Return to the site that sent you",
     "someone_else": "Let someone else take part on this device",
+    "taking_part": "Taking part as {name}",
+    "pseudonym": "Your pseudonym",
+    "pseudonym_why": "Keep it. If you write to the researcher, it lets them find or delete your answers.",
+    "not_you": "Not you?",
+    "who": "Who is taking part?",
+    "continue_as": "Continue as {name}",
+    "start_as_other": "Start as someone else",
+    "only_once": "Each person may take part only once. Go on only if you are not {name}.",
+    "other_person": "I am someone else",
+    "other_after_vote": "This device has voted on these plots. Someone else can start once the vote closes.",
+    "other_not_today": "Nobody else can start in this browser today. Please use another device.",
+    "cancel": "Cancel",
+    "name_taken": (
+        "Someone has already joined under this name. If that was you, continue from your other device. "
+        "If not, add an initial."
+    ),
+    "name_withdrawn": "You withdrew after seeing answers, so you cannot start again. Ask your teacher.",
+    "move": "Change device",
+    "move_how": "Open the same link on the other device, choose to continue from another device, and type:",
+    "move_here": "Continue from another device",
+    "move_code": "The code that your other device shows when you choose to change device",
+    "move_wrong": "Nobody here has this code. Look it up again on your other device.",
+    "rejoin": "Join again",
     "withdraw": "Withdraw",
     "withdraw_confirm": "Withdraw from this study and delete your answers?",
+    "withdraw_final": (
+        "You have seen answers, so you cannot start again. To ensure that, a scrambled form of your name "
+        "is kept, unless you ask your teacher to erase it."
+    ),
     "preview": "Preview: nothing here counts.",
     # In a class: on phones, then on the projector.
     "class_joined": "You are in",

@@ -4,16 +4,15 @@ import random
 from collections import Counter
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
-from datetime import datetime, timedelta
 from operator import attrgetter
 
 from sqlalchemy import bindparam, select, update
 from sqlalchemy.orm import Session
 
 from app.lineups.models import Lineup
-from app.orm import now
 from app.studies.models import Role, Study, StudyLineup
 from app.witnesses.models import Answer, ExcludedBy, Trial, TrialKind, Witness
+from app.witnesses.places import lapse_time, spare_lineups
 
 UNFINISHED = "Left before the end"
 
@@ -29,9 +28,15 @@ class Candidate:
 
 
 def candidates(
-    session: Session, study: Study, role: Role, *, limit: int | None = None, without: Collection[str] = ()
+    session: Session,
+    study: Study,
+    role: Role,
+    *,
+    limit: int | None = None,
+    without: Collection[str] = (),
+    spare: Collection[str] = (),
 ) -> list[Candidate]:
-    """With a limit, the least covered that are below the target; otherwise all, in the study's order."""
+    """With a limit, the least covered that are below the target or `spare`; otherwise all, in order."""
     query = (
         select(
             Lineup.id,
@@ -48,8 +53,9 @@ def candidates(
         query = query.order_by(StudyLineup.sequence)
     else:
         query = query.order_by(StudyLineup.coverage, StudyLineup.lot).limit(limit)
-        if study.design.target_evaluations:
-            query = query.where(StudyLineup.coverage < study.design.target_evaluations)
+        if target := study.design.target_evaluations:
+            is_short = StudyLineup.coverage < target
+            query = query.where(is_short | StudyLineup.lineup_id.in_(spare) if spare else is_short)
     if without:
         query = query.where((Lineup.id if study.design.allow_repeats else Lineup.data_key).not_in(without))
     return [Candidate(*row) for row in session.execute(query)]
@@ -74,8 +80,9 @@ def choose(
     chosen: list[Candidate] = []
     # A window on the index keeps the time independent of the study's size.
     window_size = min(max(60, 5 * wanted), 200)
+    spare: list[str] = []
     while len(chosen) < wanted:
-        window = candidates(session, study, Role.MAIN, limit=window_size, without=seen)
+        window = candidates(session, study, Role.MAIN, limit=window_size, without=seen, spare=spare)
         is_everything = len(window) < window_size
         while window and len(chosen) < wanted:
             least = window[0].coverage
@@ -84,8 +91,13 @@ def choose(
             seen.add(identity(best))
             levels.update(best.factors.items())
             window = [candidate for candidate in window if identity(candidate) not in seen]
-        if is_everything:
-            break
+        if is_everything and len(chosen) < wanted:
+            # Places that idle witnesses hold are given out only when no others are left.
+            if spare:
+                break
+            spare = spare_lineups(session, study)
+            if not spare:
+                break
     return chosen
 
 
@@ -114,11 +126,6 @@ def update_coverage(session: Session, witness: Witness) -> None:
             for _, lineup_id, covers in changed
         ],
     )
-
-
-def lapse_time(study: Study) -> datetime:
-    """Reservations of witnesses last seen before this have lapsed."""
-    return now() - timedelta(minutes=study.design.reservation_minutes)
 
 
 def release_lapsed(session: Session, study: Study) -> None:

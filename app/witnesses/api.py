@@ -6,8 +6,8 @@ from fastapi import APIRouter, Path, Request, Response
 
 from app import db
 from app.web.throttle import client_address
-from app.witnesses import admission, answers, flow, images, oversight
-from app.witnesses.schemas import Admission, Arrival, Background, NewAnswer, Receipt, Step
+from app.witnesses import admission, answers, flow, identity, images, oversight
+from app.witnesses.schemas import Admission, Arrival, Background, Identity, Move, NewAnswer, Receipt, Step
 
 router = APIRouter(tags=["witnesses"], max_body_size=64 * 1024)
 
@@ -33,6 +33,17 @@ async def join(request: Request, code: str, body: Arrival, k: str = "") -> Admis
     return Admission(
         token=await admission.admit(admission.JoinRequest(code, k, client_address(request), body))
     )
+
+
+@router.post("/join/{code}/move")
+def move(request: Request, code: str, body: Move, k: str = "") -> Admission:
+    """Continues a class or a homework on another device. The student's old token stops working."""
+    return Admission(token=identity.move_here(code, k, client_address(request), body.device_code))
+
+
+@router.get("/witness/{token}/identity")
+def whoami(token: str) -> Identity:
+    return identity.identify(token)
 
 
 @router.post("/witness/{token}/background", status_code=204)

@@ -42,7 +42,8 @@ def renew_reservation(session: Session, study: Study, witness: Witness) -> None:
     """Under the study's lock: note that the witness is here, and reserve again if need be."""
     if is_lapsed(study, witness):
         allocation.release_lapsed(session, study)
-        plan.plan_trials(session, study, witness)
+        if not plan.plan_trials(session, study, witness):
+            endings.end(session, study, witness, EndingKind.FULL)
     witness.last_seen_at = now()
 
 
@@ -56,14 +57,23 @@ def next_step(token: str) -> Step:
         renew_reservation(session, study, witness)
         if step := _step(session, study, witness, token):
             return step
-        # Back after a lapse in the practice, to a study that has filled since.
-        endings.end(session, study, witness, EndingKind.COMPLETED)
-        return _done(study, witness, EndingKind.COMPLETED)
+        # Nothing is left for them. Only an evaluation earns the code for Completed.
+        evaluated = (
+            select(Trial.id).join(Answer).filter(Trial.witness_id == witness.id, Trial.kind == TrialKind.MAIN)
+        )
+        kind = EndingKind.COMPLETED if session.scalar(evaluated.limit(1)) else EndingKind.FULL
+        endings.end(session, study, witness, kind)
+        return _done(session, study, witness, kind)
 
 
-def _done(study: Study, witness: Witness, kind: EndingKind) -> Step:
-    ending = endings.describe(study, kind, witness.external_id, preview=witness.preview)
-    return Step(state="done", ending=ending, preview=witness.preview or None)
+def _done(session: Session, study: Study, witness: Witness, kind: EndingKind) -> Step:
+    is_scored = study.is_homework and kind in (EndingKind.COMPLETED, EndingKind.CLOSED)
+    return Step(
+        state="done",
+        ending=endings.describe(study, kind, witness.external_id),
+        score=endings.score_of(session, witness) if is_scored else None,
+        preview=witness.preview or None,
+    )
 
 
 def _trial_step(study: Study, token: str, trial: Any, **more: Any) -> Step:
@@ -81,11 +91,11 @@ def _trial_step(study: Study, token: str, trial: Any, **more: Any) -> Step:
 
 def _step(session: Session, study: Study, witness: Witness, token: str) -> Step | None:
     if witness.ending:
-        return _done(study, witness, witness.ending)
+        return _done(session, study, witness, witness.ending)
     if study.kind.has_stages:
         return _class_step(session, study, witness, token)
     if not study.status.admits_answers(preview=witness.preview):
-        return _done(study, witness, EndingKind.CLOSED)
+        return _done(session, study, witness, EndingKind.CLOSED)
     if study.design.questions and witness.background is None:
         questions = [question.model_dump(exclude={"screen_out"}) for question in study.design.questions]
         return Step(state="questions", questions=questions, preview=witness.preview or None)
@@ -129,7 +139,7 @@ def _notice(session: Session, study: Study, witness: Witness) -> str | None:
 
 def _class_step(session: Session, study: Study, witness: Witness, token: str) -> Step:
     if study.stage == Stage.FINISHED:
-        return _done(study, witness, EndingKind.COMPLETED)
+        return _done(session, study, witness, EndingKind.COMPLETED)
     if not study.moment.is_voting:
         return Step(state="waiting")
     here = {"witness_id": witness.id, "sequence": study.stage_sequence}

@@ -13,7 +13,7 @@ from app.studies.endings import EndingKind
 from app.studies.models import Study, StudyLineup, StudyStatus
 from app.studies.recruiters import is_placeholder
 from app.studies.service import lineups_of, problems, require_ready
-from app.witnesses import allocation, endings, plan
+from app.witnesses import allocation, endings, places, plan, students
 from app.witnesses.models import Answer, Trial, Witness
 from app.witnesses.schemas import Arrival
 from lineuplab.errors import InputError
@@ -67,6 +67,48 @@ def check_external_id(study: Study, external_id: str | None) -> None:
         )
 
 
+def _id_hash(study: Study, external_id: str | None) -> str | None:
+    return digest(f"{study.id}:{external_id.casefold()}") if external_id else None
+
+
+def _known(session: Session, study: Study, external_id: str | None) -> Witness | None:
+    if not external_id:
+        return None
+    return session.scalar(
+        select(Witness).filter_by(study_id=study.id, external_hash=_id_hash(study, external_id))
+    )
+
+
+def _shut_as(session: Session, study: Study) -> EndingKind | None:
+    """Why the study's status lets nobody new in."""
+    # A script has no projector to open the lobby with, so the first student it gave the code to does.
+    opens_lobby = study.kind.has_stages and study.is_draft and not problems(study, lineups_of(session, study))
+    if study.status == StudyStatus.OPEN or opens_lobby:
+        return None
+    return EndingKind.CLOSED if study.is_closed else EndingKind.NOT_OPEN
+
+
+def _without_room(session: Session, study: Study) -> EndingKind | None:
+    room = places.room_in(session, study)
+    return {places.Room.BUSY: EndingKind.BUSY, places.Room.FULL: EndingKind.FULL}.get(room)
+
+
+def ending_before_consent(session: Session, study: Study, external_id: str | None) -> EndingKind | None:
+    """Why a newcomer would be turned away, whatever they went on to agree to."""
+    if _known(session, study, external_id):
+        return None
+    return _shut_as(session, study) or _without_room(session, study)
+
+
+def _check_name(session: Session, study: Study, arrival: Arrival, name: str) -> None:
+    texts = study.design.all_texts
+    if study.is_homework and students.has_withdrawn(session, study, name):
+        raise Conflict(texts["name_withdrawn"], field="nickname")
+    is_unique = study.is_homework or (study.kind.has_stages and arrival.unique_name)
+    if is_unique and students.is_name_taken(session, study, name):
+        raise Conflict(texts["name_taken"], field="nickname")
+
+
 def join(session: Session, study: Study, arrival: Arrival, *, preview: bool = False) -> str:
     """The caller holds the study's lock. A refusal stores nothing."""
     design = study.design
@@ -77,47 +119,51 @@ def join(session: Session, study: Study, arrival: Arrival, *, preview: bool = Fa
         require_ready(session, study)
 
     def turn_away(kind: EndingKind, refusal: type[Forbidden | Conflict] = Forbidden) -> InputError:
-        ending = endings.describe(study, kind, external_id, preview=preview)
+        ending = endings.describe(study, kind, external_id)
         return refusal(ending.message, ending=ending.model_dump())
 
-    # A script has no projector to open the lobby with, so the first student it gave the code to does.
-    opens_lobby = study.kind.has_stages and study.is_draft and not problems(study, lineups_of(session, study))
-    if study.is_draft and not (preview or opens_lobby):
-        raise turn_away(EndingKind.NOT_OPEN, Conflict)
+    shut_as = None if preview else _shut_as(session, study)
+    known = _known(session, study, external_id)
+    if shut_as and study.is_draft:
+        raise turn_away(shut_as, Conflict)
     if arrival.consent is False:
-        raise turn_away(EndingKind.NO_CONSENT)
-    if design.consent and arrival.consent is None:
+        is_stored = known and known.ending != EndingKind.WITHDRAWN
+        raise turn_away(EndingKind.DECLINED_LATER if is_stored else EndingKind.NO_CONSENT)
+    if design.consent and not arrival.consent:
         raise InputError("This study asks for consent: send consent as true or false.", field="consent")
     width, height = (arrival.viewport.width, arrival.viewport.height) if arrival.viewport else (0, 0)
     if width < design.min_width or height < design.min_height:
         raise turn_away(EndingKind.UNSUITABLE_DEVICE)
 
-    external_hash = digest(f"{study.id}:{external_id.casefold()}") if external_id else None
     resume_key = arrival.resume_key if design.recruiter.resume_parameter else None
     resume_hash = digest(resume_key) if resume_key and not is_placeholder(resume_key) else None
-    if external_hash and (
-        known := session.scalar(
-            select(Witness).where(Witness.study_id == study.id, Witness.external_hash == external_hash)
-        )
-    ):
+    if known and not _may_rejoin(study, known):
+        if known.ending == EndingKind.WITHDRAWN:
+            raise turn_away(EndingKind.WITHDRAWN, Conflict)
         if _has_begun(session, known) and (resume_hash is None or resume_hash != known.resume_hash):
             raise turn_away(EndingKind.ALREADY_STARTED, Conflict)
         known.resume_hash = resume_hash
         return new_token(known)
 
-    if study.status != StudyStatus.OPEN and not (preview or opens_lobby):
-        raise turn_away(EndingKind.CLOSED if study.is_closed else EndingKind.NOT_OPEN, Conflict)
-    if design.names == "required" and not arrival.nickname:
+    if shut_as:
+        raise turn_away(shut_as, Conflict)
+    nickname = None if design.names == "off" else arrival.nickname or None
+    if design.names == "required" and not nickname:
         raise InputError("Give your name, so that your work can be credited.", field="nickname")
-    if opens_lobby:
+    if nickname and not (preview or external_id):
+        _check_name(session, study, arrival, nickname)
+    if study.is_draft and not preview:
         transitions.open_study(session, study)
+    if known:
+        known.external_hash = None
+        session.flush()
     witness = Witness(
         study_id=study.id,
         preview=preview,
         external_id=external_id,
-        external_hash=external_hash,
+        external_hash=_id_hash(study, external_id),
         resume_hash=resume_hash,
-        nickname=None if design.names == "off" else arrival.nickname or None,
+        nickname=nickname,
     )
     token = new_token(witness)
     session.add(witness)
@@ -127,9 +173,14 @@ def join(session: Session, study: Study, arrival: Arrival, *, preview: bool = Fa
         return token
     allocation.release_lapsed(session, study)
     if not plan.plan_trials(session, study, witness):
-        raise turn_away(EndingKind.FULL, Conflict)
+        raise turn_away(_without_room(session, study) or EndingKind.FULL, Conflict)
     plan.plan_practice(session, study, witness)
     return token
+
+
+def _may_rejoin(study: Study, witness: Witness) -> bool:
+    """A class never votes on a lineup that it has seen revealed, so starting again gains nothing."""
+    return study.kind.has_stages and witness.ending == EndingKind.WITHDRAWN
 
 
 def _has_begun(session: Session, witness: Witness) -> bool:

@@ -18,7 +18,7 @@ from app.studies import transitions
 from app.studies.access import lock_as_editor
 from app.studies.endings import EndingKind
 from app.studies.models import Study
-from app.witnesses import allocation, joining
+from app.witnesses import allocation, joining, places, students
 from app.witnesses.models import COUNTS, Answer, ExcludedBy, Trial, TrialKind, Witness
 
 
@@ -73,9 +73,7 @@ def _state(study: Study, witness: Witness) -> WitnessStatus:
         return WitnessStatus.FINISHED if witness.ending == EndingKind.COMPLETED else WitnessStatus.STOPPED
     if study.is_closed:
         return WitnessStatus.STALLED if study.kind.allocates else WitnessStatus.FINISHED
-    return (
-        WitnessStatus.STALLED if witness.last_seen_at < allocation.lapse_time(study) else WitnessStatus.ACTIVE
-    )
+    return WitnessStatus.STALLED if witness.last_seen_at < places.lapse_time(study) else WitnessStatus.ACTIVE
 
 
 def evaluations(session: Session, study: Study) -> dict[str, int]:
@@ -145,12 +143,15 @@ def withdraw(session: Session, token: str) -> None:
     study, witness = joining.find_locked(session, token)
     if witness.ending != EndingKind.WITHDRAWN and not witness.preview:
         audit.record(session, None, "withdraw", f"Witness {witness.label}", study_id=study.id)
+    students.bar_name(session, study, witness)
     _forget(session, study, witness)
 
 
 def erase(session: Session, user: User, study: Study, witness: Witness) -> None:
     _forget(session, study, witness)
     witness.token_hash = None
+    if students.is_name_barred(witness):
+        witness.external_hash = None
     audit.record(session, user, "erase", f"Witness {witness.label}", study_id=study.id)
 
 

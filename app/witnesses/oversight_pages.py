@@ -15,7 +15,7 @@ from app.studies.service import lineups_of
 from app.web.responses import redirect
 from app.web.text import Title
 from app.web.urls import url
-from app.witnesses import oversight
+from app.witnesses import oversight, students
 from app.witnesses.rendering import witness_page
 
 router = APIRouter(prefix="/studies/{study_id}")
@@ -85,6 +85,7 @@ def _witness_page(
             witness=witness,
             trials=oversight.trials_of(session, witness),
             ending_labels=ENDING_LABELS,
+            is_name_barred=students.is_name_barred(witness),
             resume_link=token and f"{join_url(request, study)}#{token}",
         )
 

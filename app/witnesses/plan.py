@@ -57,7 +57,7 @@ def plan_practice(session: Session, study: Study, witness: Witness) -> None:
 
 
 def plan_trials(session: Session, study: Study, witness: Witness) -> int:
-    """Reserve lineups for a new witness, or afresh for one whose reservation lapsed. Gives how many."""
+    """Reserve lineups for a new witness, or afresh after a lapse. Gives how many counted ones they have."""
     design = study.design
     # The trial on a returning witness's screen stays, since its answer may be on the way.
     on_screen = 0 if witness.practice_try else witness.cursor
@@ -102,4 +102,4 @@ def plan_trials(session: Session, study: Study, witness: Witness) -> int:
     if witness.excluded_by == ExcludedBy.UNFINISHED:
         witness.excluded_by = witness.excluded_reason = None
     allocation.update_coverage(session, witness)
-    return len(chosen)
+    return len(kept_main) + len(chosen)

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, Field, StrictInt
+from pydantic import BaseModel, Field, StrictBool, StrictInt
 
 from app.studies.endings import EndingKind
 from app.web.text import Line, Storable, text_up_to
@@ -18,15 +18,28 @@ class Viewport(BaseModel):
 
 
 class Arrival(BaseModel):
-    consent: bool | None = None
+    consent: StrictBool | None = Field(None, description="Must be true where the study has a consent form.")
     external_id: _Id | None = None
     resume_key: _Id | None = Field(None, description="Lets a recruited witness return in another browser.")
     nickname: Annotated[str, text_up_to(60), Storable] | None = None
+    unique_name: bool = Field(False, description="In a class, refuse a name in use, as homework always does.")
     viewport: Viewport | None = None
+
+
+class Move(BaseModel):
+    device_code: _Id
 
 
 class Admission(BaseModel):
     token: str
+
+
+class Identity(BaseModel):
+    pseudonym: str
+    nickname: str | None
+    device_code: str | None = Field(description="In a class or a homework: moves the student, once.")
+    has_voted: bool = Field(description="In a class: in the vote that is open now.")
+    has_seen_answers: bool = Field(description="In a homework.")
 
 
 class Background(BaseModel):
@@ -58,12 +71,19 @@ class Receipt(BaseModel):
     feedback: Feedback | None = Field(None, description="Only for practice and homework.")
 
 
+class Score(BaseModel):
+    points: float
+    possible: int
+
+
 class Ending(BaseModel):
     kind: EndingKind
     message: str
+    advice: str = ""
     debrief_html: str = ""
     code: str = ""
-    redirect_url: str = ""
+    redirect_url: str = Field("", description="Has %7Bid%7D for a recruiter's id that is not stored.")
+    recruiter_url: str = Field("", description="The way back where there is no `redirect_url`.")
 
 
 class Step(BaseModel):
@@ -85,3 +105,4 @@ class Step(BaseModel):
 
     questions: list[dict[str, Any]] | None = None
     ending: Ending | None = None
+    score: Score | None = Field(None, description="At the end of a homework.")

@@ -101,7 +101,7 @@ def test_dropouts_and_previews_hold_no_place(client, researcher):
     assert ask_to_join(client, study).status_code == 409
     ok(researcher.api("POST", f"/studies/{study['id']}/open"))
     dropout = SimulatedWitness(client, study)
-    assert ask_to_join(client, study).json()["ending"]["kind"] == "full"
+    assert ask_to_join(client, study).json()["ending"]["kind"] == "busy"
     fall_silent(dropout)
     SimulatedWitness(client, study).finish()
     assert coverage() == [1]
