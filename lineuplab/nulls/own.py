@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import chain
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import numpy as np
@@ -23,8 +24,9 @@ if TYPE_CHECKING:
 
     from lineuplab.plots.base import Plot
 
-# What broom and nullabor call a model's columns.
-R_NAMES = {".std_resid": (".std.resid", ".stdresid"), ".leverage": (".hat",)}
+# A model's columns under our name, nullabor's and broom's. nullabor adds its own to the decoys alone, where
+# broom's are copies of the real panel's, so each panel takes the first that it has.
+R_NAMES = {".std_resid": (".std_resid", ".stdresid", ".std.resid"), ".leverage": (".leverage", ".hat")}
 # Decoys that differ in fewer rows than this may well be identical by chance, as the real table may be.
 ROWS_THAT_RULE_OUT_CHANCE = 20
 
@@ -53,22 +55,18 @@ class Samples(Null):
     def hypothesis(self) -> str:
         return "The data come from the same model as the decoys that were supplied with them."
 
-    def _renamed(self, available: Sequence[str]) -> dict[str, str]:
-        return {
-            ours: theirs
-            for ours, names in R_NAMES.items()
-            for theirs in names
-            if theirs in available and ours not in available
-        }
+    def _sources(self, available: Sequence[str]) -> dict[str, list[str]]:
+        found = {ours: [name for name in names if name in available] for ours, names in R_NAMES.items()}
+        return {ours: names for ours, names in found.items() if set(names) - {ours}}
 
     def used_columns(self, available: Sequence[str]) -> list[str]:
-        return [self.sample, *self._renamed(available).values()]
+        return [self.sample, *chain.from_iterable(self._sources(available).values())]
 
     def changed_columns(self, available: Sequence[str]) -> list[str]:
         return [name for name in available if name != self.sample]
 
     def model_columns(self, available: Sequence[str] = ()) -> list[str]:
-        return list(self._renamed(available))
+        return list(self._sources(available))
 
     def core_columns(self, plot: Plot, available: Sequence[str]) -> set[str]:
         placed = placed_columns(plot)
@@ -89,7 +87,13 @@ class Samples(Null):
         labels = pd.to_numeric(table[self.sample].astype("str"), errors="coerce")
         if labels.isna().any():
             raise InputError(f"“{self.sample}” must give a panel's number in every row.", field="null.sample")
-        renamed = {ours: table[theirs] for ours, theirs in self._renamed(list(table.columns)).items()}
+        renamed: dict[str, object] = {}
+        for ours, (first, *later) in self._sources(list(table.columns)).items():
+            values = table[first]
+            for name in later:
+                has_some = values.notna().groupby(labels).transform("any")
+                values = values.where(has_some, table[name]) if has_some.any() else table[name]
+            renamed |= dict.fromkeys([ours, first, *later], values)
         panels = dict(iter(with_columns(table, renamed)[plotted_columns(plot)].groupby(labels)))
         if self.position not in panels:
             raise InputError(

@@ -1,6 +1,5 @@
 """Cells as a file holds them, before anything is made of them."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -23,10 +22,12 @@ class RawColumn:
     values: Any
     # In a sheet, the cells that held true numbers: their point is no matter of habit.
     exact: Mask | None = None
+    unit: str | None = None
+    note: str | None = None  # to follow the column's name
 
     def take(self, rows: Integers | slice) -> Self:
         values = self.values[rows] if isinstance(rows, slice) else self.values.take(rows)
-        return type(self)(values, None if self.exact is None else self.exact[rows])
+        return replace(self, values=values, exact=None if self.exact is None else self.exact[rows])
 
 
 @dataclass(frozen=True)
@@ -52,13 +53,6 @@ class RawTable:
 
     def noting(self, note: str) -> Self:
         return replace(self, reading=replace(self.reading, notes=(*self.reading.notes, note)))
-
-
-def typed_table(names: Sequence[object], arrays: Sequence[Any], reading: Reading) -> RawTable:
-    """From a format that knows its names and types."""
-    rows = len(arrays[0]) if arrays else 0
-    columns = [RawColumn(array) for array in arrays]
-    return RawTable(columns, np.arange(1, rows + 1), reading, [str(name) for name in names])
 
 
 def as_mask(flags: Any) -> Mask:

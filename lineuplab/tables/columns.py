@@ -13,7 +13,15 @@ import pyarrow.compute as pc
 
 from lineuplab.aliases import Floats, Mask
 from lineuplab.tables.cells import RawColumn, RawTable, as_mask, holds, matches, tidied, trimmed
-from lineuplab.tables.dates import NOT_A_DATE, Instants, from_day_counts, parse_dates
+from lineuplab.tables.dates import (
+    NOT_A_DATE,
+    Instants,
+    clock_seconds,
+    from_day_counts,
+    on_local_days,
+    parse_dates,
+    without_offsets,
+)
 from lineuplab.tables.labels import Typed, as_labels, as_text, lookalike_notes
 from lineuplab.tables.missing import missing_among_values, missing_among_words
 from lineuplab.tables.numbers import parse_numbers
@@ -26,7 +34,7 @@ SAMPLE = 2_000
 STRAYS_SHOWN = 10
 DATE_NAME = re.compile(r"(?:date|datum|fecha|\bdob|\bwhen|\bday)(?![a-z])", re.IGNORECASE)
 # Zeros in front, or more digits than a float holds, mark a code.
-CODE = r"^0\d+$|^\d{17,}$|^9\d{15}$"
+CODE = r"^0\d+$|^[-+]?(\d{17,}|9\d{15})$"
 
 
 @dataclass
@@ -40,11 +48,16 @@ class ColumnReader:
     notes: list[str] = field(default_factory=list)
 
     def read(self, name: str, cells: RawColumn, wanted: ColumnType | None, codes: Sequence[str]) -> Typed:
+        values, column = self._read(name, cells, wanted, codes)
+        return values, replace(column, unit=cells.unit) if cells.unit and column.type == "number" else column
+
+    def _read(self, name: str, cells: RawColumn, wanted: ColumnType | None, codes: Sequence[str]) -> Typed:
         kind = cells.values.type
         codes = [code.strip() for code in codes]
         if (pa.types.is_floating(kind) or pa.types.is_integer(kind)) and wanted in (None, "number"):
             values = np.asarray(cells.values.to_numpy(zero_copy_only=False), float)
-            if not (np.abs(values) > 2**53).any():  # infinities and long codes take the road of text
+            # Infinities and long codes take the road of text.
+            if not (np.abs(values) >= 2**53).any():
                 return self._number(name, values, codes)
         if pa.types.is_floating(kind):
             cells = RawColumn(cells.values, np.ones(len(cells.values), bool))
@@ -95,11 +108,13 @@ class ColumnReader:
                 )
                 return as_text(name, text, Question(doubt, choices, name))
             self.marks_seen.add(mark := settled)
-        values = numbers.read(mark)
+        values, unit = numbers.read(mark), numbers.unit
+        if wanted and np.isnan(values).all() and not np.isnan(seconds := clock_seconds(text)).all():
+            values, unit, strays = seconds, "seconds", strays & np.isnan(seconds)
         if not wanted and DATE_NAME.search(name) and (question := self._day_counts(name, text, values)):
             return as_text(name, text, question)
         array, column = self._number(name, values, codes)
-        return self._with_strays(array, replace(column, unit=numbers.unit), text, strays, wanted)
+        return self._with_strays(array, replace(column, unit=unit), text, strays, wanted)
 
     def _decimal_mark(self, own: frozenset[DecimalMark], two_way: Any) -> DecimalMark | None:
         if len(own) == 1:
@@ -142,6 +157,9 @@ class ColumnReader:
             values = dates.readings[order := known.pop()]
         if order and (differing.any() or not others):
             self.orders_seen.add(order)
+        if (clocks := without_offsets(text)) is not None:
+            values, note = on_local_days(values, parse_dates(clocks, order).readings.get(order, values))
+            self.notes += [f"In {quoted(name)}, {note}"] if note else []
         if dates.short_years:
             self.notes.append(f"The two-digit years in {quoted(name)} are taken to lie from 1969 to 2068.")
         if wanted and np.isnat(values[_present(text)]).any():

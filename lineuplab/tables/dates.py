@@ -1,4 +1,4 @@
-"""Dates as people write them. Times with an offset are moved to UTC."""
+"""Dates and times as people write them."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from lineuplab.aliases import Floats, Integers, Mask
-from lineuplab.tables.cells import cast_all, matches, named_groups
+from lineuplab.tables.cells import cast_all, holds, matches, named_groups
 from lineuplab.tables.options import DateOrder
 
 Instants = NDArray[np.datetime64]
@@ -43,6 +43,8 @@ DATE = (
     r" ?(?P<half>[ap])?(?:\.?m\.?)?"
     r" ?(?:z|utc|gmt)?(?:(?P<sign>[-+])(?P<zone_hour>\d\d):?(?P<zone_minute>\d\d)?)?)?$"
 )
+OFFSET = r"(?i)(:\d\d(?:[.,]\d+)? ?[apm.]* ?)(?:z|utc|gmt)?[-+]\d\d:?(?:\d\d)?$"
+CLOCK = r"^(?P<sign>-?)(?P<hour>\d{1,9}):(?P<minute>[0-5]\d):(?P<second>[0-5]\d(?:\.\d+)?)$"
 NOT_A_DATE = np.datetime64("NaT", "us")
 
 
@@ -59,6 +61,7 @@ class Dates:
 
 
 def parse_dates(text: Any, wanted: DateOrder | None = None) -> Dates:
+    """Times with an offset are moved to UTC."""
     for kind in (pa.timestamp("us"), pa.timestamp("us", "UTC")):
         if (values := cast_all(text, kind)) is not None:
             return Dates({None: values})
@@ -121,6 +124,29 @@ def _parse_distinct(text: Any, wanted: DateOrder | None) -> Dates:
     elif len(best) > 1 and not matches(part["mark"], "-")[open_order].any():
         best = [order for order in best if order != "ymd"]
     return Dates({order: np.where(open_order, orders[order], plain) + time for order in best}, short_years)
+
+
+def without_offsets(text: Any) -> Any:
+    """The times as their own clocks showed them, or None if no cell has an offset."""
+    if holds(text, rb":") and matches(text, OFFSET).any():
+        return pc.replace_substring_regex(text, OFFSET, r"\1")
+    return None
+
+
+def on_local_days(utc: Instants, local: Instants) -> tuple[Instants, str | None]:
+    """UTC, which keeps order and intervals, unless it has some time on another day. And a note on which."""
+    known = ~np.isnat(utc) & ~np.isnat(local)
+    if (utc.astype("datetime64[D]") != local.astype("datetime64[D]"))[known].any():
+        return np.where(known, local, utc), "the times are local, as UTC would move some to another day."
+    return utc, "the times are moved to UTC." if (utc != local)[known].any() else None
+
+
+def clock_seconds(text: Any) -> Floats:
+    """Of cells such as 25:00:00, with NaN for any other."""
+    part = named_groups(text, CLOCK)
+    second = np.asarray(pc.cast(pc.binary_join_element_wise("0", part["second"], ""), pa.float64()))
+    seconds = _whole(part["hour"]) * 3_600 + _whole(part["minute"]) * 60 + second
+    return np.where(matches(text, CLOCK), np.where(matches(part["sign"], "-"), -seconds, seconds), np.nan)
 
 
 def from_day_counts(values: Floats) -> Instants:

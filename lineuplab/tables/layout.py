@@ -20,7 +20,7 @@ HEAD_ROWS = 120
 
 def find_table(raw: RawTable, options: ReadOptions) -> RawTable:
     """The rows of data, with the names above them."""
-    raw = replace(raw, columns=[RawColumn(trimmed(cells.values), cells.exact) for cells in raw.columns])
+    raw = replace(raw, columns=[replace(cells, values=trimmed(cells.values)) for cells in raw.columns])
     filled = sum((_filled(cells) for cells in raw.columns), np.zeros(len(raw.row_numbers), np.int64))
     if not filled.any() or not (keep := (filled > 0) & ~_comments(raw, filled)).any():
         raise InputError("The file is empty.")

@@ -35,7 +35,7 @@ class Column:
     minimum: float | str | None = None
     maximum: float | str | None = None
     levels: tuple[str, ...] = ()  # the first few, for a category
-    unit: str | None = None  # typed beside every number, and taken off
+    unit: str | None = None  # typed beside every number and taken off, or that of a duration
     stray_count: int = 0
     stray_cells: tuple[StrayCell, ...] = ()  # the first few
     question: Question | None = None  # until it is answered, the column holds its cells as typed

@@ -13,7 +13,7 @@ from typing import IO, Any
 
 from lineuplab.errors import InputError
 from lineuplab.tables.cells import RawTable
-from lineuplab.tables.formats import delimited, parquet, r, readstat, workbook
+from lineuplab.tables.formats import delimited, parquet, readstat, workbook
 from lineuplab.tables.isolation import run_capped
 from lineuplab.tables.limits import MAX_BYTES, check_bytes
 from lineuplab.tables.options import ReadOptions
@@ -22,6 +22,7 @@ from lineuplab.tables.questions import quoted
 Reader = Callable[[bytes, ReadOptions], RawTable]
 
 ZIP = b"PK\x03\x04"
+R_FILES = (b"RDX2\n", b"RDX3\n", b"RDA2\n", b"RDA3\n", b"X\n\0\0\0", b"A\n3\n26", b"A\n2\n26", b"A\n2\n19")
 COMPRESSIONS: dict[tuple[bytes, ...], Callable[..., Any]] = {
     (b"\x1f\x8b",): gzip.open,
     tuple(b"BZh%d1AY&SY" % level for level in range(1, 10)): bz2.open,
@@ -51,8 +52,8 @@ def load(data: bytes, name: str, options: ReadOptions) -> RawTable:
         with _damage("spreadsheet"):
             size = workbook.expanded_size(data)
         return _isolated(workbook.read, "spreadsheet", data, options, memory=12 * size)
-    if data.startswith(r.SIGNATURES):
-        return _isolated(r.read, "R", data, options, memory=80 * len(data))
+    if data.startswith(R_FILES):
+        return _isolated(_read_r, "R", data, options, memory=80 * len(data))
     if data.startswith(readstat.SPSS):
         return _isolated(partial(readstat.read, "SPSS"), "SPSS", data, options, memory=8 * MAX_BYTES)
     if data.startswith(readstat.STATA) or (suffix == ".dta" and b"\0" in data[:200]):
@@ -70,11 +71,17 @@ def is_plain_text(data: bytes) -> bool:
         ZIP,
         workbook.XLS,
         readstat.STATA,
-        *r.SIGNATURES,
+        *R_FILES,
         *readstat.SPSS,
         *sum(COMPRESSIONS, ()),
     )
     return not data.startswith(packed) and b"\0" not in data[:200]
+
+
+def _read_r(data: bytes, options: ReadOptions) -> RawTable:
+    from lineuplab.tables.formats import r  # slow to import
+
+    return r.read(data, options)
 
 
 def _unpacked(data: bytes, name: str) -> tuple[bytes, str]:

@@ -1,109 +1,106 @@
 """R's rds and rda files."""
 
 import warnings
-from dataclasses import dataclass
-from typing import Any
+from itertools import zip_longest
 
-import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
+from rdata.parser import CharFlags, RObject, RObjectType
 
 from lineuplab.errors import InputError
-from lineuplab.tables.cells import RawTable, typed_table
+from lineuplab.tables.cells import RawColumn, RawTable
+from lineuplab.tables.formats.r_columns import NUMBERS, Decode, column, numbers, words
+from lineuplab.tables.formats.r_objects import attributes, parse
 from lineuplab.tables.formats.sheet_choice import named_sheet, which_sheet
+from lineuplab.tables.formats.typed import typed_table
 from lineuplab.tables.limits import check_bytes, check_shape
 from lineuplab.tables.options import ReadOptions
 from lineuplab.tables.table import Reading
 
-RDA = (b"RDX2\n", b"RDX3\n", b"RDA2\n", b"RDA3\n")
-SIGNATURES = (*RDA, b"X\n\0\0\0", b"A\n3\n26", b"A\n2\n26", b"A\n2\n19")
-
-
-@dataclass
-class _Frame:
-    columns: dict[str, Any]
-    row_names: Any
+Columns = list[tuple[str, RawColumn | None]]
 
 
 def read(data: bytes, options: ReadOptions) -> RawTable:
-    from rdata import conversion, parser
-
-    # The library's own classes lose dates, and are slow on factors.
-    classes: dict[Any, Any] = {
-        "data.frame": lambda columns, attributes: _Frame(dict(columns), attributes.get("row.names")),
-        "factor": _factor,
-        "ordered": _factor,
-        "Date": lambda days, _: _instants(days, 86_400e6),
-        "POSIXct": lambda seconds, _: _instants(seconds, 1e6),
-    }
     with warnings.catch_warnings(action="ignore"):
-        parsed = parser.parse_data(data)
-        content = conversion.convert(parsed, classes, default_encoding=parsed.extra.encoding or "utf-8")
-    objects = content if isinstance(content, dict) else {"": content}
-    frames = {str(name): frame for name, value in objects.items() if (frame := _as_frame(value))}
+        objects, declared = parse(data)
+    decode = _decoder(declared or "utf-8")
+    frames = _frames(objects, decode)
     if not frames:
         raise InputError("The R file holds no data frame or matrix. Save one with saveRDS(data, file).")
     names = list(frames)
     if len(names) > 1 and not options.sheet:
         raise which_sheet(names, "data frame")
     name = named_sheet(options.sheet, names, "data frame") if options.sheet and names != [""] else names[0]
-    label = "R (rda)" if data.startswith(RDA) else "R (rds)"
-    return _raw_table(frames[name], Reading(label, sheet=name or None, sheets=tuple(filter(None, names))))
+    label = "R (rda)" if data.startswith(b"RD") else "R (rds)"
+    reading = Reading(label, sheet=name or None, sheets=tuple(filter(None, names)))
+    return _raw_table(frames[name], decode, reading)
 
 
-def _as_frame(value: Any) -> _Frame | None:
-    if isinstance(value, _Frame):
-        return value
-    if getattr(value, "ndim", None) != 2:
-        return None
-    check_shape(*value.shape)
-    labels = getattr(value, "coords", {})
-    rows, names = (labels.get(axis) for axis in getattr(value, "dims", (None, None)))
-    names = [f"V{index + 1}" for index in range(value.shape[1])] if names is None else names.values
-    cells = getattr(value, "values", value)
-    return _Frame(dict(zip(names, cells.T, strict=True)), None if rows is None else rows.values)
+def _decoder(unmarked: str) -> Decode:
+    def decode(text: RObject) -> str | None:
+        marks = text.info.gp
+        encoding = "utf-8" if marks & CharFlags.UTF8 else "cp1252" if marks & CharFlags.LATIN1 else unmarked
+        return None if text.value is None else str(text.value, encoding, "replace")
+
+    return decode
 
 
-def _raw_table(frame: _Frame, reading: Reading) -> RawTable:
-    arrays = {str(name): _as_array(column) for name, column in frame.columns.items()}
-    left_out = [name for name, array in arrays.items() if array is None]
-    arrays = {name: array for name, array in arrays.items() if array is not None}
-    check_shape(max(map(len, arrays.values()), default=0), len(arrays))
-    check_bytes(sum(array.nbytes for array in arrays.values()), expanded=True)
-    if frame.row_names is not None and frame.row_names.dtype.kind in "UO":
-        arrays = {"": _as_array(frame.row_names), **arrays}
-    if len(set(map(len, arrays.values()))) > 1:
+def _frames(objects: list[tuple[RObject | None, RObject]], decode: Decode) -> dict[str, RObject]:
+    """The data frames and matrices in a workspace, or in the list that an rds holds."""
+    named = [((name and decode(name)) or "", item) for name, item in objects]
+    if objects and objects[0][0] is None:
+        whole = objects[0][1]
+        if whole.info.type is RObjectType.VEC and not _is_table(whole, decode):
+            named = list(
+                zip_longest(words(attributes(whole).get("names"), decode), whole.value, fillvalue="")
+            )
+    frames: dict[str, RObject] = {}
+    for place, (name, item) in enumerate(named, 1):
+        if _is_table(item, decode):
+            is_unclear = name in frames or (not name and len(named) > 1)
+            frames[f"{name} ({place})".strip() if is_unclear else name] = item
+    return frames
+
+
+def _is_table(item: RObject, decode: Decode) -> bool:
+    about = attributes(item)
+    if item.info.type in NUMBERS:
+        return "dim" in about and len(about["dim"].value) == 2
+    return item.info.type is RObjectType.VEC and "data.frame" in words(about.get("class"), decode)
+
+
+def _raw_table(item: RObject, decode: Decode, reading: Reading) -> RawTable:
+    row_names, columns = (_of_matrix if item.info.type in NUMBERS else _of_frame)(item, decode)
+    left_out = [name for name, cells in columns if cells is None]
+    kept = [(name, cells) for name, cells in columns if cells is not None]
+    check_shape(max((len(cells.values) for _, cells in kept), default=0), len(kept))
+    check_bytes(sum(cells.values.nbytes for _, cells in kept), expanded=True)
+    if row_names:
+        kept.insert(0, ("", RawColumn(pa.array(row_names, pa.string()))))
+    if len({len(cells.values) for _, cells in kept}) > 1:
         raise InputError("The columns of the data frame differ in length.")
-    raw = typed_table(list(arrays), list(arrays.values()), reading)
+    raw = typed_table([name for name, _ in kept], [cells for _, cells in kept], reading)
     note = f"Columns that hold lists or matrices are left out: {', '.join(left_out)}."
     return raw.noting(note) if left_out else raw
 
 
-def _as_array(column: Any) -> Any:
-    if isinstance(column, pa.Array):
-        return column
-    if not hasattr(column, "ndim"):
-        return None
-    column = getattr(column, "values", column)
-    if column.ndim == 2 and column.shape[1] == 1:  # as scale() returns
-        column = column[:, 0]
-    if column.ndim != 1 or column.dtype.kind == "c":
-        return None
-    check_shape(len(column), 1)
-    if column.dtype.kind in "UO":
-        return pa.array(column.tolist(), pa.string())
-    values = np.ma.getdata(column)
-    # R's NA is a NaN of a kind that makes numpy warn.
-    missing = np.ma.getmaskarray(column) | np.isnan(values)
-    return pa.array(values.astype(values.dtype.newbyteorder("=")), mask=missing)
+def _of_frame(item: RObject, decode: Decode) -> tuple[list[str], Columns]:
+    about = attributes(item)
+    names = words(about.get("names"), decode) or [""] * len(item.value)
+    columns = [(name, column(each, decode)) for name, each in zip(names, item.value, strict=True)]
+    return words(about.get("row.names"), decode), columns
 
 
-def _factor(codes: Any, attributes: Any) -> Any:
-    levels = pa.array(attributes["levels"].tolist(), pa.string())
-    return pa.DictionaryArray.from_arrays(pc.subtract(_as_array(codes), 1), levels)
-
-
-def _instants(values: Any, microseconds: float) -> Any:
-    numbers = np.ma.filled(np.ma.asarray(values).astype(float), np.nan) * microseconds
-    unknown = ~np.isfinite(numbers)
-    return pa.array(np.where(unknown, 0, numbers).round().astype(np.int64), pa.timestamp("us"), mask=unknown)
+def _of_matrix(item: RObject, decode: Decode) -> tuple[list[str], Columns]:
+    about = attributes(item)
+    height, width = map(int, about["dim"].value)
+    check_shape(height, width)
+    rows, names = (
+        (words(each, decode) for each in about["dimnames"].value) if "dimnames" in about else ([], [])
+    )
+    names = names or [f"V{number}" for number in range(1, width + 1)]
+    cells = item.value.reshape(width, height)
+    columns: Columns = [(name, RawColumn(numbers(each))) for name, each in zip(names, cells, strict=True)]
+    # The rows of a table of counts are labelled with values, which would pass for row numbers.
+    if "table" in words(about.get("class"), decode) and rows and all(map(str.isdigit, rows)):
+        return [], [("row", RawColumn(pa.array(rows))), *columns]
+    return rows, columns

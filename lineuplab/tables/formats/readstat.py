@@ -1,12 +1,15 @@
 """SPSS and Stata."""
 
 import io
+import re
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from lineuplab.tables.cells import RawTable, typed_table
+from lineuplab.aliases import Floats
+from lineuplab.tables.cells import RawColumn, RawTable
+from lineuplab.tables.formats.typed import floats, instants, labelled, typed_table
 from lineuplab.tables.limits import MAX_BYTES, MAX_ROWS, check_bytes, check_shape
 from lineuplab.tables.options import ReadOptions
 from lineuplab.tables.table import Reading
@@ -14,6 +17,9 @@ from lineuplab.tables.table import Reading
 SPSS = (b"$FL2", b"$FL3")
 STATA = b"<stata_dta>"
 CELLS_PER_BATCH = 4_000_000
+SECOND, DAY = 10**6, 86_400 * 10**6
+SPSS_START, STATA_START = "1582-10-14", "1960-01-01"
+STATA_MONTHS = {"m": 1, "q": 3, "h": 6}
 
 
 def read(label: str, data: bytes, options: ReadOptions) -> RawTable:
@@ -22,7 +28,9 @@ def read(label: str, data: bytes, options: ReadOptions) -> RawTable:
     parse = {"SPSS": pyreadstat.read_sav, "Stata": pyreadstat.read_dta}[label]
 
     def part(**which: Any) -> Any:
-        return parse(io.BytesIO(data), output_format="dict", encoding=options.encoding, **which)
+        # The library knows only some formats of dates, and takes whole days off a duration.
+        form = {"output_format": "dict", "disable_datetime_conversion": True}
+        return parse(io.BytesIO(data), encoding=options.encoding, **form, **which)
 
     _, about = part(metadataonly=True)
     names = about.column_names
@@ -40,16 +48,61 @@ def read(label: str, data: bytes, options: ReadOptions) -> RawTable:
         check_shape(rows, len(names))
         check_bytes(rows * row_bytes, expanded=True)
     table = pa.concat_tables(batches, promote_options="permissive")
-    labels = about.variable_value_labels
-    arrays = [_labelled(table[name].combine_chunks(), labels.get(name, {})) for name in names]
-    return typed_table(names, arrays, Reading(label))
+    styles, labels = about.original_variable_types, about.variable_value_labels
+    cells = [
+        _column(table[name].combine_chunks(), styles[name] or "", labels.get(name, {})) for name in names
+    ]
+    return typed_table(names, cells, Reading(label))
 
 
-def _labelled(array: Any, labels: dict[Any, str]) -> Any:
-    """A category if every value has a label; a scale with labelled ends stays a number."""
-    present = pc.unique(array.drop_null()).to_pylist()
-    if not present or not all(value in labels for value in present):
-        return array
-    present.sort()
-    positions = pc.index_in(array, pa.array(present, array.type))
-    return pa.DictionaryArray.from_arrays(positions, [labels[value] for value in present])
+def _column(array: Any, style: str, labels: dict[Any, str]) -> RawColumn:
+    """Only its display format tells a date or a duration from a number."""
+    if pa.types.is_floating(array.type) or pa.types.is_integer(array.type):
+        timed = _stata_time if style.startswith("%") else _spss_time
+        if cells := timed(floats(array), style):
+            return cells
+    return RawColumn(labelled(array, labels))
+
+
+def _spss_time(seconds: Floats, style: str) -> RawColumn | None:
+    match style.rstrip("0123456789."):
+        case "DATETIME" | "YMDHMS":
+            return RawColumn(instants(seconds, SECOND, SPSS_START))
+        case "DATE" | "ADATE" | "EDATE" | "JDATE" | "SDATE" | "MOYR" | "QYR" | "WKYR":
+            return RawColumn(instants(np.floor(seconds / 86_400), DAY, SPSS_START))
+        case "TIME" | "DTIME":
+            return _clock_or_duration(seconds)
+        case "MTIME":
+            return RawColumn(pa.array(seconds, from_pandas=True), unit="seconds")
+    return None
+
+
+def _stata_time(counts: Floats, style: str) -> RawColumn | None:
+    if not (found := re.fullmatch(r"%-?(?:t([cCdwmqh])|d)(.*)", style)):
+        return None
+    unit, shown = (found[1] or "d").lower(), found[2]
+    if unit == "c":
+        # A whole date may be shown as its time alone.
+        if re.match("[Hh][Hh]|MM:", shown) and not (np.abs(counts) > 365 * 86_400_000).any():
+            return _clock_or_duration(counts / 1_000)
+        return RawColumn(instants(counts, 1_000, STATA_START))
+    days = np.floor(counts)
+    if unit == "w":  # every year has 52, and starts one
+        days = _days_in(days // 52 * 12) + days % 52 * 7
+    elif unit != "d":
+        days = _days_in(days * STATA_MONTHS[unit])
+    return RawColumn(instants(days, DAY, STATA_START))
+
+
+def _days_in(months: Floats) -> Floats:
+    """From Stata's start until so many months later."""
+    known = np.abs(months) < 10**6
+    later = np.datetime64(STATA_START, "M") + np.where(known, months, 0).astype(np.int64)
+    return np.where(known, (later - np.datetime64(STATA_START)).astype(float), np.nan)
+
+
+def _clock_or_duration(seconds: Floats) -> RawColumn:
+    """One format serves for both. What does not fit into a day is no time of day."""
+    if ((seconds < 0) | (seconds >= 86_400)).any():
+        return RawColumn(pa.array(seconds, from_pandas=True), unit="seconds")
+    return RawColumn(instants(seconds, SECOND).cast(pa.time64("us")))

@@ -9,11 +9,15 @@ from itertools import islice
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
+from lineuplab.aliases import Mask
 from lineuplab.errors import InputError
-from lineuplab.tables.cells import RawColumn, RawTable
+from lineuplab.tables.cells import RawColumn, RawTable, holds, matches
+from lineuplab.tables.dates import CLOCK
 from lineuplab.tables.formats.sheet_choice import named_sheet, which_sheet
 from lineuplab.tables.limits import SPARE_ROWS, check_bytes, check_shape
 from lineuplab.tables.options import ReadOptions
@@ -22,6 +26,10 @@ from lineuplab.tables.table import Reading
 XLS = b"\xd0\xcf\x11\xe0"
 MARKERS = {"xl/workbook.xml": "Excel (xlsx)", "xl/workbook.bin": "Excel (xlsb)", "content.xml": "ODS"}
 CELLS_PER_BATCH = 200_000
+# What does not fit into a day arrives as a timedelta from Excel, and in ISO's form from ODS.
+LONG_SPAN = r"^-?\d+ days?, \d+:\d\d:[\d.]+$|^-?PT\d+H\d+M[\d.]+S$"
+# In a cell that is formatted as a time of day, it spills into Excel's first dates.
+SPILT = r"^1900-01-(\d\d)(?:T([\d:.]+))?$"
 
 
 def format_of(archive: zipfile.ZipFile) -> str | None:
@@ -86,7 +94,23 @@ def _columns(sheet: CalamineSheet) -> list[RawColumn]:
             texts[index].append(pa.array([_as_text(cell) for cell in cells], pa.string()))
             exact[index].append(np.array([isinstance(cell, float) for cell in cells]))
     check_bytes(sum(part.nbytes for parts in texts for part in parts), expanded=True)
-    return [RawColumn(pa.concat_arrays(a), np.concatenate(b)) for a, b in zip(texts, exact, strict=True)]
+    return [
+        _with_durations(pa.concat_arrays(a), np.concatenate(b)) for a, b in zip(texts, exact, strict=True)
+    ]
+
+
+def _with_durations(text: Any, exact: Mask) -> RawColumn:
+    """Times become seconds where some do not fit into a day, so that they cannot be times of day."""
+    if not holds(text, rb" days?, |PT\d|1900-01-"):
+        return RawColumn(text, exact)
+    clock = matches(text, CLOCK)
+    long = matches(text, LONG_SPAN) | (matches(text, SPILT) & clock.any())
+    if not long.any():
+        return RawColumn(text, exact)
+    spans = pc.replace_substring_regex(text.filter(clock | long), SPILT, r"\1 days \2")
+    seconds = pd.to_timedelta(spans.to_pylist(), errors="coerce").total_seconds()
+    text = pc.replace_with_mask(text, clock | long, pa.array(map(_as_text, seconds.tolist()), pa.string()))
+    return RawColumn(text, exact | clock | long, unit="seconds")
 
 
 def _as_text(cell: object) -> str:

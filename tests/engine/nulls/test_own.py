@@ -5,6 +5,7 @@ import pytest
 from lineuplab import (
     QQ,
     InputError,
+    Leverage,
     Permute,
     Residuals,
     Rotate,
@@ -52,6 +53,20 @@ def test_residuals_under_brooms_names_are_plotted(frame):
     assert result.tables[result.reveal() - 1][".std_resid"].equals(
         source.tables[source.reveal() - 1][".std_resid"]
     )
+
+
+@pytest.mark.parametrize("plot", [QQ(standardised=True), Leverage(), Scatter(x=".hat", y=".std.resid")])
+def test_nullabors_decoys_of_a_table_from_broom_show_their_own_residuals(frame, plot):
+    source = lineup(frame, Rotate(formula="y ~ x"), Leverage(), panels=4, seed=1)
+    table = source.panel_data().rename(columns={".std_resid": ".stdresid"})
+    real = table[".sample"] == source.reveal()
+    for brooms, nullabors in {".std.resid": ".stdresid", ".hat": ".leverage"}.items():
+        table[brooms] = np.tile(table.loc[real, nullabors], 4)
+        table.loc[real, nullabors] = np.nan
+    result = lineup_from_samples(table, plot, position=source.reveal())
+    shown = [tuple(each.filter(like="resid").iloc[:, 0]) for each in result.tables]
+    own = [tuple(each[".std_resid"]) for each in source.tables]
+    assert (sorted(shown), shown[result.reveal() - 1]) == (sorted(own), own[source.reveal() - 1])
 
 
 def test_a_long_table_that_would_give_the_answer_away_is_refused(source):

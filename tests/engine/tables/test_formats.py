@@ -40,6 +40,9 @@ def ods(rows):
             return "<table:table-cell/>"
         if isinstance(value, str):
             return f'<table:table-cell office:value-type="string"><text:p>{value}</text:p></table:table-cell>'
+        if isinstance(value, datetime.timedelta):
+            hours = int(value.total_seconds() // 3600)
+            return f'<table:table-cell office:value-type="time" office:time-value="PT{hours:02}H00M00S"/>'
         if isinstance(value, datetime.date):
             return f'<table:table-cell office:value-type="date" office:date-value="{value:%Y-%m-%d}"/>'
         return f'<table:table-cell office:value-type="float" office:value="{value}"/>'
@@ -103,6 +106,19 @@ class TestFormats:
         rows = [["group", "x"], ["a", 1], [None, 2], ["b", 3]]
         data = xlsx({"S": rows}, lambda book: book["S"].merge_cells("A2:A3"))
         assert read_table(data).frame["group"].tolist() == ["a", "a", "b"]
+
+    def test_durations_in_a_sheet_are_seconds(self):
+        def as_times_of_day(book):
+            for (cell,) in book["S"]["A2:A4"]:
+                cell.number_format = "h:mm"
+
+        rows = [["took"], *([datetime.timedelta(hours=hours)] for hours in (25, 1, 24))]
+        for data in (xlsx({"S": rows}), xlsx({"S": rows}, as_times_of_day), ods(rows)):
+            table = read_table(data)
+            assert (table.frame["took"].tolist(), table.columns[0].unit) == (
+                [90_000, 3_600, 86_400],
+                "seconds",
+            )
 
     def test_parquet_from_pandas(self, trial):
         pd.testing.assert_frame_equal(read_table(trial.set_axis([7, 3, 5]).to_parquet()).frame, trial)

@@ -67,6 +67,7 @@ def test_other_columns_settle_a_doubt_even_if_not_asked_for():
     [
         ["007", "012"],
         ["12345678901234567890", "12345678901234567891"],
+        ["-4611686018427387905", "-4611686018427387904"],
         ["1a", "2a"],
         ["5 14", "3 4 12"],
         ["1.2.10", "1.3.11"],
@@ -100,11 +101,25 @@ def test_codes_stay_as_typed(cells):
         ("2026-01-31 10:20:30 UTC", "2026-01-31 10:20:30"),
         ("1/31/2026 12:05 AM", "2026-01-31 00:05"),
         ("1/31/2026 1:05:09 pm", "2026-01-31 13:05:09"),
-        ("31/01/2026 23:30 -0130", "2026-02-01 01:00"),
+        ("31/01/2026 13:30 -0130", "2026-01-31 15:00"),
+        ("31/01/2026 23:30 -0130", "2026-01-31 23:30"),
+        ("2026-02-01T00:00:00+11:00", "2026-02-01"),
+        ("2/13/2026 12:05 AM GMT+11", "2026-02-13 00:05"),
     ],
 )
 def test_dates(cell, expected):
     assert values([cell, "NA"]) == [pd.Timestamp(expected), None]
+
+
+def test_times_are_all_local_if_one_would_change_its_day():
+    table = column(["2026-02-01T18:00+11:00", "2026-02-02T08:00+11:00"])
+    assert table.frame["v"].dt.hour.tolist() == [18, 8]
+    assert "times are local" in table.reading.notes[0]
+
+
+def test_times_as_numbers_are_seconds():
+    cells = ["25:00:00", "0:01:30.5", "-1:00:00", "late"]
+    assert values(cells, types={"v": "number"}) == [90_000, 90.5, -3_600, None]
 
 
 def test_an_ambiguous_date_is_asked_about():
