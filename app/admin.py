@@ -33,16 +33,14 @@ def _dashboard(request: Request, link: tuple[str, str] | None = None) -> Respons
         "Jobs failed": select(func.count()).where(Job.status == JobStatus.FAILED),
     }
     studies = select(func.count()).where(Study.owner_id == User.id).scalar_subquery()
-    invited = select(Invitation).where(
-        Invitation.kind == InvitationKind.INVITE, Invitation.expires_at > now()
-    )
+    unused = select(Invitation).where(Invitation.email.is_not(None), Invitation.expires_at > now())
     with db.read() as session:
         return page(
             request,
             "accounts/admin.html",
             totals={name: session.scalar(query) for name, query in counted.items()},
             accounts=session.execute(select(User, studies).order_by(User.email)).all(),
-            invitations=session.scalars(invited).all(),
+            invitations=session.scalars(unused.order_by(Invitation.email)).all(),
             events=audit.latest(session, limit=100),
             link=link,
         )
@@ -59,6 +57,13 @@ def invite(request: Request, admin: Admin, email: Email, is_admin: Tick = False)
         path = service.invite(session, InvitationKind.INVITE, email, admin=is_admin)
         audit.record(session, admin, "invite", email)
     return _dashboard(request, (email, public_url(request, path)))
+
+
+@router.post("/admin/invitations/revoke")
+def revoke(admin: Admin, email: Email) -> Response:
+    with db.write() as session:
+        service.revoke_link(session, admin, email)
+    return redirect("/admin", notice=f"The link for {email} no longer works.")
 
 
 @router.post("/admin/resets")

@@ -26,6 +26,7 @@ import app.results.api
 import app.results.pages
 import app.results.planning_pages
 import app.studies.api
+import app.studies.design_pages
 import app.studies.pages
 import app.witnesses.api
 import app.witnesses.oversight_api
@@ -59,6 +60,7 @@ PAGES = [
     app.catalogue.region_pages.router,
     app.gallery.pages.router,
     app.studies.pages.router,
+    app.studies.design_pages.router,
     app.witnesses.oversight_pages.router,
     app.classroom.projector_pages.router,
     app.classroom.lesson_pages.router,

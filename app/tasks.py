@@ -6,5 +6,6 @@ import app.forward.service
 import app.gallery.rounds
 import app.imports.images
 import app.lineups.building
+import app.lineups.rearranging
 import app.results.analyses
 import app.schema  # noqa: F401

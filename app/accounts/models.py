@@ -67,4 +67,6 @@ class AuditEvent(Base):
     study_id: Mapped[str | None] = mapped_column(index=True)
     action: Mapped[str]
     detail: Mapped[str]
+    # A researcher's words about a person: only for the study's editors, and erased with that person.
+    private_note: Mapped[str | None]
     created_at: Mapped[CreatedAt]

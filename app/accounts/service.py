@@ -141,6 +141,14 @@ def invite(session: Session, kind: InvitationKind, email: str | None = None, *, 
     return f"/welcome/{token}"
 
 
+def revoke_link(session: Session, admin: User, email: str) -> None:
+    """An invitation, or a link that resets a password."""
+    unused = delete(Invitation).where(Invitation.email == clean_email(email))
+    if session.scalar(unused.returning(Invitation.kind)) is None:
+        raise Conflict(f"The link for {email} has been used or revoked already.")
+    audit.record(session, admin, "revoke link", email)
+
+
 def find_invitation(session: Session, token: str) -> Invitation:
     invitation = session.get(Invitation, digest(token), with_for_update=True)
     if (

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from pydantic import BaseModel, ConfigDict, Field
 from sqlalchemy import delete, exists, select
 from sqlalchemy.orm import Session
 
@@ -11,23 +10,12 @@ from app.accounts.models import User
 from app.errors import Conflict
 from app.jobs import service as jobs
 from app.jobs.models import Job
-from app.lineups.factors import Factors
 from app.lineups.models import Batch, Lineup
+from app.studies import details
+from app.studies.details import Details
 from app.studies.models import Study, StudyLineup
-from app.web.text import Line, Prose, Title
+from app.web import edits
 from lineuplab.wording import plural
-
-
-class Changes(BaseModel):
-    """What is left out stays as it is."""
-
-    model_config = ConfigDict(extra="forbid")
-
-    title: Title | None = None
-    question: Line | None = None
-    explanation: Prose | None = None
-    notes: list[Prose] | None = Field(None, max_length=50)
-    factors: Factors | None = None
 
 
 def studies_using(session: Session, lineup: Lineup, *, lock: bool = False) -> Sequence[Study]:
@@ -39,13 +27,14 @@ def is_frozen(studies: Sequence[Study]) -> bool:
     return any(not study.is_draft for study in studies)
 
 
-def change(session: Session, lineup: Lineup, changes: Changes) -> None:
-    if is_frozen(studies_using(session, lineup, lock=True)):
-        raise Conflict(
-            "A study that uses this lineup has been opened, so the lineup can no longer be changed."
-        )
-    for name, value in changes.model_dump(exclude_none=True).items():
-        setattr(lineup, name, value)
+def change(session: Session, user: User, lineup: Lineup, wanted: Details, seen: str = "") -> list[str]:
+    """With `seen`, from a form. Gives the details in which someone else's change was kept."""
+    details.lock(session, [lineup.id])
+    stored = details.details_of(lineup)
+    typed = wanted.model_dump(exclude_none=True)
+    merged = edits.merge(seen, {name: stored[name] for name in typed}, typed)
+    details.change(session, user, {lineup: Details(**merged.values)})
+    return merged.theirs
 
 
 def delete_lineups(session: Session, user: User, lineup_ids: Sequence[str]) -> int:

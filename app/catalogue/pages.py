@@ -17,6 +17,8 @@ from app.lineups.factors import read_factors
 from app.lineups.models import Lineup
 from app.studies import service as studies
 from app.studies.access import access_of, drafts_of, lock_as_editor
+from app.studies.details import Details, details_of
+from app.web import edits
 from app.web.forms import Posted, picked, text_in
 from app.web.responses import page, redirect
 from lineuplab.errors import InputError
@@ -116,6 +118,7 @@ def lineup_page(request: Request, user: Researcher, lineup_id: str, pick: str = 
             has_data=has_data,
             dataset=session.scalar(select(Dataset).filter_by(id=lineup.dataset_id, owner_id=user.id)),
             can_copy=service.why_no_fresh_copy(session, lineup) is None,
+            loaded=details_of(lineup),
             in_a_study=bool(using),
             studies=[study for study in using if access_of(session, user, study)],
             frozen=changes.is_frozen(using),
@@ -139,7 +142,7 @@ def copy(user: Researcher, lineup_id: str) -> Response:
 
 
 @router.post("/{lineup_id}/details")
-def change_details(user: Researcher, lineup_id: str, form: Posted) -> Response:
+def change_details(user: Researcher, lineup_id: str, form: Posted, seen: edits.Seen = "") -> Response:
     typed: dict[str, object] = {
         name: text_in(form, name) for name in ("title", "question", "explanation") if name in form
     }
@@ -147,7 +150,7 @@ def change_details(user: Researcher, lineup_id: str, form: Posted) -> Response:
         typed["factors"] = read_factors(text_in(form, "factors"))
     if "notes" in form:
         typed["notes"] = list(filter(str.strip, text_in(form, "notes").splitlines()))
-    wanted = changes.Changes.model_validate(typed)
+    wanted = Details.model_validate(typed)
     with db.write() as session:
-        changes.change(session, service.get_lineup(session, user, lineup_id), wanted)
-    return redirect(f"/lineups/{lineup_id}", notice="Saved.")
+        theirs = changes.change(session, user, service.get_lineup(session, user, lineup_id), wanted, seen)
+    return redirect(f"/lineups/{lineup_id}", notice="Saved." + edits.kept_note(theirs))

@@ -134,5 +134,5 @@ def run_again(user: Researcher, study_id: str, form: Annotated[LessonForm, Form(
 def open_lesson(user: Researcher, study_id: str) -> Response:
     with db.write() as session:
         study = lock_as_editor(session, user, study_id)
-        transitions.open_study(session, study)
+        transitions.open_study(session, study, user)
     return _go_to(study)

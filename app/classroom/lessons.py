@@ -13,6 +13,7 @@ from app.accounts.models import User
 from app.errors import Conflict, NotFound
 from app.lineups import service as lineups
 from app.lineups.models import Lineup
+from app.lineups.rearranging import at_new_position, keeps_its_position
 from app.studies import service as studies
 from app.studies import transitions
 from app.studies.design import Design
@@ -79,15 +80,13 @@ def set_lesson(
     kind = StudyKind.SELF_PACED if use == "homework" else StudyKind.CLASS
     study = studies.create_study(session, user, title, lineup_ids, design=_suited(design, use), kind=kind)
     if use == "class":
-        transitions.open_unchecked(study)
+        transitions.open_unbuilt(session, study, user)
     return study
 
 
 def drawn_again(session: Session, user: User, lineup: Lineup) -> Lineup:
-    """With fresh decoys and a new position; one that cannot be redrawn is used as it is."""
-    reason = lineups.why_no_fresh_copy(session, lineup)
-    if reason is None:
-        return lineups.fresh_copy(session, lineup, owner_id=user.id)
-    if lineup.owner_id != user.id or not lineup.ready:
+    """At a new position; an uncut image is used as it is."""
+    if keeps_its_position(session, lineup) and (lineup.owner_id != user.id or not lineup.ready):
+        reason = lineups.why_no_fresh_copy(session, lineup)
         raise Conflict(f"Leave out “{lineup.title}”. {reason}", field="lineup_ids")
-    return lineup
+    return at_new_position(session, lineup, user.id)

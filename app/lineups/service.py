@@ -119,12 +119,18 @@ def why_no_fresh_copy(session: Session, lineup: Lineup) -> str | None:
     return DATA_DELETED if present is None else DATA_CHANGED if present != lineup.fingerprint else None
 
 
+def copy_of(lineup: Lineup, owner_id: str | None) -> Lineup:
+    """Unsaved, and without panels."""
+    copy = Lineup(**{name: getattr(lineup, name) for name in _COPIED})
+    copy.owner_id = owner_id or lineup.owner_id
+    return copy
+
+
 def fresh_copy(session: Session, lineup: Lineup, *, owner_id: str | None = None) -> Lineup:
     """The same real panel among new decoys, at a position drawn anew. The caller has checked access."""
     if reason := why_no_fresh_copy(session, lineup):
         raise Conflict(reason)
-    copy = Lineup(**{name: getattr(lineup, name) for name in _COPIED})
-    copy.owner_id = owner_id or lineup.owner_id
+    copy = copy_of(lineup, owner_id)
     start_building(session, [copy])
     return copy
 

@@ -12,6 +12,7 @@ from app import db
 from app.lineups.models import Lineup
 from app.results import exports
 from app.results.service import study_results
+from app.studies import amendments
 from app.studies.models import Study, StudyLineup
 from app.studies.service import lineups_of
 from lineuplab.inference.files import ARCHIVED_ANSWERS
@@ -23,7 +24,7 @@ A lineup study, exported from Lineup Lab.
 witnesses.csv  one row for each witness, by pseudonym
 lineups.csv    one row for each lineup, with its p-values
 codebook.csv   what each column means
-design.json    the study's settings and each lineup's null and plot
+design.json    the study's settings and amendments, and each lineup's null and plot
 images/        each lineup's panels in reading order, `columns` across (see design.json);
                `panel_order` in {ARCHIVED_ANSWERS} says how they were arranged for each witness
 
@@ -65,7 +66,9 @@ def _files(study: Study) -> Iterator[tuple[str, Iterable[bytes]]]:
     with db.read() as session:
         results = study_results(session, study, detailed=True)
         witnesses = exports.witness_rows(session, results, identified=False)
-        design = _design(study, lineups_of(session, study))
+        design = _design(
+            study, lineups_of(session, study), amendments.history(session, study, for_team=False)
+        )
     answers = (
         exports.answer_rows(study, everything=True)
         if study.kind.is_collected_here
@@ -84,7 +87,9 @@ def _files(study: Study) -> Iterator[tuple[str, Iterable[bytes]]]:
                 yield f"images/{lineup_id}.png", [image]
 
 
-def _design(study: Study, entries: Iterable[StudyLineup]) -> dict[str, Any]:
+def _design(
+    study: Study, entries: Iterable[StudyLineup], history: list[amendments.Amended]
+) -> dict[str, Any]:
     about = {"title": study.title, "status": study.status, "fixed_alpha": study.alpha}
     if not study.kind.is_collected_here:
         return about | {"collected_elsewhere": True}
@@ -105,6 +110,15 @@ def _design(study: Study, entries: Iterable[StudyLineup]) -> dict[str, Any]:
     return about | {
         "live": study.kind.has_stages,
         "design": design | {"recruiter": study.design.recruiter.kind},
+        "version": study.version,
+        "amendments": [
+            {
+                "version": each.version,
+                "at": each.at.isoformat(timespec="seconds"),
+                "changes": [change.model_dump(exclude={"audience"}) for change in each.changes],
+            }
+            for each in history
+        ],
         "lineups": [
             {"role": entry.role} | {key: getattr(entry.lineup, key) for key in kept} for entry in entries
         ],

@@ -27,6 +27,7 @@ ANSWERS = {
     "viewport_width": "In CSS pixels.",
     "viewport_height": "In CSS pixels.",
     "answered_at": "When the answer was stored, in UTC.",
+    "study_version": "The version of the study when the trial was shown, from 1. Each amendment starts one.",
 }
 
 WITNESSES = {
@@ -37,7 +38,7 @@ WITNESSES = {
     "ending": "How their session ended. Empty: it has not.",
     "excluded": "1 if their answers do not count.",
     "excluded_by": "rule, unfinished or researcher.",
-    "excluded_reason": "Why they were excluded. The archive leaves out a researcher's own words.",
+    "excluded_reason": "Why they were excluded. A researcher's own words are not for viewers or the archive.",
     "joined_at": "In UTC.",
     "ended_at": "In UTC.",
     "recruiter_id": "Their id at the recruiter. Not for viewers, and never in the archive.",

@@ -15,7 +15,7 @@ from app.results import answers, codebook
 from app.results.service import Results
 from app.studies.models import Study
 from app.studies.service import lineups_of
-from app.witnesses.models import COUNTS, Answer, ExcludedBy, Trial, TrialKind, Witness
+from app.witnesses.models import COUNTS, Answer, Trial, TrialKind, Witness
 from lineuplab.inference.responses import KNOWN
 from lineuplab.inference.spreadsheet import guard, unguard
 
@@ -32,6 +32,7 @@ _FROM_THE_DATABASE = (
     *(answers.PICKS, answers.SCREEN_PICKS, answers.PANEL_ORDER),
     *(Trial.instructed_panel, Answer.reasons, Answer.created_at, Answer.comment, Answer.confidence),
     *(Answer.seconds, Answer.hidden_seconds, Answer.viewport_width, Answer.viewport_height),
+    Answer.study_version,
 )
 
 
@@ -68,7 +69,7 @@ def answer_rows(study: Study, *, everything: bool = False) -> Rows:
         for row in session.connection().execute(query.execution_options(yield_per=_BATCH)):
             lineup_id, kind, sequence, witness, preview, excluded_by = row[:6]
             picks, screen_picks, order = row[6:9]
-            instructed_panel, reasons, answered_at, *as_stored = row[9:]
+            instructed_panel, reasons, answered_at, *as_stored, version = row[9:]
             about, levels = described[lineup_id]
             real, is_check = about[0], kind in (TrialKind.CHECK, TrialKind.EASY)
             yield (
@@ -77,7 +78,7 @@ def answer_rows(study: Study, *, everything: bool = False) -> Rows:
                 *(real and int(real in picks), sequence, answers.spaced(screen_picks)),
                 order.index(real) + 1 if real and order else real,
                 *(answers.spaced(order), instructed_panel, "|".join(reasons or ()), *as_stored),
-                *(_moment(answered_at), *levels),
+                *(_moment(answered_at), version, *levels),
             )
 
 
@@ -125,9 +126,7 @@ def witness_rows(session: Session, results: Results, *, identified: bool) -> Row
             (
                 *(witness.label, *by_label.get(witness.label, (0, 0, None)), witness.ending),
                 *(int(witness.excluded_by is not None), witness.excluded_by),
-                witness.excluded_reason
-                if identified or witness.excluded_by != ExcludedBy.RESEARCHER
-                else None,
+                witness.reason_shown(identified=identified),
                 *(_moment(witness.created_at), _moment(witness.ended_at)),
                 *((witness.external_id, witness.nickname) if identified else ()),
                 *((witness.background or {}).get(question) for question in questions),
@@ -176,6 +175,8 @@ def codebook_rows(results: Results) -> Rows:
         witness_columns = dict(islice(witness_columns.items(), 4))
     for question in study.design.questions:
         witness_columns[f"asked: {question.label}"] = codebook.BACKGROUND
+    if study.version > 1:
+        answer_columns["study_version"] += " The report and the archive's design.json say what changed."
     if study.design.confidence:
         scale = ", ".join(f"{step} = {word}" for step, word in enumerate(study.design.confidence, 1))
         answer_columns["confidence"] += f" {scale}."

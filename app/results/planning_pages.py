@@ -1,6 +1,8 @@
 """Before recruiting: the planner, and how hard each lineup should be."""
 
+import math
 from collections import Counter
+from fractions import Fraction
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request, Response
@@ -17,8 +19,10 @@ from app.lineups.service import get_lineup, is_revealed
 from app.results import analyses, service, table, views
 from app.results.models import Prediction
 from app.results.rendering import results_pages
+from app.studies import editing
 from app.studies.access import get_study
 from app.studies.models import StudyLineup
+from app.studies.service import lineups_of, witnesses_needed
 from app.web.responses import page, redirect
 from lineuplab.errors import InputError
 from lineuplab.inference import DEFAULT_ALPHA, plan
@@ -37,6 +41,8 @@ class PlannerForm(BaseModel):
     panels: str = ""
     alpha: str = ""
     tests: str = "1"
+    lineups: str = "1"
+    each: str = ""
     page: int = 1
     job: str = ""
 
@@ -64,9 +70,24 @@ def _planned(
             alpha=number("alpha"),
             level=LEVEL / number("tests", whole=True),
         )
+        lineups = number("lineups", whole=True)
+        each = min(number("each", whole=True), lineups) if typed.each.strip() else lineups
     except InputError as error:
         return context | {"error": error}
-    return context | {"plan": made, "target": target}
+    in_all = made.witnesses and math.ceil(Fraction(int(lineups) * made.witnesses, int(each)))
+    return context | {"plan": made, "target": target, "lineups": int(lineups), "in_all": in_all}
+
+
+def _in_study(session: Session, results: service.Results, witnesses: int | None) -> dict[str, Any]:
+    """What the planner's number means for this study, in place of the lineups that were typed."""
+    study = results.study
+    if not (witnesses and results.rows and study.kind.is_collected_here):
+        return {"in_all": None, "why_not": None}
+    return {
+        "lineups": len(results.rows),
+        "in_all": witnesses_needed(study, lineups_of(session, study), witnesses),
+        "why_not": editing.why_not(study, editing.TARGET, study.design.target_evaluations, witnesses),
+    }
 
 
 def _picks(results: service.Results, panels: int) -> int:
@@ -96,12 +117,13 @@ def plan_page(
         panels = max(sizes, key=sizes.__getitem__, default=20)
         in_study = select(StudyLineup.lineup_id).where(StudyLineup.study_id == study_id)
         predictions = analyses.predictions_of(session, Prediction.lineup_id.in_(in_study))
+        planned = _planned(asked, panels, _picks(results, panels), results.scores.alpha.value)
         return render(
             "plan",
             predictions=predictions,
             shown=table.paged([row for row in results.rows if row.name in predictions], asked.page),
             job=_unfinished(session, user, asked.job),
-            **_planned(asked, panels, _picks(results, panels), results.scores.alpha.value),
+            **planned | _in_study(session, results, planned["plan"] and planned["plan"].witnesses),
         )
 
 

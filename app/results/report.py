@@ -15,10 +15,11 @@ from app.accounts.models import User
 from app.assets import asset_folder
 from app.lineups.models import Lineup
 from app.orm import now
-from app.results import analyses, service, table, views
+from app.results import analyses, answers, service, table, views
+from app.studies import amendments
 from app.studies.models import Study, StudyLineup
 from app.web.responses import templates
-from app.witnesses.models import ExcludedBy, Witness
+from app.witnesses.models import COUNTS, Answer, ExcludedBy, Witness
 from lineuplab.kinds import Kind
 from lineuplab.nulls import NULLS
 from lineuplab.plots import PLOTS
@@ -57,6 +58,7 @@ def report(session: Session, user: User, study: Study) -> str:
     )
     excluded_by_rules, excluded_by_hand = session.execute(excluded).one()
     roles = select(StudyLineup.role, func.count()).where(StudyLineup.study_id == study.id)
+    by_version = answers.answers_of(study, Answer.study_version, func.count()).where(COUNTS)
     lineups = [row.lineup for row in answered if row.lineup]
     styles = [
         (asset_folder("static") / "css" / name).read_text("utf-8") for name in ("results.css", "report.css")
@@ -77,6 +79,8 @@ def report(session: Session, user: User, study: Study) -> str:
         excluded_by_rules=excluded_by_rules,
         excluded_by_hand=excluded_by_hand,
         roles=dict(session.execute(roles.group_by(StudyLineup.role)).all()),
+        history=amendments.history(session, study, for_team=False, revealed=revealed),
+        by_version=dict(session.execute(by_version.group_by(Answer.study_version)).all()),
         nulls=_kinds(lineups, "null", NULLS),
         plots=_kinds(lineups, "plot", PLOTS),
         uncut=sum(lineup.regions is not None for lineup in lineups),

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from sqlalchemy import func, select
+from sqlalchemy import func
 from sqlalchemy.orm import Session
 
 from app.accounts import audit
@@ -14,8 +14,8 @@ from app.accounts.models import User
 from app.errors import NotFound
 from app.lineups.models import Lineup, Reveal
 from app.results import answers
-from app.studies.models import Role, Study, StudyLineup
-from app.studies.service import get_entry, lineups_of
+from app.studies.models import Role, Study
+from app.studies.service import get_entry, lineups_of, revealed_ids
 from app.witnesses.models import COUNTS, Trial
 from lineuplab.inference import (
     Alpha,
@@ -73,10 +73,11 @@ class Results:
 
     @cached_property
     def fingerprint(self) -> str:
-        """Changes when an answer is added, excluded or erased, or its lineup is grouped with other data."""
+        """Changes when an answer is added, excluded or erased, or its lineup is regrouped or relabelled."""
         table = self.responses.table
         rows = table["lineup"] + "\t" + table["witness"] + "\t" + table["data"]
-        return hashlib.sha256("\n".join(rows).encode()).hexdigest()
+        levels = [repr(row.factors) for row in self.rows if row.score.evaluations]
+        return hashlib.sha256("\n".join([*rows, *levels]).encode()).hexdigest()
 
     def row(self, key: str) -> Row:
         for row in self.rows:
@@ -156,11 +157,6 @@ def revealed_to(session: Session, user: User, results: Results) -> set[str]:
     if not results.study.kind.is_collected_here:
         return set(results.by_name)
     return revealed_ids(session, user, results.study)
-
-
-def revealed_ids(session: Session, user: User, study: Study) -> set[str]:
-    revealed = select(Reveal.lineup_id).join(StudyLineup, StudyLineup.lineup_id == Reveal.lineup_id)
-    return set(session.scalars(revealed.where(StudyLineup.study_id == study.id, Reveal.user_id == user.id)))
 
 
 def reveal_all(session: Session, user: User, study: Study) -> None:

@@ -17,6 +17,11 @@ def visible_to(user: User) -> ColumnElement[bool]:
     return (Study.owner_id == user.id) | Study.id.in_(shared)
 
 
+def editable_by(user: User) -> ColumnElement[bool]:
+    shared = select(Colleague.study_id).where(Colleague.user_id == user.id, Colleague.access == Access.EDITOR)
+    return (Study.owner_id == user.id) | Study.id.in_(shared)
+
+
 def access_of(session: Session, user: User, study: Study) -> Access | None:
     if study.owner_id == user.id:
         return Access.OWNER
@@ -65,11 +70,5 @@ def share(session: Session, owner: User, study: Study, email: str, access: Acces
 
 
 def drafts_of(session: Session, user: User) -> Sequence[Study]:
-    """The studies that `user` can still add lineups to."""
-    only_viewed = select(Colleague.study_id).where(
-        Colleague.user_id == user.id, Colleague.access == Access.VIEWER
-    )
-    query = select(Study).where(
-        visible_to(user), Study.status == StudyStatus.DRAFT, Study.id.not_in(only_viewed)
-    )
+    query = select(Study).where(editable_by(user), Study.status == StudyStatus.DRAFT)
     return session.scalars(query.order_by(Study.created_at.desc())).all()

@@ -6,12 +6,12 @@ from sqlalchemy import select
 
 from app import db
 from app.accounts.auth import Researcher
-from app.studies import bundle, service, transitions
+from app.studies import amendments, bundle, details, earlier, editing, service, transitions
 from app.studies.access import get_study, lock_as_editor, visible_to
 from app.studies.design import Design
 from app.studies.links import entry_url
 from app.studies.models import Access, Role, Study, StudyKind, StudyStatus
-from app.web.text import Title
+from app.web.text import Line, Title
 from lineuplab.inference.pvalues import HIGHEST_ALPHA, LOWEST_ALPHA
 
 router = APIRouter(tags=["studies"])
@@ -29,6 +29,22 @@ class NewStudy(Design):
     )
 
 
+class StudyChanges(Design):
+    """What is left out stays. A list replaces the stored list, and an object changes only its own keys."""
+
+    title: Title | None = None
+    texts: dict[Annotated[str, Field(pattern=r"^\w+$")], Line] = Field({}, description="Empty: the default.")
+    lineup_ids: LineupIds | None = Field(None, description="All the counted lineups, old and new.")
+    practice_lineup_ids: LineupIds | None = None
+    easy_lineup_ids: LineupIds | None = None
+    add_lineup_ids: LineupIds = Field([], description="Further counted lineups.")
+    lineups: dict[Title, details.Details] = Field(
+        {}, max_length=service.MAX_LINEUPS, description="New titles, wording or factors, by lineup id."
+    )
+    live: bool | None = Field(None, description="Can change only in a draft.")
+    alpha: float | None = Field(None, ge=LOWEST_ALPHA, le=HIGHEST_ALPHA)
+
+
 class StudyState(BaseModel):
     id: str
     title: str
@@ -36,6 +52,7 @@ class StudyState(BaseModel):
     url: str
     status: StudyStatus
     live: bool
+    version: int = Field(description="From 1. Each amendment raises it.")
 
 
 def _state(request: Request, study: Study) -> StudyState:
@@ -46,6 +63,7 @@ def _state(request: Request, study: Study) -> StudyState:
         url=entry_url(request, study),
         status=study.status,
         live=study.kind.has_stages,
+        version=study.version,
     )
 
 
@@ -60,6 +78,7 @@ def list_studies(request: Request, user: Researcher) -> list[StudyState]:
 def create_study(request: Request, user: Researcher, body: NewStudy) -> StudyState:
     design = Design(**{name: getattr(body, name) for name in Design.model_fields})
     with db.write() as session:
+        earlier.require_access(session, user, None, design.earlier_studies)
         study = service.create_study(
             session, user, body.title, body.lineup_ids, design=design, kind=StudyKind.of(live=body.live)
         )
@@ -80,13 +99,50 @@ def study_state(request: Request, user: Researcher, study_id: str) -> StudyState
         return _state(request, get_study(session, user, study_id))
 
 
+@router.patch("/studies/{study_id}")
+def change_study(request: Request, user: Researcher, study_id: str, body: StudyChanges) -> StudyState:
+    """All or nothing. An open study takes what can be amended, as one new version; otherwise 409."""
+    patch = body.model_dump(mode="json", exclude_unset=True, include=set(Design.model_fields))
+    roles = {
+        Role.MAIN: body.lineup_ids,
+        Role.PRACTICE: body.practice_lineup_ids,
+        Role.EASY: body.easy_lineup_ids,
+    }
+    with db.write() as session:
+        study, lineups = details.lock_with_study(session, user, study_id, body.lineups)
+        if body.live is not None:
+            editing.set_live(study, body.live)
+        editing.change_design(
+            session, user, study, body.title or study.title, editing.patched(study.design, patch)
+        )
+        editing.set_lineups(
+            session, user, study, {role: ids for role, ids in roles.items() if ids is not None}
+        )
+        service.add_lineups(session, user, study, body.add_lineup_ids)
+        details.require_in_study(session, study, body.lineups)
+        details.change(session, user, {lineups[key]: wanted for key, wanted in body.lineups.items()})
+        if "alpha" in body.model_fields_set and body.alpha != study.alpha:
+            editing.set_alpha(session, user, study, body.alpha)
+    return _state(request, study)
+
+
+@router.get("/studies/{study_id}/amendments")
+def list_amendments(user: Researcher, study_id: str) -> list[amendments.Amended]:
+    """Oldest first."""
+    with db.read() as session:
+        study = get_study(session, user, study_id)
+        return amendments.history(
+            session, study, for_team=True, revealed=service.revealed_ids(session, user, study)
+        )
+
+
 @router.post("/studies/{study_id}/open")
 def open_study(request: Request, user: Researcher, study_id: str) -> StudyState:
-    """Freezes the design. A live study starts voting on its first lineup."""
+    """Freezes what cannot be amended. A live study starts voting on its first lineup."""
     with db.write() as session:
         study = lock_as_editor(session, user, study_id)
-        transitions.open_study(session, study)
-        transitions.leave_lobby(session, study)
+        transitions.open_study(session, study, user)
+        transitions.leave_lobby(session, study, user)
     return _state(request, study)
 
 

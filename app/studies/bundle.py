@@ -24,7 +24,7 @@ from app.lineups.models import Lineup
 from app.studies import service
 from app.studies.access import get_study
 from app.studies.design import Design
-from app.studies.models import Access, Role, Study, StudyKind, StudyLineup
+from app.studies.models import Role, Study, StudyKind, StudyLineup
 from app.web.responses import attachment
 from app.web.text import Line, Prose, Title
 from lineuplab.errors import InputError, explain
@@ -92,7 +92,7 @@ class _Manifest(BaseModel):
 
 def export_study(user: User, study_id: str) -> StreamingResponse:
     with db.write() as session:
-        study = get_study(session, user, study_id, Access.EDITOR)
+        study = get_study(session, user, study_id)
         entries = service.lineups_of(session, study)
         if unbuilt := [entry.lineup for entry in entries if not entry.lineup.ready]:
             raise Conflict(f"“{unbuilt[0].title}” has no image, so the study cannot be exported.")
@@ -102,7 +102,8 @@ def export_study(user: User, study_id: str) -> StreamingResponse:
         title=study.title,
         live=study.kind.has_stages,
         alpha=study.alpha,
-        design=study.design,
+        # These ids mean nothing in another installation.
+        design=study.design.model_copy(update={"earlier_studies": []}),
         lineups=[_Entry.model_validate(entry) for entry in entries],
     )
 

@@ -1,4 +1,4 @@
-"""Everything about a study that is fixed when it opens."""
+"""A study's settings. `fields` says which of them can still change once it is open."""
 
 from functools import lru_cache
 from typing import Annotated, Literal, Self
@@ -16,6 +16,10 @@ def _distinct(options: list[str]) -> list[str]:
     if repeated := [option for option in options if options.count(option) > 1]:
         raise ValueError(f"“{repeated[0]}” is listed twice")
     return options
+
+
+def _as_set(ids: list[str]) -> list[str]:
+    return sorted(set(ids))
 
 
 Options = Annotated[list[Title], Field(max_length=30), AfterValidator(_distinct)]
@@ -77,6 +81,9 @@ class Design(_Part):
 
     exclusion: ExclusionRules = ExclusionRules()
     recruiter: Recruiter = Recruiter()
+    earlier_studies: Annotated[list[Title], AfterValidator(_as_set)] = Field(
+        [], max_length=100, description="Ids of studies whose witnesses are turned away, by recruiter id."
+    )
     language: str = Field("en", pattern=r"^[A-Za-z]{2,3}(-[A-Za-z0-9]{2,8}){0,3}$")
     texts: Annotated[dict[str, Line], AfterValidator(check_replacements)] = {}
 

@@ -12,6 +12,7 @@ class EndingKind(StrEnum):
     FAILED_COMPREHENSION = auto()
     FAILED_ATTENTION = auto()
     SCREENED_OUT = auto()
+    TOOK_PART = auto()
     WITHDRAWN = auto()
     FULL = auto()
     BUSY = auto()
@@ -29,6 +30,7 @@ ENDING_LABELS = {
     EndingKind.FAILED_COMPREHENSION: "Failed the practice",
     EndingKind.FAILED_ATTENTION: "Failed attention checks",
     EndingKind.SCREENED_OUT: "Screened out",
+    EndingKind.TOOK_PART: "Took part earlier",
     EndingKind.FULL: "Study full",
     EndingKind.CLOSED: "Study closed",
     EndingKind.WITHDRAWN: "Withdrawn or erased",

@@ -112,6 +112,8 @@ class Study(Base):
     # Set by the researcher in place of the default rule. Part of the analysis, so never frozen.
     alpha: Mapped[float | None]
     created_at: Mapped[CreatedAt]
+    # It opens as 1. Only `amendments` raises it.
+    version: Mapped[int] = mapped_column(default=1, server_default="1")
 
     # Only `transitions` writes the rest.
     status: Mapped[StudyStatus] = mapped_column(EnumText(StudyStatus), default=StudyStatus.DRAFT)
@@ -174,6 +176,18 @@ class StudyLineup(Base):
     lot: Mapped[float] = mapped_column(insert_default=random.random)
 
     lineup: Mapped[Lineup] = relationship(lazy="joined", innerjoin=True)
+
+
+class Amendment(Base):
+    """What made a study's `version` out of the one before."""
+
+    __tablename__ = "amendments"
+
+    study_id: Mapped[str] = mapped_column(ForeignKey("studies.id", ondelete="CASCADE"), primary_key=True)
+    version: Mapped[int] = mapped_column(primary_key=True)
+    user_id: Mapped[str] = mapped_column(ForeignKey("users.id"))
+    changes: Mapped[list[Any]]
+    created_at: Mapped[CreatedAt]
 
 
 class Colleague(Base):

@@ -1,32 +1,27 @@
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Depends, Form, Request, Response, UploadFile
-from sqlalchemy import func, select
+from fastapi import APIRouter, Form, Request, Response, UploadFile
+from sqlalchemy import select
 from sqlalchemy.orm import Session
-from starlette.datastructures import FormData
 
 from app import db
 from app.accounts import audit
 from app.accounts.auth import Researcher
 from app.accounts.models import AuditEvent, User
 from app.lineups.models import Lineup
+from app.lineups.rearranging import keeps_its_position
 from app.lineups.service import image_of
-from app.studies import bundle, service, transitions
+from app.studies import bundle, details, secrecy, service, transitions
 from app.studies.access import get_study, lock_as_editor, share
-from app.studies.design import Question
-from app.studies.design_form import design_from_form
-from app.studies.endings import ENDING_LABELS
 from app.studies.links import entry_url, join_url
 from app.studies.models import Access, Colleague, Role, Study, StudyKind, StudyLineup
 from app.studies.rendering import study_page
 from app.studies.service import study_list
-from app.studies.texts import DEFAULT_TEXTS
 from app.web.responses import page, qr_code, redirect
-from app.web.text import Title
+from app.web.text import Line, Title
 from app.web.urls import only_reachable_here, public_url
 from lineuplab.errors import InputError
-from lineuplab.inference.planner import threshold_rate
-from lineuplab.inference.pvalues import DEFAULT_ALPHA
+from lineuplab.wording import plural
 
 router = APIRouter(prefix="/studies", form_limits={"max_fields": service.MAX_LINEUPS + 100})
 LineupIds = Annotated[list[str], Form(default_factory=list)]
@@ -75,15 +70,19 @@ def overview_page(request: Request, user: Researcher, study_id: str) -> Response
     with db.read() as session:
         study = get_study(session, user, study_id)
         entries = service.lineups_of(session, study)
+        leaks = [] if study.is_closed else secrecy.leaks(session, study, user)
+        why_no_more, target = service.why_no_more_lineups(study), study.design.target_evaluations
         return study_page(
             request,
             session,
             study,
             "studies/overview.html",
             entries=entries,
-            problems=service.problems(study, entries) if study.is_draft else [],
+            problems=service.problems(study, entries) + leaks if study.is_draft else leaks,
             endings_without_code=service.endings_without_code(study.design),
-            addable=_addable(session, user, study) if study.is_draft else [],
+            why_no_more=why_no_more,
+            addable=[] if why_no_more else _addable(session, user, study),
+            witnesses_needed=target and service.witnesses_needed(study, entries, target),
             most_per_witness=service.most_per_witness(study, entries),
             link=entry_url(request, study),
             join_page=public_url(request, "/join"),
@@ -110,8 +109,35 @@ def add_lineups(
 ) -> Response:
     _require_some(lineup_ids)
     with db.write() as session:
-        service.add_lineups(session, user, lock_as_editor(session, user, study_id), lineup_ids, role)
-    return redirect(f"/studies/{study_id}")
+        study = lock_as_editor(session, user, study_id)
+        version = study.version
+        service.add_lineups(session, user, study, lineup_ids, role)
+    return redirect(
+        f"/studies/{study_id}", notice=None if study.is_draft else service.amended_note(study, version)
+    )
+
+
+@router.post("/{study_id}/label")
+def label_lineups(
+    user: Researcher,
+    study_id: str,
+    lineup_ids: LineupIds,
+    factor: Annotated[Line, Form()] = "",
+    level: Annotated[Line, Form()] = "",
+) -> Response:
+    _require_some(lineup_ids)
+    if not factor:
+        raise InputError("Name the factor, such as design.", field="factor")
+    with db.write() as session:
+        study, lineups = details.lock_with_study(session, user, study_id, lineup_ids)
+        version = study.version
+        details.require_in_study(session, study, lineup_ids)
+        details.change(
+            session, user, {each: details.labelled(each, factor, level) for each in lineups.values()}
+        )
+    return redirect(
+        f"/studies/{study_id}", notice="Labelled." if study.is_draft else service.amended_note(study, version)
+    )
 
 
 @router.post("/{study_id}/arrange")
@@ -132,53 +158,10 @@ def _require_some(lineup_ids: list[str]) -> None:
         raise InputError("Tick at least one lineup.")
 
 
-def _usual_panels(session: Session, study: Study) -> int:
-    sizes = select(Lineup.panels).join(StudyLineup).group_by(Lineup.panels)
-    counted = sizes.where(StudyLineup.study_id == study.id, StudyLineup.role == Role.MAIN)
-    return session.scalar(counted.order_by(func.count().desc(), Lineup.panels).limit(1)) or 20
-
-
-@router.get("/{study_id}/design")
-def design_page(request: Request, user: Researcher, study_id: str) -> Response:
-    with db.read() as session:
-        study = get_study(session, user, study_id)
-        panels = _usual_panels(session, study)
-        return study_page(
-            request,
-            session,
-            study,
-            "studies/design.html",
-            design=study.design,
-            panels=panels,
-            rate_to_beat=threshold_rate(panels=panels, alpha=study.alpha or DEFAULT_ALPHA),
-            default_texts=DEFAULT_TEXTS,
-            ending_labels=ENDING_LABELS,
-            blank_question=Question.model_construct(label=""),
-        )
-
-
-async def _whole_form(request: Request) -> FormData:
-    return await request.form()
-
-
-@router.post("/{study_id}/design")
-def save_design(
-    user: Researcher,
-    study_id: str,
-    title: Annotated[Title, Form()],
-    form: Annotated[FormData, Depends(_whole_form)],
-) -> Response:
-    with db.write() as session:
-        study = lock_as_editor(session, user, study_id)
-        service.require_draft(study)
-        study.title, study.design = title, design_from_form(form.multi_items())
-    return redirect(f"/studies/{study_id}", notice="The design is saved.")
-
-
 @router.post("/{study_id}/open")
 def open_study(user: Researcher, study_id: str) -> Response:
     with db.write() as session:
-        transitions.open_study(session, lock_as_editor(session, user, study_id))
+        transitions.open_study(session, lock_as_editor(session, user, study_id), user)
     return redirect(f"/studies/{study_id}")
 
 
@@ -192,8 +175,16 @@ def pause_study(user: Researcher, study_id: str) -> Response:
 @router.post("/{study_id}/duplicate")
 def duplicate_study(user: Researcher, study_id: str) -> Response:
     with db.write() as session:
-        copy = service.duplicate_study(session, user, get_study(session, user, study_id, Access.EDITOR))
-    return redirect(f"/studies/{copy.id}", notice="This is the copy. It is a draft, with no answers.")
+        study = get_study(session, user, study_id, Access.EDITOR)
+        copy = service.duplicate_study(session, user, study)
+        notice = "This is the copy. It is a draft, with no answers."
+        if study.kind.has_stages:
+            same = sum(
+                keeps_its_position(session, entry.lineup) for entry in service.lineups_of(session, study)
+            )
+            but = f", except in {plural(same, 'lineup')} whose panels cannot be moved" if same else ""
+            notice += f" The real panels have new positions{but}."
+    return redirect(f"/studies/{copy.id}", notice=notice)
 
 
 @router.post("/{study_id}/delete")

@@ -11,7 +11,7 @@ from app.web.text import Line, Storable, text_up_to
 
 PaidEnding = Literal[
     "completed", "no_consent", "unsuitable_device", "failed_comprehension", "failed_attention",
-    "screened_out", "full", "closed", "withdrawn",
+    "screened_out", "took_part", "full", "closed", "withdrawn",
 ]  # fmt: skip
 _PROLIFIC_HOME = "https://app.prolific.com/"
 _PROLIFIC_EXIT = f"{_PROLIFIC_HOME}submissions/complete?cc="

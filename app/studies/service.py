@@ -1,7 +1,9 @@
 """Making a study, arranging its lineups, and checking that it can open."""
 
+import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Literal
 
 from sqlalchemy import func, select
@@ -10,16 +12,22 @@ from sqlalchemy.orm import Session
 from app.accounts import audit
 from app.accounts.models import User
 from app.errors import Conflict, NotFound
-from app.lineups.models import Lineup
+from app.lineups.models import Lineup, Reveal
+from app.lineups.rearranging import at_new_position
+from app.studies import amendments, earlier, secrecy
 from app.studies.access import visible_to
 from app.studies.design import MAX_TRIALS_PER_WITNESS, Design
 from app.studies.endings import ENDING_LABELS, EndingKind
 from app.studies.models import Role, Study, StudyKind, StudyLineup, new_code
 from lineuplab.errors import InputError
+from lineuplab.wording import listed, plural
 
 MAX_LINEUPS = 5000
 MAX_CLASS_LINEUPS = 100
 MAX_WARM_UP_LINEUPS = 50
+LINEUPS_STAY = (
+    "Once a study has opened, its lineups keep their place and their role, since answers refer to them."
+)
 
 Arrangement = Role | Literal["remove", "up", "down"]
 
@@ -36,7 +44,8 @@ def create_study(
     code = new_code()
     while session.scalar(select(Study.id).where(Study.code == code)):
         code = new_code()
-    study = Study(owner_id=user.id, title=title, code=code, kind=kind, design=design or Design())
+    design = earlier.inherited(session, user, design or Design())
+    study = Study(owner_id=user.id, title=title, code=code, kind=kind, design=design)
     session.add(study)
     session.flush()
     add_lineups(session, user, study, lineup_ids)
@@ -55,30 +64,47 @@ def get_entry(session: Session, study: Study, lineup_id: str) -> StudyLineup:
     return entry
 
 
-def require_draft(study: Study) -> None:
-    if not study.is_draft:
-        raise Conflict("Opening the study froze its design. To change it, duplicate the study.")
+def why_no_more_lineups(study: Study, role: Role = Role.MAIN) -> str | None:
+    if study.is_draft:
+        return None
+    if study.is_closed:
+        return "This study is closed. Duplicate it to collect more answers."
+    if study.kind.has_stages:
+        return "Students are given all of a class's rounds as they join, so an open class takes no more."
+    if role != Role.MAIN:
+        return "Practice and easy lineups decide who counts, so an open study takes only counted ones."
+    return None
 
 
 def add_lineups(
     session: Session, user: User, study: Study, lineup_ids: Sequence[str], role: Role = Role.MAIN
 ) -> None:
-    require_draft(study)
     present = {entry.lineup_id for entry in lineups_of(session, study)}
     new_ids = [lineup_id for lineup_id in dict.fromkeys(lineup_ids) if lineup_id not in present]
+    if not new_ids:
+        return
+    if reason := why_no_more_lineups(study, role):
+        raise Conflict(reason, field="lineup_ids")
     if len(present) + len(new_ids) > MAX_LINEUPS:
         raise InputError(f"A study holds at most {MAX_LINEUPS:,} lineups.", field="lineup_ids")
-    own = select(Lineup.id).where(Lineup.owner_id == user.id, Lineup.id.in_(new_ids))
-    if unknown := set(new_ids) - set(session.scalars(own)):
+    own = select(Lineup.id, Lineup.title).where(Lineup.owner_id == user.id, Lineup.id.in_(new_ids))
+    titles = dict(session.execute(own).all())
+    if unknown := set(new_ids) - set(titles):
         raise NotFound(f"You have no lineup {min(unknown)[:40]!r}.", field="lineup_ids")
-    session.add_all(
-        StudyLineup(study_id=study.id, lineup_id=lineup_id, role=role, sequence=sequence)
-        for sequence, lineup_id in enumerate(new_ids, len(present) + 1)
-    )
+    with staying_sound(session, user, study):
+        session.add_all(
+            StudyLineup(study_id=study.id, lineup_id=lineup_id, role=role, sequence=sequence)
+            for sequence, lineup_id in enumerate(new_ids, len(present) + 1)
+        )
+    added = listed((titles[lineup_id] for lineup_id in new_ids), most=20)
+    before, after = plural(len(present), "lineup"), f"{len(present) + len(new_ids):,} lineups, with {added}"
+    change = amendments.Change(field="lineup_ids", label="Lineups", before=before, after=after)
+    amendments.record(session, user, study, [change])
 
 
 def arrange_lineups(session: Session, study: Study, lineup_ids: Sequence[str], action: Arrangement) -> None:
-    require_draft(study)
+    if not study.is_draft:
+        raise Conflict(LINEUPS_STAY)
     chosen = set(lineup_ids)
     entries = list(lineups_of(session, study))
     if action in ("up", "down"):
@@ -93,6 +119,10 @@ def arrange_lineups(session: Session, study: Study, lineup_ids: Sequence[str], a
             else:
                 session.delete(entry)
                 entries.remove(entry)
+    renumber(entries)
+
+
+def renumber(entries: Iterable[StudyLineup]) -> None:
     for sequence, entry in enumerate(entries, 1):
         entry.sequence = sequence
 
@@ -153,6 +183,7 @@ def endings_without_code(design: Design) -> list[str]:
         EndingKind.FAILED_COMPREHENSION: design.practice_pass_mark,
         EndingKind.FAILED_ATTENTION: design.attention_checks >= design.failed_checks_to_end,
         EndingKind.SCREENED_OUT: any(question.screen_out for question in design.questions),
+        EndingKind.TOOK_PART: design.earlier_studies,
         EndingKind.FULL: design.target_evaluations,
     }
     recruiter = design.recruiter
@@ -168,20 +199,56 @@ def most_per_witness(study: Study, entries: Sequence[StudyLineup]) -> int:
     return len(keys) if study.kind.has_stages or study.design.allow_repeats else len(set(keys))
 
 
-def require_ready(session: Session, study: Study) -> None:
+def witnesses_needed(study: Study, entries: Sequence[StudyLineup], target: int) -> int:
+    """The fewest who can give every counted lineup `target` evaluations."""
+    sharing = Counter(entry.lineup.data_key for entry in entries if entry.role == Role.MAIN)
+    if not sharing or study.kind.has_stages:
+        return target
+    each = min(study.design.lineups_per_witness or MAX_TRIALS_PER_WITNESS, most_per_witness(study, entries))
+    # Lineups of the same data each need witnesses of their own.
+    twins = 1 if study.design.allow_repeats else max(sharing.values())
+    return max(math.ceil(sharing.total() * target / each), twins * target)
+
+
+def require_ready(session: Session, study: Study, user: User | None = None) -> None:
+    """Other studies are named only to a `user`."""
     if found := problems(study, lineups_of(session, study)):
+        raise Conflict(" ".join(found[:3]))
+    secrecy.require_no_leak(session, study, user)
+
+
+@contextmanager
+def staying_sound(session: Session, user: User, study: Study) -> Iterator[None]:
+    """Refuses a change to a running study that would have kept it from opening."""
+    if study.is_draft:
+        yield
+        return
+
+    def obstacles() -> list[str]:
+        return problems(study, lineups_of(session, study)) + secrecy.leaks(session, study, user)
+
+    secrecy.take_turn(session)
+    # An earlier release may have opened it with faults, which must not bar a correction.
+    known = Counter(obstacles())
+    yield
+    if found := list(Counter(obstacles()) - known):
         raise Conflict(" ".join(found[:3]))
 
 
+def amended_note(study: Study, version_before: int) -> str:
+    if study.version == version_before:
+        return "Nothing was changed."
+    return f"The amendment is logged, and this is now version {study.version}."
+
+
 def duplicate_study(session: Session, user: User, study: Study) -> Study:
-    """A draft with the same design and the same lineups."""
+    """A draft with the same design and lineups. A class shows its positions, so its copy gets new ones."""
     kind = study.kind if study.kind.is_collected_here else StudyKind.SELF_PACED
     copy = create_study(session, user, f"{study.title[:190]} (copy)", design=study.design, kind=kind)
     copy.alpha = study.alpha
-    session.add_all(
-        StudyLineup(study_id=copy.id, lineup_id=entry.lineup_id, role=entry.role, sequence=entry.sequence)
-        for entry in lineups_of(session, study)
-    )
+    for entry in lineups_of(session, study):
+        lineup = at_new_position(session, entry.lineup, user.id) if kind.has_stages else entry.lineup
+        session.add(StudyLineup(study_id=copy.id, lineup=lineup, role=entry.role, sequence=entry.sequence))
     return copy
 
 
@@ -189,6 +256,7 @@ def delete_study(session: Session, user: User, study: Study) -> None:
     if study.is_running:
         raise Conflict("Close the study before you delete it.")
     audit.record(session, user, "delete", f"Study {study.id}", study_id=study.id)
+    audit.erase_notes(session, study.id)
     session.delete(study)
 
 
@@ -210,3 +278,8 @@ def current_lineup(session: Session, study: Study) -> Lineup | None:
 
 def lineup_count(session: Session, study: Study) -> int:
     return session.scalar(select(func.count()).where(StudyLineup.study_id == study.id)) or 0
+
+
+def revealed_ids(session: Session, user: User, study: Study) -> set[str]:
+    revealed = select(Reveal.lineup_id).join(StudyLineup, StudyLineup.lineup_id == Reveal.lineup_id)
+    return set(session.scalars(revealed.where(StudyLineup.study_id == study.id, Reveal.user_id == user.id)))

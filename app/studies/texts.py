@@ -55,6 +55,8 @@ DEFAULT_TEXTS = {
     "failed_comprehension": "The practice was not passed, so the study ends here.",
     "failed_attention": "Too many attention checks were missed, so the study ends here.",
     "screened_out": "This study is looking for a different group of people, so it ends here.",
+    "took_part": "This study needs people who have not seen its plots or ones like them, so it ends here.",
+    "consent_changed": "The consent form has just been changed. Reload this page to read it.",
     "withdrawn": "You have withdrawn, and your answers are deleted.",
     "full": "This study has all the witnesses it needs.",
     "busy": "Every place is held by someone who is taking part now. One may come free in a few minutes.",

@@ -10,22 +10,24 @@ from app.errors import Conflict
 from app.lineups.service import reveal
 from app.orm import now
 from app.studies.models import Study, StudyStatus
+from app.studies.secrecy import require_no_leak
 from app.studies.service import current_lineup, lineup_at, require_ready
 from app.studies.stages import Move, Stage
 
 
-def open_study(session: Session, study: Study) -> None:
+def open_study(session: Session, study: Study, user: User | None = None) -> None:
     """Open a draft, or resume a paused study. A class waits in its lobby."""
     if study.is_closed:
         raise Conflict("This study is closed. Duplicate it to collect more answers.")
     if study.is_draft:
-        require_ready(session, study)
-        open_unchecked(study)
+        require_ready(session, study, user)
+        study.opened_at = now()
     study.status = StudyStatus.OPEN
 
 
-def open_unchecked(study: Study) -> None:
+def open_unbuilt(session: Session, study: Study, user: User) -> None:
     """For a class whose lineups are still being drawn. Its first vote checks them."""
+    require_no_leak(session, study, user)
     study.status, study.opened_at = StudyStatus.OPEN, now()
 
 
@@ -54,10 +56,10 @@ def require_class(study: Study) -> None:
         raise Conflict("This study is not a live class, so it has no stages.")
 
 
-def leave_lobby(session: Session, study: Study) -> None:
+def leave_lobby(session: Session, study: Study, user: User) -> None:
     """Start the first vote, if this is a class that is waiting for it."""
     if study.kind.has_stages and study.stage == Stage.LOBBY:
-        require_ready(session, study)
+        require_ready(session, study, user)
         _advance(study)
 
 
@@ -75,7 +77,7 @@ def move(session: Session, user: User, study: Study, to: Move, seen_version: int
         case Stage.FINISHED, _:
             raise Conflict("This class has ended.")
         case Stage.LOBBY, Move.NEXT:
-            leave_lobby(session, study)
+            leave_lobby(session, study, user)
         case Stage.VOTING, Move.VOTES:
             _advance(study)
         case Stage.VOTING | Stage.VOTES, Move.REVEALED:

@@ -36,6 +36,7 @@ class _Witness(NamedTuple):
     ending: EndingKind | None
     preview: bool
     has_background: bool
+    study_version: int
 
 
 class _Trial(NamedTuple):
@@ -55,12 +56,14 @@ class _Trial(NamedTuple):
     design: Design
     status: StudyStatus
     study_kind: StudyKind
+    study_version: int
     screen_picks: list[int] | None
 
 
 _WITNESSES = (
     select(Witness.token_hash, Witness.id, Witness.practice_try, Witness.cursor, Witness.holding)
     .add_columns(Witness.ending, Witness.preview, Witness.background.is_not(None).label("has_background"))
+    .add_columns(Witness.study_version)
     .where(Witness.token_hash.in_(bindparam("keys")))
 )
 _LOCK_WITNESSES = _WITNESSES.with_for_update(key_share=True)
@@ -75,7 +78,8 @@ _TRIALS = (
     select(Trial.id, Trial.witness_id, Trial.study_id, Trial.kind, Trial.practice_try, Trial.sequence)
     .add_columns(Trial.panel_order, (~_HAS_NEXT).label("is_last"))
     .add_columns(Lineup.panels, Lineup.position, Lineup.explanation)
-    .add_columns(Study.design, Study.status, Study.kind.label("study_kind"), Answer.screen_picks)
+    .add_columns(Study.design, Study.status, Study.kind.label("study_kind"), Study.version)
+    .add_columns(Answer.screen_picks)
     .join_from(Trial, Lineup)
     .join(Study, Study.id == Trial.study_id)
     .outerjoin(Answer, Answer.trial_id == Trial.id)
@@ -109,6 +113,10 @@ class _Writes:
                 "hidden_seconds": answer.hidden_seconds,
                 "viewport_width": answer.viewport and answer.viewport.width,
                 "viewport_height": answer.viewport and answer.viewport.height,
+                # A class is shown its trials all together, and not each in answer to a request.
+                "study_version": trial.study_version
+                if trial.study_kind.has_stages
+                else witness.study_version,
                 "created_at": stored_at,
             }
         )

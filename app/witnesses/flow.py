@@ -50,11 +50,13 @@ def renew_reservation(session: Session, study: Study, witness: Witness) -> None:
 def next_step(token: str) -> Step:
     with db.read() as session:
         study, witness = joining.find(session, token)
-        if not is_lapsed(study, witness) and (step := _step(session, study, witness, token)):
+        is_behind = study.kind.allocates and not witness.ending and witness.study_version < study.version
+        if not (is_behind or is_lapsed(study, witness)) and (step := _step(session, study, witness, token)):
             return step
     with db.write() as session:
         study, witness = joining.find_locked(session, token)
         renew_reservation(session, study, witness)
+        witness.study_version = study.version
         if step := _step(session, study, witness, token):
             return step
         # Nothing is left for them. Only an evaluation earns the code for Completed.
@@ -79,6 +81,7 @@ def _done(session: Session, study: Study, witness: Witness, kind: EndingKind) ->
 def _trial_step(study: Study, token: str, trial: Any, **more: Any) -> Step:
     return Step(
         state="trial",
+        version=study.version,
         trial_id=trial.id,
         image_url=image_url(token, trial.id),
         panels=trial.panels,

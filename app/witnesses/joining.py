@@ -7,7 +7,7 @@ from sqlalchemy.orm import Session
 
 from app.errors import Conflict, Forbidden, NotFound
 from app.orm import digest
-from app.studies import transitions
+from app.studies import amendments, transitions
 from app.studies.access import lock_study
 from app.studies.endings import EndingKind
 from app.studies.models import Study, StudyLineup, StudyStatus
@@ -67,16 +67,25 @@ def check_external_id(study: Study, external_id: str | None) -> None:
         )
 
 
-def _id_hash(study: Study, external_id: str | None) -> str | None:
-    return digest(f"{study.id}:{external_id.casefold()}") if external_id else None
+def _id_hash(study_id: str, external_id: str | None) -> str | None:
+    return digest(f"{study_id}:{external_id.casefold()}") if external_id else None
 
 
 def _known(session: Session, study: Study, external_id: str | None) -> Witness | None:
     if not external_id:
         return None
     return session.scalar(
-        select(Witness).filter_by(study_id=study.id, external_hash=_id_hash(study, external_id))
+        select(Witness).filter_by(study_id=study.id, external_hash=_id_hash(study.id, external_id))
     )
+
+
+def _took_part_earlier(session: Session, study: Study, external_id: str | None) -> bool:
+    earlier = study.design.earlier_studies
+    if not (earlier and external_id):
+        return False
+    hashes = [_id_hash(study_id, external_id) for study_id in earlier]
+    found = select(Witness.id).where(Witness.study_id.in_(earlier), Witness.external_hash.in_(hashes))
+    return session.scalar(found.limit(1)) is not None
 
 
 def _shut_as(session: Session, study: Study) -> EndingKind | None:
@@ -131,6 +140,8 @@ def join(session: Session, study: Study, arrival: Arrival, *, preview: bool = Fa
         raise turn_away(EndingKind.DECLINED_LATER if is_stored else EndingKind.NO_CONSENT)
     if design.consent and not arrival.consent:
         raise InputError("This study asks for consent: send consent as true or false.", field="consent")
+    if arrival.version and amendments.has_changed(session, study, "consent", since=arrival.version):
+        raise Conflict(design.all_texts["consent_changed"], field="version")
     width, height = (arrival.viewport.width, arrival.viewport.height) if arrival.viewport else (0, 0)
     if width < design.min_width or height < design.min_height:
         raise turn_away(EndingKind.UNSUITABLE_DEVICE)
@@ -147,6 +158,8 @@ def join(session: Session, study: Study, arrival: Arrival, *, preview: bool = Fa
 
     if shut_as:
         raise turn_away(shut_as, Conflict)
+    if _took_part_earlier(session, study, external_id):
+        raise turn_away(EndingKind.TOOK_PART)
     nickname = None if design.names == "off" else arrival.nickname or None
     if design.names == "required" and not nickname:
         raise InputError("Give your name, so that your work can be credited.", field="nickname")
@@ -159,9 +172,10 @@ def join(session: Session, study: Study, arrival: Arrival, *, preview: bool = Fa
         session.flush()
     witness = Witness(
         study_id=study.id,
+        study_version=study.version,
         preview=preview,
         external_id=external_id,
-        external_hash=_id_hash(study, external_id),
+        external_hash=_id_hash(study.id, external_id),
         resume_hash=resume_hash,
         nickname=nickname,
     )

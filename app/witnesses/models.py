@@ -50,6 +50,8 @@ class Witness(Base):
     # The `practice_try` and the `sequence` of the trial to answer next. Unused in a class.
     practice_try: Mapped[int] = mapped_column(default=0, server_default="0")
     cursor: Mapped[int] = mapped_column(default=1)
+    # The study's version when they were last told their next step, which their next answer is given under.
+    study_version: Mapped[int] = mapped_column(default=1, server_default="1")
     # Whether the unanswered trials are reserved.
     holding: Mapped[bool] = mapped_column(default=False)
     ending: Mapped[EndingKind | None] = mapped_column(EnumText(EndingKind))
@@ -60,6 +62,10 @@ class Witness(Base):
     created_at: Mapped[CreatedAt]
     last_seen_at: Mapped[datetime] = mapped_column(insert_default=now)
     ended_at: Mapped[datetime | None]
+
+    def reason_shown(self, *, identified: bool) -> str | None:
+        """A researcher's own words may say who this is, so they go only to those who may know."""
+        return self.excluded_reason if identified or self.excluded_by != ExcludedBy.RESEARCHER else None
 
 
 class Trial(Base):
@@ -113,6 +119,7 @@ class Answer(Base):
     hidden_seconds: Mapped[float | None]
     viewport_width: Mapped[int | None]
     viewport_height: Mapped[int | None]
+    study_version: Mapped[int] = mapped_column(default=1, server_default="1")
     created_at: Mapped[CreatedAt]
 
 

@@ -115,7 +115,7 @@ def _update_coverage(session: Session, study: Study, witness: Witness) -> None:
 def exclude(session: Session, user: User, study: Study, witness: Witness, reason: str) -> None:
     witness.excluded_by, witness.excluded_reason = ExcludedBy.RESEARCHER, reason
     _update_coverage(session, study, witness)
-    audit.record(session, user, "exclude", f"Witness {witness.label}: {reason}", study_id=study.id)
+    audit.record(session, user, "exclude", f"Witness {witness.label}", study_id=study.id, private_note=reason)
 
 
 def reinstate(session: Session, user: User, study: Study, witness: Witness) -> None:
@@ -137,6 +137,7 @@ def _forget(session: Session, study: Study, witness: Witness) -> None:
     witness.excluded_by = witness.excluded_reason = None
     _update_coverage(session, study, witness)
     session.execute(delete(Trial).where(Trial.witness_id == witness.id))
+    audit.erase_notes(session, study.id, f"Witness {witness.label}")
 
 
 def withdraw(session: Session, token: str) -> None:

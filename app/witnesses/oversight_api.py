@@ -58,7 +58,7 @@ def list_witnesses(user: Researcher, study_id: str) -> list[WitnessState]:
                 nickname=standing.witness.nickname,
                 state=standing.state,
                 ending=standing.witness.ending,
-                excluded_reason=standing.witness.excluded_reason,
+                excluded_reason=standing.witness.reason_shown(identified=sees_ids),
                 answered=standing.answered,
                 given=standing.given,
             )

@@ -12,6 +12,7 @@ from app.studies.links import join_url
 from app.studies.models import Access, Role
 from app.studies.rendering import study_page
 from app.studies.service import lineups_of
+from app.web import edits
 from app.web.responses import redirect
 from app.web.text import Title
 from app.web.urls import url
@@ -96,8 +97,11 @@ def one_witness_page(request: Request, user: Researcher, study_id: str, label: s
 
 
 @router.post("/witnesses/{label}/exclude")
-def exclude(user: Researcher, study_id: str, label: str, reason: Annotated[Title, Form()]) -> Response:
+def exclude(
+    user: Researcher, study_id: str, label: str, reason: Annotated[Title, Form()], seen: edits.Seen = ""
+) -> Response:
     with oversight.managing(user, study_id, label) as (session, study, witness):
+        edits.merge(seen, {"reason": witness.excluded_reason}, {"reason": reason})
         oversight.exclude(session, user, study, witness, reason)
     return redirect(f"/studies/{study_id}/witnesses/{label}")
 

@@ -3,7 +3,7 @@
 import secrets
 from typing import Any
 
-from sqlalchemy import delete, insert, select
+from sqlalchemy import delete, func, insert, select
 from sqlalchemy.orm import Session
 
 from app.lineups.models import Lineup
@@ -62,6 +62,8 @@ def plan_trials(session: Session, study: Study, witness: Witness) -> int:
     # The trial on a returning witness's screen stays, since its answer may be on the way.
     on_screen = 0 if witness.practice_try else witness.cursor
     own = (Trial.witness_id == witness.id) & (Trial.kind != TrialKind.PRACTICE)
+    # Lineups that were added meanwhile must not make their part longer than they were told.
+    promised = session.scalar(select(func.count()).where(own, Trial.kind == TrialKind.MAIN))
     session.execute(delete(Trial).where(own, Trial.sequence > on_screen))
     earlier = session.execute(
         select(
@@ -83,7 +85,7 @@ def plan_trials(session: Session, study: Study, witness: Witness) -> int:
             easy.append(lineup)
             met.add(identity(lineup))
 
-    wanted = (design.lineups_per_witness or MAX_TRIALS_PER_WITNESS) - len(kept_main)
+    wanted = (promised or design.lineups_per_witness or MAX_TRIALS_PER_WITNESS) - len(kept_main)
     chosen = allocation.choose(session, study, wanted, kept_main, met)
     if witness.preview and not chosen and not kept:
         chosen = [

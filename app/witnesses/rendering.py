@@ -41,6 +41,7 @@ def witness_page(
                 turned_away = endings.describe(study, kind, external_id).model_dump()
     config = {
         "study": study.code,
+        "version": study.version,
         "live": study.kind.has_stages,
         "preview": preview,
         "join_url": join_url,

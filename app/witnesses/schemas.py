@@ -24,6 +24,7 @@ class Arrival(BaseModel):
     nickname: Annotated[str, text_up_to(60), Storable] | None = None
     unique_name: bool = Field(False, description="In a class, refuse a name in use, as homework always does.")
     viewport: Viewport | None = None
+    version: int | None = Field(None, ge=1, description="Of the study whose consent form was shown.")
 
 
 class Move(BaseModel):
@@ -89,6 +90,7 @@ class Ending(BaseModel):
 class Step(BaseModel):
     state: Literal["trial", "waiting", "done", "questions"]
     preview: bool | None = None
+    version: int | None = Field(None, description="The study's, which rises when it is amended.")
 
     trial_id: int | None = None
     image_url: str | None = Field(None, description="Equal tiles, in the order of the screen.")

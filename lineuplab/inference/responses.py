@@ -20,7 +20,10 @@ REQUIRED = ("lineup", "witness", "picks", "true_panel", "panels")
 # A row with one of these set never counts.
 MARKS = ("practice", "check", "preview", "excluded")
 OF_THE_LINEUP = ("true_panel", "panels", "data", "pool", "fixed_alpha")
-OF_THE_ANSWER = ("seconds", "order", "confidence", "reasons", "comment", "detected", "screen_true_panel")
+OF_THE_ANSWER = (
+    *("seconds", "order", "confidence", "reasons", "comment"),
+    *("detected", "screen_true_panel", "study_version"),
+)
 MAX_PANELS = 1000
 
 KNOWN = {*REQUIRED, *MARKS, *OF_THE_LINEUP, *OF_THE_ANSWER}

@@ -12,8 +12,9 @@ function clearError(form) {
   });
 }
 
-export function showError(form, { detail, field }, submitter) {
+export function showError(form, { detail, field, hidden = {} }, submitter) {
   clearError(form);
+  for (const [name, value] of Object.entries(hidden)) form.elements[name].value = value;
   const controls = [...form.elements].filter((control) => control.name && control.type !== "hidden");
   const control = field && (controls.find(({ name }) => name === field)
     ?? controls.find(({ name }) => field.startsWith(`${name}.`) || name.startsWith(`${field}.`)));

@@ -137,6 +137,7 @@ class World:
             "column": 0,
             "power": 1,
             "factor": "f",
+            "target": 30,
         }
 
     def ask(self, route, who, *, with_csrf=True):

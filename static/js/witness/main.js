@@ -15,6 +15,8 @@ async function followSteps() {
   for (;;) {
     const step = await get(witnessUrl("trial"));
     if (step.state === "done") return showEnding(step.ending);
+    // The study was amended, and this page has the old wording.
+    if (step.version > config.version) return location.reload();
     if (step.state === "questions") await askQuestions(step.questions);
     else await runTrial(step).catch(passOverRefusal);
   }

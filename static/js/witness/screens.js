@@ -30,7 +30,7 @@ export function welcome() {
     try {
       const { token } = await post(config.join_url, {
         consent: submitter?.value !== "decline", nickname: fields.get("nickname"), viewport: viewport(),
-        external_id: config.external_id, resume_key: config.resume_key,
+        external_id: config.external_id, resume_key: config.resume_key, version: config.version,
       });
       remember({ token, draft: null, unsent: null });
     } catch (refusal) {

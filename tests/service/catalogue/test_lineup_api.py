@@ -198,7 +198,7 @@ def test_every_sheet_is_crisp_yet_within_what_phones_decode():
         assert tile_px(panels) * grid_for(panels)[0] <= 4096
 
 
-def test_details_change_until_a_study_opens_and_a_study_keeps_its_lineups(researcher):
+def test_details_change_and_a_study_keeps_its_lineups(researcher):
     used, spare = researcher.lineups(2)
     here = f"/lineups/{used}"
     study = researcher.submit("/lineups/chosen", {"action": "study", "lineup_ids": used}).headers["location"]
@@ -216,7 +216,7 @@ def test_details_change_until_a_study_opens_and_a_study_keeps_its_lineups(resear
     assert researcher.submit(f"{here}/details", {"factors": "design"}).json()["field"] == "factors"
 
     ok(researcher.api("POST", f"{study}/open"))
-    assert researcher.api("PATCH", here, json={"title": "Newer"}).status_code == 409
+    assert ok(researcher.api("PATCH", here, json={"title": "Newer"}))["title"] == "Newer"
     assert researcher.api("DELETE", here).status_code == 409
     ok(researcher.submit("/lineups/chosen", {"action": "delete", "lineup_ids": [used, spare]}))
     assert [each["id"] for each in ok(researcher.api("GET", "/lineups"))["lineups"]] == [used]

@@ -98,7 +98,7 @@ def test_a_lesson_can_be_edited_and_run_again_with_fresh_lineups(researcher, idl
 def test_homework_gives_feedback_needs_names_and_lists_who_completed_it(client, researcher):
     lineup_ids = researcher.lineups(2, data_key="the same", explanation="It bends.")
     teacher = Teacher(researcher, lineup_ids, timer_seconds=30)
-    assert "stays where it was" in researcher.get(f"{teacher.path}/again").text
+    assert "rearranged instead" in researcher.get(f"{teacher.path}/again").text
     fields = {"title": "Homework", "lineup_ids": lineup_ids, "use": "homework"}
     homework = study_of(researcher.submit(f"{teacher.path}/again", fields))
     path, code = f"/studies/{homework.id}", {"code": homework.code}

@@ -35,7 +35,7 @@ def stored(study_id):
         return study, [(entry.lineup, entry.role) for entry in lineups_of(session, study)]
 
 
-def test_the_design_form_is_saved_until_opening_freezes_it(researcher):
+def test_the_design_form_is_saved_and_duplicated(researcher):
     study = researcher.study(open=False)
     here = f"/studies/{study['id']}"
     ok(researcher.submit(f"{here}/design", DESIGN_FORM))
@@ -48,8 +48,7 @@ def test_the_design_form_is_saved_until_opening_freezes_it(researcher):
         texts={"reasons": "Warum?"},
     )
     ok(researcher.submit(f"{here}/open"))
-    assert researcher.submit(f"{here}/design", DESIGN_FORM).status_code == 409
-    assert researcher.submit(f"{here}/lineups", {"lineup_ids": researcher.lineups()}).status_code == 409
+    assert researcher.submit(f"{here}/design", DESIGN_FORM | {"reasons": "Trend"}).status_code == 409
     copy = ok(researcher.api("POST", f"{here}/duplicate"))
     assert (copy["status"], stored(copy["id"])[0].design) == ("draft", stored(study["id"])[0].design)
     assert copy["code"] != study["code"]

@@ -1,0 +1,76 @@
+"""A lineup again, with its real panel at a position drawn anew."""
+
+import io
+import secrets
+
+from sqlalchemy import select, update
+from sqlalchemy.orm import Session, undefer
+
+from app import db
+from app.errors import NotFound
+from app.jobs import service as jobs
+from app.lineups import service
+from app.lineups.models import Lineup
+from app.orm import new_id
+from lineuplab.aliases import Progress
+from lineuplab.sheet import Sheet
+
+NOTE = "A rearranged copy. Any panel numbers in its explanation are those of the original."
+
+
+def keeps_its_position(session: Session, lineup: Lineup) -> bool:
+    """An uncut image has no tiles to move."""
+    cannot_redraw = service.why_no_fresh_copy(session, lineup) is not None
+    return cannot_redraw and (lineup.regions is not None or not lineup.ready)
+
+
+def at_new_position(session: Session, lineup: Lineup, owner_id: str) -> Lineup:
+    """Among fresh decoys where they can be drawn, or else among its own. The caller has checked access."""
+    if keeps_its_position(session, lineup):
+        return lineup
+    if service.why_no_fresh_copy(session, lineup) is None:
+        return service.fresh_copy(session, lineup, owner_id=owner_id)
+    copy = service.copy_of(lineup, owner_id)
+    copy.id, copy.notes = new_id(), list(dict.fromkeys([*lineup.notes, NOTE]))
+    job = jobs.submit(
+        session,
+        rearrange,
+        owner_id=owner_id,
+        priority=service.AWAITED,
+        lineup_id=copy.id,
+        original_id=lineup.id,
+    )
+    copy.job_id = job.id
+    session.add(copy)
+    session.flush()
+    return copy
+
+
+@jobs.task("rearrange_lineup")
+def rearrange(progress: Progress, lineup_id: str, original_id: str) -> None:
+    with db.read() as session:
+        original = session.scalar(select(Lineup).where(Lineup.id == original_id).options(undefer("*")))
+    if original is None or original.image is None or original.columns is None:
+        raise NotFound("The lineup that this is a copy of has been deleted.")
+    order = secrets.SystemRandom().sample(range(1, original.panels + 1), original.panels)
+    sheet = Sheet.from_png(original.image, panels=original.panels, columns=original.columns)
+    built = update(Lineup).values(
+        ready=True,
+        position=original.position and order.index(original.position) + 1,
+        columns=original.columns,
+        image=sheet.reordered(order).png(),
+        explained_image=original.explained_image,
+        panel_data=original.panel_data and _renumbered(original.panel_data, order),
+    )
+    with db.transaction() as connection:
+        connection.execute(built.where(Lineup.id == lineup_id, ~Lineup.ready))
+
+
+def _renumbered(parquet: bytes, order: list[int]) -> bytes:
+    import pandas as pd
+
+    rows = pd.read_parquet(io.BytesIO(parquet))
+    rows[".sample"] = rows[".sample"].map({panel: place for place, panel in enumerate(order, 1)})
+    stored = io.BytesIO()
+    rows.sort_values(".sample", kind="stable").to_parquet(stored, index=False)
+    return stored.getvalue()

@@ -1,0 +1,116 @@
+"""No study shows a real panel that another is counting. Shuffling is no defence: tiles can be matched."""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+from sqlalchemy import func, or_, select
+from sqlalchemy.orm import Session
+
+from app import db
+from app.accounts.models import User
+from app.errors import Conflict
+from app.lineups.models import Lineup
+from app.studies.access import access_of
+from app.studies.models import RUNNING, Role, Study, StudyLineup
+
+_KEYS = (Lineup.data_key, Lineup.core_key, Lineup.pool_key)
+
+
+class _Use(NamedTuple):
+    """A lineup in a study."""
+
+    study_id: str
+    role: Role
+    sequence: int
+    lineup_id: str
+    title: str
+    owner_id: str
+    credit: str
+    seed: str | None
+    data_key: str
+    core_key: str | None
+    pool_key: str | None
+
+    @property
+    def keys(self) -> list[str]:
+        return [key for key in (self.data_key, self.core_key, self.pool_key) if key]
+
+
+_USES = (
+    select(StudyLineup.study_id, StudyLineup.role, StudyLineup.sequence)
+    .add_columns(Lineup.id, Lineup.title, Lineup.owner_id, Lineup.credit, Lineup.seed, *_KEYS)
+    .join_from(StudyLineup, Lineup)
+    .where(~Lineup.rorschach)
+)
+
+
+def _spoils(showing: Study, shown: _Use, counting: Study, counted: _Use) -> bool:
+    """Of two lineups with the same data."""
+    if counted.role != Role.MAIN or not (showing.is_lesson or shown.role == Role.PRACTICE):
+        return False
+    is_same_sheet = shown.lineup_id == counted.lineup_id or (shown.seed or 0) == counted.seed
+    if counting.kind.has_stages:
+        # Lessons are taught again and again, so a class keeps only its positions secret.
+        return is_same_sheet and counted.sequence > counting.revealed_count
+    if counting.is_lesson:
+        return False
+    # Only our examples have a credit. They are published, and one person's study must not bar them to all.
+    return is_same_sheet or not counted.credit or shown.owner_id == counted.owner_id
+
+
+def leaks(session: Session, study: Study, user: User | None) -> list[str]:
+    """Why this study cannot run beside those that are open or paused, in words that `user` may read."""
+    own = _USES.where(StudyLineup.study_id == study.id)
+    by_key = defaultdict(list)
+    for use in map(_Use._make, session.execute(own.order_by(StudyLineup.sequence))):
+        for key in use.keys:
+            by_key[key].append(use)
+    alike = or_(*(key.in_(own.with_only_columns(key).correlate(None)) for key in _KEYS))
+    running = _USES.join(Study).where(Study.status.in_(RUNNING), Study.id != study.id, alike)
+    uses = list(map(_Use._make, session.execute(running.order_by(Study.created_at, StudyLineup.sequence))))
+    found = session.scalars(select(Study).where(Study.id.in_({use.study_id for use in uses})))
+    others = {other.id: other for other in found}
+    pairs = dict.fromkeys((mine, theirs) for theirs in uses for key in theirs.keys for mine in by_key[key])
+    sentences = {}
+    for mine, theirs in pairs:
+        other = others[theirs.study_id]
+        if (mine, other) in sentences:
+            continue
+        if _spoils(study, mine, other, theirs):
+            sentences[mine, other] = (
+                f"{_shower(study, mine).capitalize()} would give away the real panel of “{mine.title}”, "
+                f"which {_name(session, user, other)} is still counting."
+            )
+        elif _spoils(other, theirs, study, mine):
+            sentences[mine, other] = (
+                f"The real panel of “{mine.title}” is given away by "
+                f"{_shower(other, theirs)} in {_name(session, user, other)}."
+            )
+    return [f"{sentence} Close that study first, or use other data." for sentence in sentences.values()]
+
+
+def _shower(study: Study, use: _Use) -> str:
+    if study.kind.has_stages:
+        return "the reveal to the class"
+    return "the practice" if use.role == Role.PRACTICE else "the feedback"
+
+
+def _name(session: Session, user: User | None, study: Study) -> str:
+    if user is None:
+        return "another study"
+    if access_of(session, user, study):
+        return f"“{study.title}” ({study.code})"
+    return f"a study of {session.get_one(User, study.owner_id).email}"
+
+
+def take_turn(session: Session) -> None:
+    """Before `leaks` decides anything: two studies that open at once must see each other."""
+    if not db.is_sqlite():
+        session.execute(select(func.pg_advisory_xact_lock(func.hashtext("lineuplab.secrecy"))))
+
+
+def require_no_leak(session: Session, study: Study, user: User | None) -> None:
+    take_turn(session)
+    if found := leaks(session, study, user):
+        # A witness's arrival can open a class, and they may read no title.
+        raise Conflict(found[0] if user else "This study cannot run until another one has closed.")
