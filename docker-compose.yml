@@ -84,6 +84,7 @@ services:
     ports: ["80:80", "443:443", "443:443/udp"]
     volumes: ["./Caddyfile:/etc/caddy/Caddyfile:ro", "certificates:/data"]
     networks:
+      edge:
       front:
         ipv4_address: *proxy
     depends_on:
@@ -94,7 +95,11 @@ services:
       interval: 10s
 
 networks:
+  # Without IPv6 here, Docker would pass on every IPv6 visitor under one address, and so one throttle.
+  edge:
+    enable_ipv6: true
   front:
+    internal: true
     ipam:
       config:
         - subnet: ${LINEUPLAB_NETWORK:-172.29.83}.0/24

@@ -6,6 +6,7 @@ import sys
 import typer
 from pydantic import ValidationError
 
+from app import systems
 from app.commands import accounts, backup, forward, inspect, make, score, serve
 from lineuplab.errors import InputError, explain
 
@@ -31,6 +32,7 @@ cli.command()(forward.forward)
 def main() -> None:
     # At the default of 700, a fifth of the start-up goes on collecting among modules that stay loaded.
     gc.set_threshold(10_000)
+    systems.print_unicode()
     try:
         cli()
     except ValidationError as error:

@@ -77,7 +77,7 @@ def engine() -> Engine:
             hide_parameters=True,
             json_serializer=_to_json,
             pool_pre_ping=True,
-            connect_args=_POSTGRES_TIMEOUTS,
+            connect_args=_POSTGRES_TIMEOUTS | {"client_encoding": "utf8"},
         )
         event.listen(postgres, "connect", _prepare_postgres)
         return postgres
@@ -104,6 +104,12 @@ def _to_json(value: object) -> str:
 
 
 def _prepare_postgres(connection: Any, _record: object) -> None:
+    if (encoding := connection.info.parameter_status("server_encoding")) != "UTF8":
+        connection.close()
+        raise InputError(
+            f"The encoding of {location()} is {encoding}, and must be UTF8. Make a database with "
+            "`createdb --encoding UTF8 --template template0 NAME`, and move any data into it with pg_dump."
+        )
     connection.execute(f"SET lock_timeout = '{_WAIT_SECONDS}s'")
     # A server that is tuned for speed would acknowledge commits that a crash can undo.
     connection.execute(

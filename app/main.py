@@ -6,7 +6,7 @@ from importlib.metadata import version
 from fastapi import FastAPI
 from fastapi.staticfiles import StaticFiles
 
-from app import routes
+from app import routes, systems
 from app.assets import asset_folder
 from app.web import refusals
 from app.web.middleware import SiteMiddleware
@@ -34,6 +34,7 @@ def create_app() -> FastAPI:
         app.include_router(router, prefix="/api/v1", responses={"4XX": refusal})
     for router in routes.PAGES:
         app.include_router(router, include_in_schema=False)
+    systems.fix_media_types()
     app.mount("/static", StaticFiles(directory=asset_folder("static")))
     app.add_middleware(SiteMiddleware)
     refusals.install(app)

@@ -2,9 +2,13 @@
 
 import asyncio
 import logging
+import threading
 from collections.abc import Callable
+from contextlib import closing, suppress
+from typing import Any, cast
 
-from sqlalchemy import Connection, event, func, inspect, select
+from sqlalchemy import Connection, Engine, event, func, inspect, select
+from sqlalchemy.exc import SQLAlchemyError
 from sqlalchemy.orm import Mapper
 
 from app import db
@@ -31,20 +35,38 @@ def _announce(_mapper: Mapper[Study], connection: Connection, study: Study) -> N
 
 
 async def listen(callback: Callable[[], object]) -> None:
-    """Hear other processes' changes on PostgreSQL, on one connection outside the pool."""
+    """Hear other processes' changes on PostgreSQL, until cancelled.
+
+    On a thread, since psycopg's asynchronous connections refuse the event loop that Windows has.
+    """
+    loop, stop = asyncio.get_running_loop(), threading.Event()
+
+    def tell() -> None:
+        with suppress(RuntimeError):  # The loop has closed meanwhile.
+            loop.call_soon_threadsafe(callback)
+
+    threading.Thread(target=_listen, args=[db.engine(), tell, stop], daemon=True).start()
+    try:
+        await asyncio.Future()
+    finally:
+        stop.set()
+
+
+def _listen(engine: Engine, tell: Callable[[], None], stop: threading.Event) -> None:
     import psycopg
 
-    address = db.database_url().set(drivername="postgresql").render_as_string(hide_password=False)
-    while True:
+    while not stop.is_set():
         try:
-            async with await psycopg.AsyncConnection.connect(
-                address, autocommit=True, connect_timeout=5
-            ) as connection:
-                await connection.execute(f"LISTEN {CHANNEL}")
+            with closing(engine.raw_connection()) as pooled:
+                connection = cast(psycopg.Connection[Any], pooled.driver_connection)
+                pooled.detach()
+                connection.autocommit = True
+                connection.execute(f"LISTEN {CHANNEL}")
                 # Something may have changed while nobody listened.
-                callback()
-                async for _ in connection.notifies():
-                    callback()
-        except psycopg.Error as error:
+                tell()
+                while not stop.is_set():
+                    for _ in connection.notifies(timeout=_RETRY_SECONDS):
+                        tell()
+        except (psycopg.Error, SQLAlchemyError) as error:
             _log.warning("Not hearing changes of stage, and trying again: %s", error)
-        await asyncio.sleep(_RETRY_SECONDS)
+        stop.wait(_RETRY_SECONDS)

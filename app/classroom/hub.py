@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import resource
 import signal
 import threading
 import time
@@ -12,7 +11,7 @@ from functools import partial
 
 from fastapi import FastAPI, Request
 
-from app import db
+from app import db, systems
 from app.classroom import announcements, scenes
 from app.classroom.events import Event, encoded, event_at
 from app.classroom.scenes import Scene, Seat
@@ -24,7 +23,6 @@ HEARTBEAT_SECONDS = 10
 _SQLITE_POLL_SECONDS = 0.2
 _POSTGRESQL_POLL_SECONDS = 5
 _LINGER_SECONDS = 5
-_OPEN_FILES = 10_240
 _HEARTBEAT = b": alive\n\n"
 _log = logging.getLogger(__name__)
 
@@ -180,14 +178,6 @@ def _passed(moment: Moment, present_version: int) -> Iterator[Event]:
         moment = moment.following()
 
 
-def _allow_a_hall_of_sockets() -> None:
-    """Each phone holds two, and the usual soft limit on open files is 256 or 1,024."""
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    wanted = _OPEN_FILES if hard == resource.RLIM_INFINITY else hard
-    if 0 <= soft < wanted:
-        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
-
-
 @contextmanager
 def _at_stop_signal(callback: Callable[[], object]) -> Iterator[None]:
     """Uvicorn waits for open responses before it ends the lifespan, so streams must end sooner."""
@@ -205,7 +195,7 @@ def _at_stop_signal(callback: Callable[[], object]) -> Iterator[None]:
 
 @asynccontextmanager
 async def lifespan(_app: FastAPI) -> AsyncIterator[dict[str, Hub]]:
-    _allow_a_hall_of_sockets()
+    systems.allow_a_hall_of_sockets()
     hub, loop = Hub(), asyncio.get_running_loop()
     wake = partial(loop.call_soon_threadsafe, hub.wake)
     announcements.in_this_process.add(wake)

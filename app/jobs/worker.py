@@ -14,6 +14,7 @@ from huey import BlackHoleHuey
 from huey.consumer import ConsumerStopped
 
 import app.tasks  # noqa: F401
+from app import systems
 from app.jobs import attempts
 from app.settings import settings
 
@@ -64,8 +65,7 @@ def work(
     health_file: Path | None = None, may_rest: Callable[[], bool] | None = None, patience: int = 0
 ) -> NoReturn:
     """Runs until it is stopped, or until `may_rest` has said so for `patience` seconds."""
-    if hasattr(os, "nice"):
-        os.nice(10)  # Witnesses come before builds.
+    systems.give_way_to_other_processes()  # Witnesses come before builds.
     # `_watch_leases` reports an outage in one line; Huey would add several tracebacks a second.
     logging.getLogger("huey.consumer").setLevel(logging.CRITICAL)
     _huey.dequeue = _next_task

@@ -1,5 +1,8 @@
 """Counts failed attempts, in this process's memory: addresses are never stored."""
 
+from contextlib import suppress
+from ipaddress import IPv6Address, IPv6Network
+
 from limits import parse
 from limits.storage import MemoryStorage
 from limits.strategies import FixedWindowRateLimiter
@@ -26,4 +29,9 @@ class Throttle:
 
 
 def client_address(request: Request) -> str:
-    return request.client.host if request.client else ""
+    """For IPv6 it is the /64 network, within which one device may take as many addresses as it likes."""
+    host = request.client.host if request.client else ""
+    with suppress(ValueError):
+        address = IPv6Address(host)
+        return str(address.ipv4_mapped or IPv6Network((int(address), 64), strict=False))
+    return host

@@ -9,8 +9,12 @@ import os
 import pickle
 import subprocess
 import sys
+import threading
+import time
 from collections.abc import Callable
 from typing import TypeVar, cast
+
+import psutil
 
 from lineuplab.errors import InputError
 
@@ -20,34 +24,52 @@ SECONDS = 300
 # Thread stacks and allocators' reserves count towards the cap although they are never used.
 LEAN = {"ARROW_DEFAULT_MEMORY_POOL": "system", "OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
 RAISED = 3
+# Windows has no such cap and macOS does not enforce it, so there the process is watched.
+HAS_SYSTEM_CAP = psutil.LINUX
 
 
 def run_capped(job: Callable[[], T], *, memory: int, too_much: str) -> T:
     """The result of a picklable job. If it runs out of `memory` bytes, or dies, the error is `too_much`."""
-    try:
-        done = subprocess.run(
-            [sys.executable, "-P", "-m", __name__, str(memory)],
-            input=pickle.dumps(job),
-            capture_output=True,
-            timeout=SECONDS,
-            env=os.environ | LEAN | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
-        )
-    except subprocess.TimeoutExpired:
-        raise InputError(f"Reading the file took more than the limit of {SECONDS // 60} minutes.") from None
-    if done.returncode == RAISED:
-        raise pickle.loads(done.stdout)
-    if done.returncode:
+    with subprocess.Popen(
+        [sys.executable, "-P", "-m", __name__, str(memory if HAS_SYSTEM_CAP else 0)],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        env=os.environ | LEAN | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
+    ) as reader:
+        if not HAS_SYSTEM_CAP:
+            threading.Thread(target=_watch, args=[reader, memory], daemon=True).start()
+        try:
+            output = reader.communicate(pickle.dumps(job), SECONDS)[0]
+        except subprocess.TimeoutExpired:
+            raise InputError(
+                f"Reading the file took more than the limit of {SECONDS // 60} minutes."
+            ) from None
+        finally:
+            reader.kill()
+    if reader.returncode == RAISED:
+        raise pickle.loads(output)
+    if reader.returncode:
         raise InputError(too_much)
-    return cast(T, pickle.loads(done.stdout))
+    return cast(T, pickle.loads(output))
+
+
+def _watch(reader: subprocess.Popen[bytes], memory: int) -> None:
+    with contextlib.suppress(psutil.Error):
+        parent = psutil.Process(reader.pid)
+        while reader.returncode is None:
+            # In a virtual environment, Windows starts Python from a launcher.
+            for process in [parent, *parent.children()]:
+                if process.memory_info().rss > memory:
+                    process.kill()
+            time.sleep(0.05)
 
 
 def _serve(memory: int) -> int:
-    if sys.platform != "win32":
-        import resource
-
-        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-        with contextlib.suppress(ValueError):  # a lower cap is already in force
-            resource.setrlimit(resource.RLIMIT_DATA, (memory, memory))
+    if memory:
+        psutil.Process().rlimit(psutil.RLIMIT_CORE, (0, 0))
+        with contextlib.suppress(psutil.Error, ValueError):  # a lower cap is already in force
+            psutil.Process().rlimit(psutil.RLIMIT_DATA, (memory, memory))
     channel, sys.stdout = sys.stdout.buffer, sys.stderr
     try:
         result, status = pickle.load(sys.stdin.buffer)(), 0

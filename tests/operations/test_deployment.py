@@ -11,8 +11,10 @@ from urllib.parse import urldefrag, urljoin, urlsplit
 
 import pytest
 from playwright.sync_api import expect
+from starlette.requests import Request
 
 from app.web.responses import qr_code
+from app.web.throttle import client_address
 from tests.operations.deployment import PREFIX, Deployment, compose_config
 from tests.operations.test_backups import SPEC
 from tests.support.browsing import Pages, chromium, pick
@@ -218,3 +220,17 @@ def test_a_replica_may_die_and_no_log_holds_a_token_or_an_address(site, research
     assert not [secret for secret in (witness.token, "127.0.0.7", "R-77", "Traceback") if secret in logs], (
         logs
     )
+
+
+def test_the_proxy_meets_ipv6_visitors_under_their_own_addresses():
+    config = json.loads(compose_config(**REQUIRED).stdout)
+    networks = [config["networks"][name] for name in config["services"]["caddy"]["networks"]]
+    assert [network.get("enable_ipv6") for network in networks if not network.get("internal")] == [True]
+
+
+def test_one_ipv6_network_is_one_visitor():
+    def address(host):
+        return client_address(Request({"type": "http", "client": (host, 1)}))
+
+    assert address("2001:db8:0:1::5") == address("2001:db8:0:1:ffff::6") != address("2001:db8:0:2::5")
+    assert address("::ffff:192.0.2.1") == address("192.0.2.1") != address("::ffff:192.0.2.2")

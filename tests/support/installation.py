@@ -74,7 +74,10 @@ class Program:
 
     def kill(self):
         if self.process.poll() is None:
-            os.killpg(self.process.pid, signal.SIGKILL)
+            if os.name == "posix":
+                os.killpg(self.process.pid, signal.SIGKILL)
+            else:
+                self.process.kill()  # Its children leave with it.
             self.process.wait()
 
     def __enter__(self):
@@ -116,7 +119,7 @@ class Server(Program):
         return self
 
     def _is_ready(self):
-        assert self.process.poll() is None, self.log.read_text()
+        assert self.process.poll() is None, self.log.read_text("utf-8")
         try:
             return httpx.get(f"{self.url}/healthz", trust_env=False, verify=_NO_CERTIFICATES).is_success
         except httpx.TransportError:
