@@ -37,7 +37,9 @@ def main() -> None:
         cli()
     except ValidationError as error:
         sys.exit(f"Error: {explain(error)}")
-    except (InputError, OSError) as error:
+    except InputError as error:
+        sys.exit(f"Error: {error.in_commands}")
+    except OSError as error:
         sys.exit(f"Error: {error}")
     except Exception as error:
         # Imported late, so that commands without a database start quickly.

@@ -16,7 +16,7 @@ from app import db
 from app.accounts.models import User
 from app.datasets.models import Dataset
 from app.datasets.service import get_dataset
-from app.lineups import same_data, service
+from app.lineups import same_data, service, titles
 from app.lineups.factors import Factors, Level
 from app.lineups.models import Batch, Lineup
 from app.orm import digest, new_id, now
@@ -188,8 +188,9 @@ def _lineup(user: User, order: Order, source: _Source, design: str | None, turn:
     factors, parts = dict(source.factors), [source.label]
     if design:
         factors["design"] = design
-    if design or not made_up:
-        parts.append(design or spec.plot.title())
+        parts.append(design)
+    elif source.dataset:
+        parts.append(titles.plot_in_words(source.dataset, spec))
     if blank:
         parts.append(f"Rorschach {turn}")
     elif order.decoy_sets > 1:

@@ -16,26 +16,43 @@ from app.builder.columns import columns_of
 from app.builder.drafts import Adviser, Draft, choices, draft_of, following, read_draft, spec_of
 from app.builder.forms import PlotValues, beside_its_field, columns_in, fields_of, read_part
 from app.builder.questions import OTHER
-from app.datasets.service import datasets_of, load_frame
+from app.datasets.models import Dataset
+from app.datasets.service import datasets_of, load_frame, panel_column
 from app.lineups.factors import read_factors
 from app.lineups.service import checked_columns
 from app.web.forms import read_json, text_in, texts_in
-from lineuplab.errors import InputError
+from lineuplab.errors import InputError, in_plain_words
 from lineuplab.plots import PLOTS, AnyPlot
 from lineuplab.simulate import EFFECTS
 from lineuplab.spec import Spec
 
+OWN = "own"
 
-class State(BaseModel):
+
+class Plots(BaseModel):
     """`designs` are the plots after the draft's own. Without one table to draw, there is no draft."""
 
+    draft: Draft | None = None
+    designs: list[PlotValues] = []
+    names: list[str] = []
+
+
+class State(Plots):
     simulated: bool = True
     dataset_ids: list[str] = []
     effects: list[str] = ["slope"]
     grid: dict[str, str] = {"sizes": "0, 0.1, 0.2, 0.4", "n": "50, 100", "replicates": "3"}
-    draft: Draft | None = None
-    designs: list[PlotValues] = []
-    names: list[str] = []
+    set_aside: dict[str, Plots] = {}
+    """By `source`, what was chosen for data that are not ticked now."""
+
+    @property
+    def source(self) -> str | None:
+        """What the plots are for: one's own data, or the first effect with the usual spec of those ticked."""
+        if not self.simulated:
+            return OWN if self.dataset_ids else None
+        specs = [EFFECTS[key].spec for key in self.effects if key in EFFECTS]
+        alike = (key for key, effect in EFFECTS.items() if all(effect.spec == spec for spec in specs))
+        return next(alike, None) if specs else None
 
     @property
     def shape(self) -> tuple[Any, ...]:
@@ -49,30 +66,34 @@ class BulkForm:
     datasets: dict[str, str]
     described: list[dict[str, Any]]
     needs_redrawing: bool = True
+    whole_lineups: Sequence[Dataset] = ()
 
     @classmethod
     def opening(cls, session: Session, user: User, state: State) -> "BulkForm":
         own = datasets_of(session, user)
         ticked = [dataset for dataset in own if dataset.id in set(state.dataset_ids)]
         described = []
-        if state.simulated and len(state.effects) == 1 and state.effects[0] in EFFECTS:
-            described = bulk.simulated_columns(state.effects[0])
+        if state.simulated and state.source:
+            described = bulk.simulated_columns(state.source)
         elif ticked and not state.simulated:
             shared = set.intersection(*({column["name"] for column in each.columns} for each in ticked))
-            described = [column for column in ticked[0].columns if column["name"] in shared]
+            described = [
+                column | {"rows": ticked[0].rows} for column in ticked[0].columns if column["name"] in shared
+            ]
         form = cls(state, {dataset.id: dataset.name for dataset in own}, described)
+        form.whole_lineups = [each for each in ticked if not state.simulated and panel_column(each)]
         if not described:
             state.draft, state.designs = None, []
         elif state.draft is None:
-            state.draft = (
-                draft_of(EFFECTS[state.effects[0]].spec) if state.simulated else form.adviser.opening()
-            )
+            effect = EFFECTS.get(state.source or "")
+            state.draft = draft_of(effect.spec) if effect else form.adviser.opening()
         return form
 
     @classmethod
     def read(cls, session: Session, user: User, form: FormData) -> "BulkForm":
         before: State = read_json(form, "before", State)
         typed = State(
+            set_aside=before.set_aside,
             simulated=text_in(form, "source") == "simulated",
             dataset_ids=texts_in(form, "dataset_ids"),
             effects=texts_in(form, "simulation.effects"),
@@ -82,14 +103,36 @@ class BulkForm:
             names=[text_in(form, f"design{number}") for number in range(1, len(before.designs) + 2)],
         )
         state = typed.model_copy(deep=True)
-        if (typed.simulated, typed.effects) != (before.simulated, before.effects):
+        if typed.draft and before.source:
+            state.set_aside[before.source] = Plots(
+                draft=typed.draft, designs=typed.designs, names=typed.names
+            )
+        is_elsewhere = typed.source != before.source or typed.draft is None
+        if is_elsewhere:
             state.draft, state.designs, state.names = None, [], []
-        kept = state.draft
         result = cls.opening(session, user, state)
-        if kept and state.draft and before.draft:
-            result._follow(before, before.draft, kept, text_in(form, "design_action"))
-        result.needs_redrawing = state != typed or state.shape != before.shape
+        if state.draft:
+            earlier = state.set_aside.pop(state.source or "", None)
+            if is_elsewhere:
+                result._take_up(earlier, state.set_aside.values())
+            elif before.draft:
+                result._follow(before, before.draft, state.draft, text_in(form, "design_action"))
+        result.needs_redrawing = "redraw" in form or state != typed or state.shape != before.shape
         return result
+
+    def _take_up(self, earlier: Plots | None, others: Iterable[Plots]) -> None:
+        """What was chosen for these data before. Failing that, the latest designs that suit them too."""
+        state, works = self.state, self.adviser.works
+        assert state.draft
+        if earlier and earlier.draft and works(earlier.draft.null, earlier.draft.plot):
+            state.draft, state.designs, state.names = earlier.draft, earlier.designs, earlier.names
+            return
+        latest = earlier or [Plots(), *others][-1]
+        state.names = [""]
+        for name, plot in zip(latest.names[1:], latest.designs, strict=False):
+            if plot != state.draft.plot and works(state.draft.null, plot):
+                state.designs.append(plot)
+                state.names.append(name)
 
     def _follow(self, before: State, old: Draft, typed: Draft, action: str) -> None:
         state, adviser = self.state, self.adviser
@@ -146,6 +189,7 @@ class BulkForm:
             "state": state,
             "datasets": self.datasets,
             "effects": EFFECTS,
+            "whole_lineups": self.whole_lineups,
             "most_designs": bulk.MAX_DESIGNS,
         }
         if draft := state.draft:
@@ -189,7 +233,7 @@ class BulkForm:
             problem = error.errors()[0]
             path = [part for part in problem["loc"] if isinstance(part, str)]
             raise InputError(
-                f"{problem['msg']}.", field=".".join(path).replace("rorschach", "blank")
+                in_plain_words(problem), field=".".join(path).replace("rorschach", "blank")
             ) from None
 
     def _spec(self, draft: Draft, number: int, form: FormData) -> Spec:

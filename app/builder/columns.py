@@ -11,6 +11,9 @@ RATING_POINTS = 11
 MAX_GROUPS = 30
 
 _LABEL = re.compile(r"(.*[_. ])?(id|index|row|no|sample)|column \d+|y_rep.*|\.replicate.*|", re.IGNORECASE)
+_COUNTER = re.compile(
+    r"(row|obs|case|record|serial)[_. ]?(n[or]?|num(ber)?|names?|id)?|nr|#|unnamed: 0", re.IGNORECASE
+)
 _TIME = re.compile(r"(.*[_. ])?(time|date|year|month|week|day|hour|t)s?", re.IGNORECASE)
 SUBJECT = re.compile(
     r"(.*[_. ])?(p?id|subj(ect)?|participant|patient|person|respondent|student|child|user|animal|mouse|rat)"
@@ -29,6 +32,7 @@ class Column:
     distinct: int | None = None
     minimum: Any = None
     maximum: Any = None
+    rows: int | None = None
 
     @property
     def looks_whole(self) -> bool:
@@ -36,6 +40,14 @@ class Column:
             return False
         is_sparse = (self.distinct or 0) <= self.maximum - self.minimum + 1
         return bool(self.minimum % 1 == self.maximum % 1 == 0 and is_sparse)
+
+    @property
+    def numbers_the_rows(self) -> bool:
+        """It counts the rows, or is named as if it did and has gaps where rows were left out."""
+        if not self.looks_whole or self.distinct != self.rows or _TIME.fullmatch(self.name):
+            return False
+        is_named = any(pattern.fullmatch(self.name) for pattern in (_LABEL, _COUNTER, SUBJECT))
+        return is_named or self.maximum - self.minimum + 1 == self.rows
 
     @property
     def family(self) -> str:
@@ -62,15 +74,16 @@ class Column:
         return self.type in types
 
 
-def columns_of(described: Iterable[Mapping[str, Any]]) -> list[Column]:
-    """From a data set's `columns`."""
+def columns_of(described: Iterable[Mapping[str, Any]], rows: int | None = None) -> list[Column]:
+    """From a data set's `columns` and `rows`."""
+    described = [{"rows": rows, **column} for column in described]
     return [Column(**{key: column.get(key) for key in Column.__annotations__}) for column in described]  # type: ignore[arg-type]
 
 
 def _drawbacks(column: Column) -> tuple[bool, bool]:
     """Why a column of numbers may be no measurement: its name, or its few values."""
-    named = any(pattern.fullmatch(column.name) for pattern in (_LABEL, _TIME, SUBJECT))
-    return named, 0 < (column.distinct or 0) <= FEW_VALUES
+    named = any(pattern.fullmatch(column.name) for pattern in (_LABEL, _COUNTER, _TIME, SUBJECT))
+    return named or column.numbers_the_rows, 0 < (column.distinct or 0) <= FEW_VALUES
 
 
 class Candidates:
@@ -92,6 +105,9 @@ class Candidates:
             for column in columns
             if (column.distinct is None or column.distinct > 1) and column.name != subject
         ]
+        measured = [column for column in varying if column.name in place or not column.numbers_the_rows]
+        # Beside a single other column, 1, 2, 3… is all that there is to plot it against.
+        varying = measured if sum(column.type != "text" for column in measured) > 1 else varying
         numbers = sorted((column for column in varying if column.type == "number"), key=_drawbacks)
         best = _drawbacks(numbers[0]) if numbers else None
         good = [column for column in numbers if _drawbacks(column) == best]

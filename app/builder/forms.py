@@ -10,7 +10,7 @@ from starlette.datastructures import FormData
 
 from app.builder.columns import Column
 from app.web.forms import text_in, texts_in
-from lineuplab.errors import InputError
+from lineuplab.errors import InputError, in_plain_words
 from lineuplab.kinds import OR_RESIDUALS, Kind, Role, names_in
 from lineuplab.nulls import NULLS
 from lineuplab.nulls.formula.syntax import quote
@@ -184,7 +184,7 @@ def beside_its_field(error: InputError, parts: Mapping[str, Values]) -> InputErr
     """The engine's refusal, with `field` naming a control. `parts` maps each prefix to its values."""
     message, path = str(error), (error.field or "").split(".")
     if message.startswith(f"{error.field}: "):
-        message = message.removeprefix(f"{error.field}: ").replace("Field required", "This is required.")
+        message = message.removeprefix(f"{error.field}: ")
     for prefix, values in sorted(parts.items(), key=lambda part: part[0] == "null"):
         fields = fields_of(kind_of(values))
         inside = path[0] == ("null" if prefix == "null" else "plot")
@@ -202,5 +202,5 @@ def read_plot(form: FormData, prefix: str = "plot") -> AnyPlot:
         return PLOTS[values["kind"]].model_validate(values)
     except ValidationError as error:
         problem = error.errors()[0]
-        cause = InputError(problem["msg"], field=".".join(map(str, ("plot", *problem["loc"]))))
+        cause = InputError(in_plain_words(problem), field=".".join(map(str, ("plot", *problem["loc"]))))
         raise beside_its_field(cause, {prefix: values}) from None

@@ -18,7 +18,7 @@ from app.builder.forms import beside_its_field, read_part
 from app.builder.plot_picker import plot_picker
 from app.builder.questions import OTHER, QUESTIONS
 from app.datasets.models import Dataset
-from app.datasets.service import datasets_of, get_dataset, load_frame
+from app.datasets.service import datasets_of, get_dataset, load_frame, panel_column
 from app.lineups import service
 from app.lineups.recipes import get_recipe, recipe_dataset
 from app.web.forms import Posted, read_json, text_in
@@ -33,7 +33,7 @@ router = APIRouter(prefix="/lineups", form_limits={"max_fields": 20_000})
 
 
 def adviser_of(dataset: Dataset) -> Adviser:
-    return Adviser(columns_of(dataset.columns), partial(load_frame, dataset.id))
+    return Adviser(columns_of(dataset.columns, dataset.rows), partial(load_frame, dataset.id))
 
 
 @router.get("/new")
@@ -44,6 +44,7 @@ def builder_page(
     question: str = "",
     recipe: str = "",
     like: str = "",
+    plain: bool = False,
 ) -> Response:
     with db.read() as session:
         if not dataset:
@@ -54,10 +55,17 @@ def builder_page(
                 request, "builder/choose.html", datasets=datasets_of(session, user), examples=examples
             )
         chosen = get_dataset(session, user, dataset)
-        stored = service.get_lineup(session, user, like).spec if like else None
+        model = service.get_lineup(session, user, like) if like else None
+        is_blind = model and model.spec_unblinds and not service.is_revealed(session, user, model)
+    stored = model and model.spec
+    # Before any preview, which would draw the real panel's rows with the rest.
+    if not (stored or plain) and (column := panel_column(chosen)):
+        return page(request, "builder/whole_lineup.html", dataset=chosen, column=column)
     spec = parse_spec(stored) if stored else RECIPES[recipe].spec if recipe in RECIPES else None
     adviser = adviser_of(chosen)
     draft = draft_of(spec) if spec else adviser.opening(question)
+    if is_blind:
+        del draft.null["position"]
     protocol = {name: getattr(spec, name) if spec else Spec.model_fields[name].default for name in PROTOCOL}
     return page(request, "builder/builder.html", dataset=chosen, protocol=protocol, **choices(adviser, draft))
 
@@ -93,7 +101,7 @@ def _asked(user: User, form: FormData) -> _Asked:
     typed = read_draft(form)
     before = read_json(form, "before", Draft) if "before" in form else typed
     draft = adviser.settle(typed, before)
-    return _Asked(dataset, adviser, draft, draft != typed or draft.shape != before.shape)
+    return _Asked(dataset, adviser, draft, "redraw" in form or draft != typed or draft.shape != before.shape)
 
 
 @router.post("/new/preview")

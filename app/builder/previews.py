@@ -15,11 +15,12 @@ from sqlalchemy.orm import Session
 from app import db
 from app.accounts.models import User
 from app.builder.forms import beside_its_field
+from app.datasets.claims import parquet_as_asked
 from app.datasets.models import Dataset
 from app.jobs import service as jobs
 from app.jobs.models import Job
 from app.jobs.statuses import UNFINISHED, JobStatus
-from app.lineups.building import draw, frame_as_asked
+from app.lineups.building import draw, frame_for
 from lineuplab.aliases import Progress
 from lineuplab.errors import InputError
 from lineuplab.spec import Spec, parse_spec
@@ -93,10 +94,9 @@ def preview(
 
     try:
         parsed = parse_spec(spec)
+        frame = frame_for(parsed, parquet_as_asked(dataset_id, fingerprint))
         # One seed, so that a change of plot shows the same decoys. The lineup itself gets a secret one.
-        result, sheet = draw(
-            frame_as_asked(dataset_id, fingerprint, parsed), parsed, report, seed=0, px=TILE_PX
-        )
+        result, sheet = draw(frame, parsed, report, seed=0, px=TILE_PX)
     except _Superseded:
         return None
     except InputError as error:

@@ -7,6 +7,7 @@ from sqlalchemy.orm import Session
 
 from app.accounts import audit
 from app.accounts.models import User
+from app.datasets import claims
 from app.errors import Conflict
 from app.jobs import service as jobs
 from app.jobs.models import Job
@@ -47,6 +48,7 @@ def delete_lineups(session: Session, user: User, lineup_ids: Sequence[str]) -> i
             "A lineup that is in a study cannot be deleted. Take it out, or delete the study first."
         )
     session.execute(delete(Job).where(Job.id.in_(job_ids)))
+    claims.drop_unclaimed(session)
     session.execute(
         delete(Batch).where(Batch.owner_id == user.id, ~exists().where(Lineup.batch_id == Batch.id))
     )

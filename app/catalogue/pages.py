@@ -11,6 +11,7 @@ from app import db
 from app.accounts.auth import Researcher
 from app.catalogue import changes
 from app.datasets.models import Dataset
+from app.datasets.sources import read_source
 from app.errors import NotFound
 from app.lineups import listing, service
 from app.lineups.factors import read_factors
@@ -117,6 +118,7 @@ def lineup_page(request: Request, user: Researcher, lineup_id: str, pick: str = 
             has_real_panel=has_real_panel,
             has_data=has_data,
             dataset=session.scalar(select(Dataset).filter_by(id=lineup.dataset_id, owner_id=user.id)),
+            source=read_source(lineup.source),
             can_copy=service.why_no_fresh_copy(session, lineup) is None,
             loaded=details_of(lineup),
             in_a_study=bool(using),

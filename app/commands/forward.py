@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from app.commands.reading import with_read_options
+from app.commands.reading import warn, with_read_options
 from lineuplab.errors import InputError
 from lineuplab.tables import Column, ReadOptions, Table, find_column, match_column, read_table
 from lineuplab.tables.questions import all_quoted, quoted
@@ -97,8 +97,10 @@ def _read(
 
     table = read_table(file, options=options.model_copy(update={"filters": []}), strict=False)
     numbers = choose_rows(table.frame, ranges=ranges)
+    filtered = read_table(file, options=options, strict=False) if options.filters else table
+    warn(filtered.reading)
     if options.filters:
-        kept = set(read_table(file, options=options, strict=False).row_numbers)
+        kept = set(filtered.row_numbers)
         numbers = [number for number in numbers if table.row_numbers[number - 1] in kept]
     return table.select(_column_names(table, columns)), numbers, table.reading.notes
 

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from app.commands.reading import with_read_options
+from app.commands.reading import warn, with_read_options
 from lineuplab.tables import AmbiguityError, Column, ReadOptions, Table, read_table
 from lineuplab.wording import plural
 
@@ -21,6 +21,7 @@ def inspect(
 ) -> None:
     """Show how a file is read: its rows, columns, types and missing values."""
     table = read_table(file, options=options, strict=False)
+    warn(table.reading)
     table.refuse_ambiguity()
     if as_json:
         columns = [_as_json(column) for column in table.columns]
@@ -28,7 +29,7 @@ def inspect(
     else:
         _show(table)
     for question in table.questions:
-        typer.echo(AmbiguityError(question), err=True)
+        typer.echo(AmbiguityError(question).in_commands, err=True)
 
 
 def _as_json(column: Column) -> dict[str, object]:

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from app.commands.reading import with_read_options
+from app.commands.reading import warn, with_read_options
 from lineuplab.errors import InputError
 from lineuplab.tables import ReadOptions, read_table
 
@@ -51,6 +51,7 @@ def make(
     _check_targets([out, panel_data, answer], sources=[file, spec, replicates])
     chosen = parse_spec(_read_spec(spec))
     table = read_table(file, options=options, strict=False)
+    warn(table.reading)
     frame = table.frame
     if replicates is not None:
         if not isinstance(chosen.null, Replicates):

@@ -16,6 +16,7 @@ import typer
 from lineuplab.errors import InputError
 from lineuplab.tables.options import MARK_NAMES, DateOrder, ReadOptions
 from lineuplab.tables.questions import quoted
+from lineuplab.tables.table import Reading
 
 MARKS = {name: mark for mark, name in MARK_NAMES.items()}
 FILTER = re.compile(
@@ -88,6 +89,12 @@ def _row_filter(test: str) -> dict[str, str]:
         )
     op = (parts["sign"] or parts["list"] or parts["state"]).replace("==", "=")
     return {"column": parts["column"].strip(), "op": op, "value": parts["value"].strip()}
+
+
+def warn(reading: Reading) -> None:
+    """Say where a missing code or a filter may not have done what was meant."""
+    for line in (*(f"Warning: {warning}" for warning in reading.warnings), *reading.filter_notes):
+        typer.echo(line, err=True)
 
 
 def with_read_options(command: Callable[..., None]) -> Callable[..., None]:

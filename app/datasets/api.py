@@ -55,7 +55,7 @@ def dataset_state(user: Researcher, dataset_id: str) -> DatasetState:
 
 @router.put("/{dataset_id}/options")
 def correct_dataset(user: Researcher, dataset_id: str, options: ReadOptions) -> DatasetState:
-    """Read the file again with these options in place of the old. Lineups already built do not change."""
+    """Read the file again with these options in place of the old. Lineups already ordered do not change."""
     with db.read() as session:
         dataset = service.get_dataset(session, user, dataset_id)
     with questions_as_refusals():
@@ -65,6 +65,5 @@ def correct_dataset(user: Researcher, dataset_id: str, options: ReadOptions) -> 
 
 @router.delete("/{dataset_id}", status_code=204)
 def delete_dataset(user: Researcher, dataset_id: str) -> None:
-    """Its lineups remain."""
-    with db.write() as session:
-        session.delete(service.get_dataset(session, user, dataset_id))
+    """Its lineups and searches remain. Lineups that were ordered are still drawn, and then the table goes."""
+    service.delete_dataset(user, dataset_id)

@@ -53,7 +53,9 @@ def with_reading(options: ReadOptions, form: Mapping[str, str]) -> ReadOptions:
 
 
 def with_columns(options: ReadOptions, dataset: Dataset, form: Mapping[str, str]) -> ReadOptions:
-    changes: dict[str, Any] = {"types": {}, "missing_in": {}, "missing": _codes(form.get("missing", ""))}
+    changes: dict[str, Any] = {"types": {}, "missing_in": {}}
+    if "missing" in form:
+        changes["missing"] = _codes(form["missing"])
     for index, column in enumerate(dataset.columns):
         if form.get(f"type.{index}", column["type"]) != column["type"]:
             changes["types"][column["name"]] = form[f"type.{index}"]
@@ -64,15 +66,16 @@ def with_columns(options: ReadOptions, dataset: Dataset, form: Mapping[str, str]
 
 
 def with_filters(options: ReadOptions, form: Mapping[str, str]) -> ReadOptions:
-    if "remove" in form:
-        filters = [test for index, test in enumerate(options.filters) if str(index) != form["remove"]]
-        return options.model_copy(update={"filters": filters})
+    """A filter that has a value is added whichever button was pressed."""
+    filters = [test for index, test in enumerate(options.filters) if str(index) != form.get("remove")]
     new = {name: form.get(name, "").strip() for name in ("column", "op", "value")}
     if new["op"] in ("present", "missing"):
         new["value"] = ""
     elif not new["value"]:
-        raise InputError("Give the value to compare with.", field="value")
-    return options.updated({"filters": [*options.filters, new]})
+        if "add" in form:
+            raise InputError("Give the value to compare with.", field="value")
+        return options.updated({"filters": filters})
+    return options.updated({"filters": [*filters, new]})
 
 
 def _codes(text: str) -> list[str]:

@@ -1,7 +1,7 @@
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import ForeignKey
+from sqlalchemy import ForeignKey, Index
 from sqlalchemy.orm import Mapped, mapped_column
 
 from app.orm import Base, CreatedAt, PublicId
@@ -35,6 +35,28 @@ class Dataset(Base):
     parquet: Mapped[bytes] = mapped_column(deferred=True)
     # The file as uploaded, so that its reading can be corrected.
     original: Mapped[bytes | None] = mapped_column(deferred=True)
+
+
+class TableClaim(Base):
+    """A job waits for the table that a data set has, or once had."""
+
+    __tablename__ = "table_claims"
+    __table_args__ = (Index(None, "dataset_id", "fingerprint"),)
+
+    job_id: Mapped[str] = mapped_column(ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True)
+    # Here and below it is no foreign key, as it outlives the data set.
+    dataset_id: Mapped[str]
+    fingerprint: Mapped[str]
+
+
+class KeptTable(Base):
+    """A table as it was before its data set was corrected or deleted. It goes with its last claim."""
+
+    __tablename__ = "kept_tables"
+
+    dataset_id: Mapped[str] = mapped_column(primary_key=True)
+    fingerprint: Mapped[str] = mapped_column(primary_key=True)
+    parquet: Mapped[bytes] = mapped_column(deferred=True)
 
 
 class PendingFile(Base):

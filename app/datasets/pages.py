@@ -11,6 +11,7 @@ from app.web.responses import download, page, redirect
 from app.web.text import Title
 from lineuplab.errors import InputError
 from lineuplab.tables import Column, Reading, ReadOptions
+from lineuplab.tables.options import TEST_NAMES
 
 router = APIRouter(prefix="/datasets")
 
@@ -35,9 +36,8 @@ def _onwards(outcome: Dataset | PendingFile, purpose: Purpose = None, notice: st
 
 
 def _corrected(dataset: Dataset, options: ReadOptions) -> Response:
-    return _onwards(
-        uploads.correct(dataset, options), notice="Saved. Lineups already built stay as they are."
-    )
+    notice = "Saved. Lineups already ordered stay as they are."
+    return _onwards(uploads.correct(dataset, options), notice=notice)
 
 
 @router.get("")
@@ -93,8 +93,10 @@ def dataset_page(
             first_rows=[row[shown] for row in dataset.first_rows],
             first=first,
             per_page=COLUMNS_PER_PAGE,
-            reading=Reading(**dataset.reading) if dataset.reading and dataset.filename else None,
+            reading=Reading(**dataset.reading) if dataset.reading else None,
             options=ReadOptions.model_validate(dataset.options),
+            tests=TEST_NAMES,
+            panel_column=service.panel_column(dataset),
             revision=forms.revision_of(dataset),
             **forms.CHOICES,
         )
@@ -106,19 +108,16 @@ def correct_reading(dataset: OwnDataset, fields: Fields) -> Response:
 
 
 @router.post("/{dataset_id}/columns")
-def correct_columns(dataset: OwnDataset, fields: Fields) -> Response:
-    return _corrected(dataset, forms.with_columns(forms.current_options(dataset, fields), dataset, fields))
+def correct_columns_and_rows(dataset: OwnDataset, fields: Fields) -> Response:
+    """They are one form, and each of its buttons saves all that was typed."""
+    options = forms.with_columns(forms.current_options(dataset, fields), dataset, fields)
+    return _corrected(dataset, forms.with_filters(options, fields))
 
 
 @router.post("/{dataset_id}/type")
 def settle_type(dataset: OwnDataset, fields: Fields) -> Response:
     types = {fields.get("column", ""): fields.get("type")}
     return _corrected(dataset, forms.current_options(dataset, fields).updated({"types": types}))
-
-
-@router.post("/{dataset_id}/filters")
-def change_filters(dataset: OwnDataset, fields: Fields) -> Response:
-    return _corrected(dataset, forms.with_filters(forms.current_options(dataset, fields), fields))
 
 
 @router.post("/{dataset_id}/reset")
@@ -143,6 +142,7 @@ def original_file(user: Researcher, dataset_id: str) -> Response:
 
 @router.post("/{dataset_id}/delete")
 def delete(user: Researcher, dataset_id: str) -> Response:
-    with db.write() as session:
-        session.delete(service.get_dataset(session, user, dataset_id))
-    return redirect("/datasets", notice="The data set is deleted. Its lineups remain.")
+    notice = "The data set is deleted. Its lineups and searches remain."
+    if service.delete_dataset(user, dataset_id):
+        notice += " Some lineups are not drawn yet: its table goes once they are drawn or deleted."
+    return redirect("/datasets", notice=notice)

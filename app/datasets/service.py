@@ -1,15 +1,16 @@
 from __future__ import annotations
 
 import io
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import PureWindowsPath
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
 from app import db
 from app.accounts.models import User
+from app.datasets.claims import keep_if_claimed
 from app.datasets.models import Dataset
 from app.datasets.reading import read_file, values_of_frame
 from app.errors import Conflict, NotFound
@@ -37,10 +38,22 @@ def plain_filename(filename: str | None) -> str:
 def dataset_from_file(owner_id: str, filename: str, content: bytes, options: ReadOptions) -> Dataset:
     """An unsaved data set. Slow, so call it outside a transaction."""
     values = read_file(content, filename, options)
-    name = filename.rpartition(".")[0] or filename
-    if len(values["reading"]["sheets"]) > 1 and options.sheet:
-        name = f"{name}, {values['reading']['sheet']}"[:200]
+    name = _usual_name(filename, values["reading"], options.sheet)
     return Dataset(owner_id=owner_id, name=name, filename=filename, original=content, **values)
+
+
+def _usual_name(filename: str, reading: Mapping[str, Any], chosen_sheet: str | None) -> str:
+    name = filename.rpartition(".")[0] or filename
+    return f"{name}, {reading['sheet']}"[:200] if len(reading["sheets"]) > 1 and chosen_sheet else name
+
+
+def _name_after(dataset: Dataset, reading: Mapping[str, Any], options: ReadOptions) -> str:
+    """With another sheet. A name that the researcher gave stays, but for the old sheet's name at its end."""
+    old = dataset.reading or reading
+    if dataset.name == _usual_name(dataset.filename, old, dataset.options.get("sheet")):
+        return _usual_name(dataset.filename, reading, options.sheet)
+    stem = dataset.name.removesuffix(f", {old['sheet']}")
+    return dataset.name if stem == dataset.name else f"{stem}, {reading['sheet']}"[:200]
 
 
 def correct(dataset: Dataset, options: ReadOptions) -> None:
@@ -53,11 +66,24 @@ def correct(dataset: Dataset, options: ReadOptions) -> None:
     values = read_file(original or first_file["original"], dataset.filename, options)
     same_sheet = values["reading"]["sheet"] == (dataset.reading or {}).get("sheet")
     values["origin"] = _origin(dataset.origin if same_sheet else values["origin"], options)
+    if not same_sheet:
+        values["name"] = _name_after(dataset, values["reading"], options)
     unchanged = (Dataset.id == dataset.id) & Dataset.revised_at.is_not_distinct_from(dataset.revised_at)
     change = update(Dataset).where(unchanged).values(**values, **first_file, revised_at=now())
-    with db.transaction() as connection:
-        if not connection.execute(change).rowcount:
+    with db.write() as session:
+        if values["fingerprint"] != dataset.fingerprint:
+            keep_if_claimed(session, dataset.id)
+        if not session.connection().execute(change).rowcount:
             raise Conflict("The data set was changed or deleted meanwhile. Reload the page.")
+
+
+def delete_dataset(user: User, dataset_id: str) -> bool:
+    """Gives whether its table is kept a while, for lineups that are not yet drawn."""
+    with db.write() as session:
+        dataset = get_dataset(session, user, dataset_id)
+        is_kept = keep_if_claimed(session, dataset.id)
+        session.delete(dataset)
+    return is_kept
 
 
 def _origin(earlier: str, options: ReadOptions) -> str:
@@ -76,6 +102,12 @@ def get_dataset(session: Session, user: User, dataset_id: str) -> Dataset:
     if dataset is None or dataset.owner_id != user.id:
         raise NotFound("You have no such data set.", field="dataset_id")
     return dataset
+
+
+def panel_column(dataset: Dataset) -> str | None:
+    """The column that numbers the panels, if this is a whole lineup as nullabor lays it out."""
+    names = {column["name"] for column in dataset.columns if column["distinct"] > 1}
+    return next((name for name in (".sample", ".n") if name in names), None)
 
 
 def require_settled(dataset: Dataset, names: Iterable[str]) -> None:

@@ -35,7 +35,7 @@ class ForwardSearch(Computed, Base):
 
     id: Mapped[PublicId]
     owner_id: Mapped[str] = mapped_column(ForeignKey("users.id"), index=True)
-    dataset_id: Mapped[str] = mapped_column(ForeignKey("datasets.id", ondelete="CASCADE"), index=True)
+    dataset_id: Mapped[str | None] = mapped_column(ForeignKey("datasets.id", ondelete="SET NULL"), index=True)
     title: Mapped[str]
     options: Mapped[dict[str, Any]]
     rows: Mapped[int]
@@ -45,6 +45,9 @@ class ForwardSearch(Computed, Base):
     sample: Mapped[bytes] = mapped_column(deferred=True)
     view: Mapped[bytes | None] = mapped_column(deferred=True)
     units: Mapped[bytes | None] = mapped_column(deferred=True)
+    # The data set's table when it was read, and a `Source`. None if it was corrected before these were kept.
+    fingerprint: Mapped[str | None] = mapped_column(deferred=True)
+    source: Mapped[dict[str, Any] | None] = mapped_column(deferred=True)
 
 
 class FollowUp(Computed, Base):

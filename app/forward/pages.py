@@ -8,6 +8,7 @@ from app import db
 from app.accounts.auth import Researcher
 from app.datasets.models import Dataset
 from app.datasets.service import datasets_of, get_dataset, load_frame
+from app.datasets.sources import read_source
 from app.forward import service
 from app.forward.options import SearchOptions
 from app.lineups.recipes import get_recipe, recipe_dataset
@@ -109,9 +110,9 @@ def search_example(user: Researcher, slug: Literal["forgeries", "banknotes", "hb
 def search_page(request: Request, user: Researcher, search_id: str) -> Response:
     with db.read() as session:
         search = service.get_search(session, user, search_id)
-        dataset = get_dataset(session, user, search.dataset_id)
+        dataset = service.dataset_of(session, search)
         template = "forward/search.html" if search.ready else "forward/waiting.html"
-        return page(request, template, search=search, dataset=dataset)
+        return page(request, template, search=search, dataset=dataset, source=read_source(search.source))
 
 
 @router.get("/{search_id}/view.json")
@@ -134,14 +135,7 @@ def search_into_lineup(
 def search_transformed(
     user: Researcher, search_id: str, column: Annotated[int, Form()], power: Annotated[FiniteFloat, Form()]
 ) -> Response:
-    with db.read() as session:
-        search = service.get_search(session, user, search_id)
-    options = SearchOptions.model_validate(search.options)
-    name = dict(enumerate(options.columns or [])).get(column)
-    if name is None:
-        raise InputError("That is not one of the searched columns.", field="column")
-    options.lambdas = {key: value for key, value in (options.lambdas | {name: power}).items() if value != 1}
-    return redirect(f"/forward/{service.create_search(user, search.dataset_id, options)}")
+    return redirect(f"/forward/{service.search_again(user, search_id, column, power)}")
 
 
 @router.post("/{search_id}/delete")

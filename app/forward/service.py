@@ -2,7 +2,7 @@ from __future__ import annotations
 
 import gzip
 import json
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session, joinedload
@@ -11,6 +11,7 @@ from app import db
 from app.accounts.models import User
 from app.datasets.models import Dataset
 from app.datasets.service import dataset_from_frame, get_dataset, load_frame, require_settled
+from app.datasets.sources import source_of
 from app.errors import Conflict, NotFound
 from app.forward import follow_ups, storage, view
 from app.forward.models import ForwardSearch
@@ -18,6 +19,7 @@ from app.forward.options import SearchOptions
 from app.jobs import service as jobs
 from app.lineups.service import create_lineup
 from lineuplab.aliases import Progress
+from lineuplab.errors import InputError
 from lineuplab.forward import Analysis, take_sample
 from lineuplab.forward.analysis import analyse
 from lineuplab.forward.boxcox import transform
@@ -82,13 +84,40 @@ def create_search(user: User, dataset_id: str, options: SearchOptions) -> str:
         options=options.model_dump(),
         rows=sample.n,
         sample=storage.pack(sample, labels),
+        fingerprint=dataset.fingerprint,
+        source=source_of(dataset),
     )
+    return _started(search)
+
+
+def search_again(user: User, search_id: str, column: int, power: float) -> str:
+    """The same values, whatever has become of their data set, with another power for one column."""
+    with db.read() as session:
+        earlier = get_search(session, user, search_id)
+        same = ("owner_id", "dataset_id", "title", "rows", "sample", "fingerprint", "source")
+        search = ForwardSearch(**{name: getattr(earlier, name) for name in same})
+    sample, _, options = storage.load(search_id)
+    if not 0 <= column < sample.v:
+        raise InputError("That is not one of the searched columns.", field="column")
+    powers = options.lambdas | {sample.columns[column]: power}
+    options.lambdas = {name: each for name, each in powers.items() if each != 1}
+    start_size(transform(sample, options.lambdas), m0=options.m0, theta=options.theta)
+    search.options = options.model_dump()
+    return _started(search)
+
+
+def _started(search: ForwardSearch) -> str:
     with db.write() as session:
-        get_dataset(session, user, dataset_id)
         session.add(search)
         session.flush()
-        search.job = jobs.submit(session, run_search, owner_id=user.id, priority=1, search_id=search.id)
+        search.job = jobs.submit(
+            session, run_search, owner_id=search.owner_id, priority=1, search_id=search.id
+        )
     return search.id
+
+
+def dataset_of(session: Session, search: ForwardSearch) -> Dataset | None:
+    return session.get(Dataset, search.dataset_id) if search.dataset_id else None
 
 
 @jobs.task("search_forward")
@@ -142,7 +171,8 @@ def make_lineup(user: User, search_id: str, kind: PlotKind) -> str:
 
     with db.read() as session:
         search = get_search(session, user, search_id, ready=True)
-        dataset = get_dataset(session, user, search.dataset_id)
+        dataset, source = dataset_of(session, search), search.source or {}
+        is_as_searched = dataset is not None and dataset.fingerprint == search.fingerprint
     sample, _, options = storage.load(search_id)
     columns = list(sample.columns)
     spec = parse_spec(
@@ -151,19 +181,22 @@ def make_lineup(user: User, search_id: str, kind: PlotKind) -> str:
             "plot": {"kind": kind, "variables": columns},
         }
     )
-    derived = None
-    is_revised = dataset.revised_at and dataset.revised_at > search.created_at
-    if options.lambdas or is_revised or sample.n + len(sample.dropped) < dataset.rows:
-        # A lineup shows a whole data set as it is now, so anything else that was searched becomes one.
-        frame = pd.DataFrame(
-            transform(sample, options.lambdas).values[sample.rows.argsort()], columns=columns
-        )
-        name = search.title + (", transformed" if options.lambdas else "")
-        derived = dataset_from_frame(user.id, name, frame, credit=dataset.credit, simulated=dataset.simulated)
+    details: dict[str, Any] = {"title": f"{search.title} · {spec.plot.title()}"}
+    if dataset and is_as_searched and not options.lambdas and sample.n + len(sample.dropped) == dataset.rows:
+        with db.write() as session:
+            return create_lineup(session, dataset, spec, **details).id
+    # A lineup shows a whole data set as it is now, so anything else that was searched becomes one.
+    frame = pd.DataFrame(transform(sample, options.lambdas).values[sample.rows.argsort()], columns=columns)
+    name = search.title + (", transformed" if options.lambdas else "")
+    about = source or (source_of(dataset) if dataset else {})
+    derived = dataset_from_frame(
+        user.id, name, frame, credit=about.get("credit", ""), simulated=about.get("simulated", False)
+    )
+    if source:
+        left_out = source.get("rows_filtered_out", 0) + source["rows"] - sample.n
+        details["source"] = source | {"name": name, "rows": sample.n, "rows_filtered_out": left_out}
     with db.write() as session:
-        dataset = _saved_once(session, derived) if derived else get_dataset(session, user, dataset.id)
-        title = f"{search.title} · {spec.plot.model_config['title']}"
-        return create_lineup(session, dataset, spec, title=title).id
+        return create_lineup(session, _saved_once(session, derived), spec, **details).id
 
 
 def _saved_once(session: Session, dataset: Dataset) -> Dataset:

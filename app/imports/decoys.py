@@ -8,6 +8,7 @@ from app import db
 from app.datasets.models import Dataset
 from app.datasets.reading import in_own_process, values_of_frame
 from app.datasets.service import parquet_of, require_settled
+from app.datasets.sources import source_of
 from app.lineups.models import Lineup
 from app.lineups.same_data import data_key, table_key
 from app.lineups.service import create_lineup
@@ -77,7 +78,7 @@ def from_replicates(
     )
     null = {"kind": "replicates", "response": column["name"], "prefix": PREFIX, "residuals": residuals}
     spec = _spec(null, plot, panels, usual=USUAL_PANELS, supplied=len(joined.columns) - own + 1)
-    return _stored(joined, spec, **details)
+    return _stored(joined, spec, source=source_of(dataset) | {"name": joined.name}, **details)
 
 
 def _spec(null: dict[str, Any], plot: Any, panels: int | None, *, usual: int, supplied: int) -> Spec:

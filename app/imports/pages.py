@@ -115,7 +115,7 @@ def decoys_page(
             *chosen.columns,
             *({"name": name, "type": "number"} for name in FIT_COLUMNS if name not in names),
         ]
-    picker = plot_picker(columns)
+    picker = plot_picker({"rows": chosen.rows, **column} for column in columns)
     return page(request, "imports/decoys.html", dataset=chosen, source=source, sample=sample, picker=picker)
 
 

@@ -5,17 +5,16 @@ from __future__ import annotations
 import io
 from typing import TYPE_CHECKING, Any
 
-from sqlalchemy import select, update
+from sqlalchemy import update
 
 from app import db
-from app.datasets.models import Dataset
-from app.datasets.service import load_frame
-from app.errors import Conflict, NotFound
+from app.datasets import claims
 from app.jobs import service as jobs
 from app.lineups.keys import pool_key
 from app.lineups.models import Lineup
 from lineuplab import protocol
 from lineuplab.aliases import Progress
+from lineuplab.errors import InputError
 from lineuplab.inference.formats import p_text
 from lineuplab.sheet import Sheet, grid_for
 from lineuplab.simulate import simulate
@@ -24,36 +23,20 @@ from lineuplab.spec import Spec, parse_spec
 if TYPE_CHECKING:
     import pandas as pd
 
-DATA_DELETED = "The data set has been deleted, so no new panels can be drawn from it."
-DATA_CHANGED = (
-    "The data set has changed since this lineup was asked for. Make a new one from it as it is now."
-)
-
 
 def tile_px(panels: int) -> int:
     """Crisp three abreast on a phone, while 100 stay under the 4,096² pixels that phones decode."""
     return min(max(2400 // grid_for(panels)[0], 400), 800)
 
 
-def frame_as_asked(dataset_id: str | None, fingerprint: str | None, spec: Spec) -> pd.DataFrame:
-    """The columns that `spec` uses, if the data set is still as it was."""
+def frame_for(spec: Spec, parquet: bytes) -> pd.DataFrame:
+    """The columns that `spec` uses."""
+    import pandas as pd
+    from pyarrow.parquet import read_schema
 
-    def unchanged() -> Dataset:
-        with db.read() as session:
-            dataset = session.scalar(select(Dataset).where(Dataset.id == dataset_id))
-        if dataset is None:
-            raise NotFound(DATA_DELETED)
-        if dataset.fingerprint != fingerprint:
-            raise Conflict(DATA_CHANGED)
-        return dataset
-
-    dataset = unchanged()
-    available = [column["name"] for column in dataset.columns]
+    available = read_schema(io.BytesIO(parquet)).names
     used = set(spec.columns(available))
-    try:
-        return load_frame(dataset.id, [name for name in available if name in used])
-    finally:
-        unchanged()
+    return pd.read_parquet(io.BytesIO(parquet), columns=[name for name in available if name in used])
 
 
 def draw(
@@ -75,8 +58,20 @@ def draw(
 def build(progress: Progress, lineup_id: str) -> None:
     with db.read() as session:
         stored = session.get(Lineup, lineup_id)
-    if stored is None or stored.ready:
+    if stored is None:
         return
+    try:
+        values = None if stored.ready else _drawn(stored, progress)
+    except InputError:
+        # It would fail again. After a failure of the server's, the data stay for another try.
+        claims.release(stored.job_id)
+        raise
+    if values:
+        db.write_one(update(Lineup).values(values).where(Lineup.id == lineup_id, ~Lineup.ready))
+    claims.release(stored.job_id)
+
+
+def _drawn(stored: Lineup, progress: Progress) -> dict[str, Any]:
     spec = parse_spec(stored.spec or {})
     more: dict[str, Any] = {}
     if made_up := stored.simulation:
@@ -88,23 +83,20 @@ def build(progress: Progress, lineup_id: str) -> None:
                 f"{p_text(simulation.p_value)}."
             )
     else:
-        frame = frame_as_asked(stored.dataset_id, stored.fingerprint, spec)
+        frame = frame_for(spec, claims.parquet_as_asked(stored.dataset_id, stored.fingerprint, stored.job_id))
     decoy_seed = int(stored.decoy_seed) if stored.decoy_seed else None
     result, sheet = draw(frame, spec, progress, seed=int(stored.seed or 0), decoy_seed=decoy_seed)
     if stored.fingerprint and (settled := spec.null.settled_by(frame)) != spec.null:
         more["pool_key"] = pool_key(stored.fingerprint, spec.model_copy(update={"null": settled}))
     panel_data = io.BytesIO()
     result.panel_data().to_parquet(panel_data, index=False)
-    built = update(Lineup).values(
-        ready=True,
-        position=result.reveal(),
-        columns=sheet.columns,
-        image=sheet.png(),
-        explained_image=None if spec.rorschach else result.explained_png(),
-        panel_data=panel_data.getvalue(),
-        hypothesis=result.hypothesis,
-        notes=[*stored.notes, *result.notes],
-        **more,
-    )
-    with db.transaction() as connection:
-        connection.execute(built.where(Lineup.id == lineup_id, ~Lineup.ready))
+    return more | {
+        "ready": True,
+        "position": result.reveal(),
+        "columns": sheet.columns,
+        "image": sheet.png(),
+        "explained_image": None if spec.rorschach else result.explained_png(),
+        "panel_data": panel_data.getvalue(),
+        "hypothesis": result.hypothesis,
+        "notes": [*stored.notes, *result.notes],
+    }

@@ -77,6 +77,8 @@ class Lineup(Base):
     image: Mapped[bytes | None] = mapped_column(deferred=True)
     explained_image: Mapped[bytes | None] = mapped_column(deferred=True)
     panel_data: Mapped[bytes | None] = mapped_column(deferred=True)
+    # A `Source`: the data set's name, filters and missing codes when the lineup was asked for.
+    source: Mapped[dict[str, Any] | None] = mapped_column(deferred=True)
 
     job: Mapped[Job | None] = relationship()
 

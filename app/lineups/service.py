@@ -9,26 +9,28 @@ from sqlalchemy.orm import Session
 
 from app.accounts import audit
 from app.accounts.models import User
+from app.datasets import claims
+from app.datasets.claims import DATA_CHANGED, DATA_DELETED
 from app.datasets.models import Dataset
 from app.datasets.service import require_settled
+from app.datasets.sources import source_of
 from app.errors import Conflict, NotFound
 from app.jobs import service as jobs
-from app.lineups import same_data
-from app.lineups.building import DATA_CHANGED, DATA_DELETED, build
+from app.lineups import same_data, titles
+from app.lineups.building import build
 from app.lineups.keys import Columns, pool_key
 from app.lineups.models import Lineup, Reveal
 from app.orm import new_id
 from lineuplab.errors import InputError
 from lineuplab.kinds import names_in
 from lineuplab.spec import Spec
-from lineuplab.wording import listed
 
 AWAITED, IN_BULK = 5, -5
 
 _TYPE_WORDS = {"number": "numbers", "date": "dates", "category": "categories", "text": "text"}
 _COPIED = (
     *("owner_id", "dataset_id", "title", "question", "hypothesis", "explanation", "credit", "factors"),
-    *("spec", "fingerprint", "simulation", "simulated", "rorschach", "panels"),
+    *("spec", "fingerprint", "source", "simulation", "simulated", "rorschach", "panels"),
     *("data_key", "core_key", "columns_key", "pool_key"),
 )
 
@@ -66,27 +68,22 @@ def planned(fingerprint: str, spec: Spec, columns: Columns, **details: Any) -> L
 def planned_from(dataset: Dataset, spec: Spec, *, title: str = "", **details: Any) -> Lineup:
     names = [column["name"] for column in dataset.columns]
     require_settled(dataset, spec.columns(names))
-    used = checked_columns(spec, dataset.columns)
+    checked_columns(spec, dataset.columns)
     return planned(
         dataset.fingerprint,
         spec,
         dataset.columns,
         owner_id=dataset.owner_id,
         dataset_id=dataset.id,
-        title=(title or default_title(dataset.name, spec, used))[:200],
+        title=(title or titles.default_title(dataset, spec))[:200],
         **{
             **same_data.keys_of(dataset.origin, spec, names),
+            "source": source_of(dataset),
             "credit": dataset.credit,
             "simulated": dataset.simulated,
             **details,
         },
     )
-
-
-def default_title(name: str, spec: Spec, columns: Sequence[str]) -> str:
-    shown = spec.plot.columns() or columns
-    what = listed(shown).replace("“", "").replace("”", "") if len(shown) <= 3 else f"{len(shown)} columns"
-    return f"{name[:80]} · {spec.plot.title()} of {what}"
 
 
 def start_building(session: Session, lineups: Sequence[Lineup], *, priority: int = AWAITED) -> None:
@@ -97,6 +94,12 @@ def start_building(session: Session, lineups: Sequence[Lineup], *, priority: int
     job_ids = jobs.submit_each(session, build, calls, owner_id=lineups[0].owner_id, priority=priority)
     for lineup, job_id in zip(lineups, job_ids, strict=True):
         lineup.job_id = job_id
+    tables = {
+        job_id: (lineup.dataset_id, lineup.fingerprint)
+        for lineup, job_id in zip(lineups, job_ids, strict=True)
+        if lineup.dataset_id and lineup.fingerprint
+    }
+    claims.claim(session, tables)
     session.add_all(lineups)
     session.flush()
 
@@ -104,6 +107,8 @@ def start_building(session: Session, lineups: Sequence[Lineup], *, priority: int
 def create_lineup(session: Session, dataset: Dataset, spec: Spec, **details: Any) -> Lineup:
     """`details` are further columns of the lineup, such as its title, question and factors."""
     lineup = planned_from(dataset, spec, **details)
+    if not details.get("title"):
+        lineup.title = titles.unused(session, lineup)
     if "data_key" not in details:
         same_data.link(session, [lineup], [dataset])
     start_building(session, [lineup])
@@ -131,6 +136,8 @@ def fresh_copy(session: Session, lineup: Lineup, *, owner_id: str | None = None)
     if reason := why_no_fresh_copy(session, lineup):
         raise Conflict(reason)
     copy = copy_of(lineup, owner_id)
+    if owner_id is None:
+        copy.title = titles.unused(session, copy)
     start_building(session, [copy])
     return copy
 

@@ -40,16 +40,17 @@ def _invalid_request(error: RequestValidationError) -> InputError:
     problem = error.errors()[0]
     if problem["type"] == "json_invalid":
         return InputError("The body is not valid JSON.")
-    field = ".".join(map(str, problem["loc"][1:]))
-    message = problem["msg"].removeprefix("Value error, ")
-    return InputError(f"{field}: {message}" if field else message, field=field or None)
+    if "Expected UploadFile" in problem["msg"]:
+        problem = problem | {"msg": "Choose a file."}
+    return explain([problem | {"loc": problem["loc"][1:]}])
 
 
 async def _refuse(request: Request, error: Exception) -> Response:
     if isinstance(error, RequestValidationError):
         error = _invalid_request(error)
     elif isinstance(error, ValidationError):
-        error = explain(error)
+        # A form shows one fault at a time, beside its field.
+        error = explain(error.errors()[:1] if "x-form" in request.headers else error)
     match error:
         case NotSignedIn() if _wants_page(request):
             here = request.scope["path"].removeprefix(url("")) + "?" + request.url.query

@@ -49,7 +49,8 @@ def load_responses(
     # Verbatim, because the witness 007 is not the witness 7.
     table = read_table(source, name=name, options=options, verbatim=True)
     responses = read_responses(table.frame, alpha_column=alpha_column, rows=table.row_numbers)
-    return replace(responses, notes=table.reading.notes)
+    reading = table.reading
+    return replace(responses, notes=(*reading.notes, *reading.warnings, *reading.filter_notes))
 
 
 def _from_archive(source: Path | bytes) -> bytes:

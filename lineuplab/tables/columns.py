@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -25,7 +26,7 @@ from lineuplab.tables.dates import (
 from lineuplab.tables.labels import Typed, as_labels, as_text, lookalike_notes
 from lineuplab.tables.missing import missing_among_values, missing_among_words
 from lineuplab.tables.numbers import parse_numbers
-from lineuplab.tables.options import ColumnType, DateOrder, DecimalMark, ReadOptions
+from lineuplab.tables.options import MARK_NAMES, ColumnType, DateOrder, DecimalMark, ReadOptions
 from lineuplab.tables.questions import Choice, Question, quoted
 from lineuplab.tables.table import DATE_ORDERS, Column, StrayCell
 from lineuplab.wording import plural
@@ -45,6 +46,7 @@ class ColumnReader:
     options: ReadOptions
     marks_seen: set[DecimalMark] = field(default_factory=set)
     orders_seen: set[DateOrder] = field(default_factory=set)
+    codes_seen: set[tuple[str, str]] = field(default_factory=set)  # each with its column, which comes first
     notes: list[str] = field(default_factory=list)
 
     def read(self, name: str, cells: RawColumn, wanted: ColumnType | None, codes: Sequence[str]) -> Typed:
@@ -67,6 +69,8 @@ class ColumnReader:
                 return self._date(name, cells.values.to_numpy(zero_copy_only=False), codes)
         text = tidied(cells.values if self.raw.reading.header_row else trimmed(cells.values))
         coded = as_mask(pc.is_in(text, pa.array(codes, pa.string()))) if codes else np.zeros(len(text), bool)
+        if coded.any():
+            self.codes_seen.update((name, code) for code in pc.unique(text.filter(coded)).to_pylist())
         if pa.types.is_dictionary(kind) and wanted in (None, "category"):
             levels = tidied(trimmed(cells.values.dictionary)).to_pylist()
             return as_labels(name, _blanked(text, coded | matches(text, "^$")), "category", levels)
@@ -98,14 +102,13 @@ class ColumnReader:
         if numbers.two_way.any():
             if not (settled := self._decimal_mark(numbers.marks, text.filter(numbers.two_way))):
                 row = int(np.argmax(numbers.two_way))
-                point, comma = numbers.values[row], numbers.alternatives[0]
-                choices = (
-                    Choice(f"{point:.10g}, with a decimal point", {"decimal": "."}),
-                    Choice(f"{comma:.10g}, with a decimal comma", {"decimal": ","}),
+                readings = numbers.values[row], numbers.alternatives[0]
+                used = "comma" if "," in text[row].as_py() else "point"
+                choices = tuple(
+                    Choice(_in_one_reading(value, used, decimal), {"decimal": decimal})
+                    for decimal, value in zip(".,", readings, strict=True)
                 )
-                doubt = (
-                    f"{self._cell(name, text, row)} is ambiguous: its mark may be decimal or for thousands."
-                )
+                doubt = f"{self._cell(name, text, row)} is ambiguous. How large is it?"
                 return as_text(name, text, Question(doubt, choices, name))
             self.marks_seen.add(mark := settled)
         values, unit = numbers.read(mark), numbers.unit
@@ -184,15 +187,20 @@ class ColumnReader:
     def _number(self, name: str, values: Floats, codes: Sequence[str]) -> Typed:
         if codes:
             coded = parse_numbers(pa.array(codes, pa.string())).read(self.options.decimal or ".")
-            values = np.where(np.isin(values, coded), np.nan, values)
+            values = np.where(self._coded(name, values, codes, coded), np.nan, values)
         whole = (values == np.trunc(values)).all() and (np.abs(values) <= 2**53).all()
         return values.astype(np.int64) if whole else values, Column(name, "number")
 
     def _date(self, name: str, values: Instants, codes: Sequence[str]) -> Typed:
         if codes:
             coded = next(iter(parse_dates(pa.array(codes, pa.string())).readings.values()))
-            values = np.where(np.isin(values, coded), NOT_A_DATE, values)
+            values = np.where(self._coded(name, values, codes, coded), NOT_A_DATE, values)
         return values, Column(name, "date")
+
+    def _coded(self, name: str, values: Any, codes: Sequence[str], meanings: Any) -> Mask:
+        coded = np.isin(values, meanings)
+        self.codes_seen.update((name, code) for code in compress(codes, np.isin(meanings, values[coded])))
+        return coded
 
     def _with_strays(
         self, values: Any, column: Column, text: Any, strays: Mask, wanted: ColumnType | None
@@ -271,6 +279,14 @@ def _few(text: Any, strays: Mask) -> bool:
     return bool(present and 2 * count <= present) and (
         5 * count <= present or len(pc.unique(text.filter(strays))) <= 3
     )
+
+
+def _in_one_reading(value: float, used: str, decimal: str) -> str:
+    """With no decimals, whose mark would raise the same doubt."""
+    low = int(np.floor(value))
+    size = f"{low}" if value == low else f"between {low} and {low + 1}"
+    role = "is the decimal mark" if MARK_NAMES[decimal] == used else "separates thousands"
+    return f"{size}, as the {used} {role}"
 
 
 def _in_words(instant: np.datetime64) -> str:

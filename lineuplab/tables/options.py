@@ -11,6 +11,10 @@ DateOrder = Literal["dmy", "mdy", "ymd"]
 FilterOperator = Literal["=", "!=", "<", "<=", ">", ">=", "in", "not in", "present", "missing"]
 
 MARK_NAMES = {".": "point", ",": "comma", ";": "semicolon", "\t": "tab", "|": "bar", " ": "space"}
+TEST_NAMES = {
+    **{"=": "is", "!=": "is not", ">=": "is at least", ">": "is above", "<=": "is at most", "<": "is below"},
+    **{"in": "is one of", "not in": "is none of", "present": "has a value", "missing": "is missing"},
+}
 
 Short = Annotated[str, Field(max_length=2000)]
 Codes = Annotated[list[Short], Field(max_length=200)]
@@ -22,11 +26,20 @@ class _Strict(BaseModel):
 
 
 class RowFilter(_Strict):
-    """Keeps the rows that pass. A missing value passes only `missing`."""
+    """Keeps the rows that pass. A missing value passes `!=`, `not in` and `missing`."""
 
     column: Short
     op: FilterOperator
     value: Short = Field("", description="For `in` and `not in`, values separated by semicolons.")
+    drop_missing: bool = Field(False, description="With `!=` and `not in`, a missing value fails too.")
+
+    @property
+    def keeps_missing(self) -> bool:
+        return self.op == "missing" or (self.op in ("!=", "not in") and not self.drop_missing)
+
+    def in_words(self) -> str:
+        words = f"{self.column} {TEST_NAMES[self.op]} {self.value}".strip()
+        return f"{words}, and has a value" if self.drop_missing and self.op in ("!=", "not in") else words
 
     def __str__(self) -> str:
         verb = f"is {self.op}" if self.op.isalpha() or self.op == "not in" else self.op

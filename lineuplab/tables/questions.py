@@ -42,8 +42,13 @@ class AmbiguityError(InputError):
     """The file can be read in more than one way."""
 
     def __init__(self, question: Question) -> None:
-        answers = "; ".join(f"{choice.flags} ({choice.label})" for choice in question.choices[:20])
-        super().__init__(f"{question.text} Choose one: {answers}.")
+        choices = question.choices[:20]
+        labels = "; ".join(choice.label for choice in choices)
+        flags = "; ".join(f"{choice.flags} ({choice.label})" for choice in choices)
+        super().__init__(
+            f"{question.text} The choices are: {labels}.", in_commands=f"{question.text} Choose one: {flags}."
+        )
+        self.add_note(f"Give ReadOptions one of: {'; '.join(str(choice.options) for choice in choices)}")
         self.question = question
 
     def __reduce__(self) -> tuple[Any, ...]:

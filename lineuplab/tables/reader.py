@@ -14,10 +14,11 @@ from lineuplab.errors import InputError
 from lineuplab.tables import formats
 from lineuplab.tables.cells import RawTable, matches, tidied, trimmed
 from lineuplab.tables.columns import ColumnReader
-from lineuplab.tables.filters import passing
+from lineuplab.tables.filters import notes_on_gaps, passing
 from lineuplab.tables.labels import Typed, as_text
 from lineuplab.tables.layout import find_table
 from lineuplab.tables.limits import MAX_BYTES, check_bytes, check_shape
+from lineuplab.tables.missing import unmatched_codes
 from lineuplab.tables.options import ReadOptions
 from lineuplab.tables.questions import quoted
 from lineuplab.tables.summary import described
@@ -63,10 +64,19 @@ def read(
             name, cells[name], types.get(name), [*options.missing, *codes.get(name, [])]
         )
     keep = np.ones(len(raw.row_numbers), bool)
+    warnings = unmatched_codes(options.missing, codes, reader.codes_seen, list(typed))
+    before = []
     for name, test in filters:
-        keep &= passing(test, *typed[name])
+        passes, unmatched = passing(test, *typed[name])
+        before.append(keep)
+        keep, warnings = keep & passes, warnings + unmatched
         if not keep.any():
             raise InputError(f"No rows are left after the filter {quoted(test, 100)}.", field="filters")
+    filter_notes = tuple(
+        note
+        for (name, test), passed in zip(filters, before, strict=True)
+        for note in notes_on_gaps(test, typed[name][0], passed, keep)
+    )
     for name in as_typed & called.keys():
         typed[name] = as_text(name, _verbatim(cells[name].values))
 
@@ -79,6 +89,8 @@ def read(
         date_order=reader.orders_seen.pop() if len(reader.orders_seen) == 1 else None,
         rows_filtered_out=int(np.count_nonzero(~keep)),
         notes=(*raw.reading.notes, *reader.notes),
+        warnings=tuple(warnings),
+        filter_notes=filter_notes,
     )
     return Table(frame, columns, reading, raw.row_numbers[keep].tolist())
 

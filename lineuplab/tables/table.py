@@ -67,6 +67,8 @@ class Reading:
     date_order: DateOrder | None = None
     rows_filtered_out: int = 0
     notes: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()  # missing codes and filters that match no cell
+    filter_notes: tuple[str, ...] = ()  # what the filters did with missing values
 
     def facts(self) -> list[tuple[str, str]]:
         """Labels and values in plain words."""

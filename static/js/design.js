@@ -1,4 +1,7 @@
 /** The design page: a list of questions that grows, and only the chosen recruiter's fields. */
+import { keepTogether } from "./drafts.js";
+import { controlsOf, fill } from "./fields.js";
+
 const questions = document.getElementById("questions");
 const recruiter = document.querySelector("[name='recruiter.kind']");
 
@@ -16,9 +19,21 @@ function showRecruiter() {
   }
 }
 
+const addQuestion = () => questions.append(document.getElementById("new-question").content.cloneNode(true));
+
 if (questions) {
+  keepTogether(questions.closest("form"), {
+    label: "The list of questions",
+    holds: (control) => questions.contains(control),
+    rebuild(entries) {
+      questions.replaceChildren();
+      entries.filter(([name]) => name.endsWith(".label")).forEach(addQuestion);
+      renumber();
+      fill(controlsOf(questions), entries);
+    },
+  });
   document.getElementById("add-question").addEventListener("click", () => {
-    questions.append(document.getElementById("new-question").content.cloneNode(true));
+    addQuestion();
     renumber();
     questions.lastElementChild.querySelector("input").focus();
   });

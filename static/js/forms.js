@@ -1,10 +1,13 @@
 /**
  * Sends POST forms in the background, so that an error stands beside its field and nothing typed is lost.
- * A form with data-native is left to the browser.
+ * A form with data-native is left to the browser. One that the server has accepted gets the event "sent".
  */
-import { element } from "./dom.js";
+import { element, labelOf, submitterOf, unfold } from "./dom.js";
 
-function clearError(form) {
+const isOurs = (form) => form?.getAttribute("method") === "post" && !("native" in form.dataset);
+const errorMessage = (text) => element("p", { class: "error", role: "alert", id: "form-error", "data-form-error": true }, text);
+
+export function clearError(form) {
   form.querySelectorAll("[data-form-error]").forEach((old) => old.remove());
   form.querySelectorAll("[aria-invalid]").forEach((control) => {
     control.removeAttribute("aria-invalid");
@@ -12,31 +15,34 @@ function clearError(form) {
   });
 }
 
-export function showError(form, { detail, field, hidden = {} }, submitter) {
+/** Puts a refusal beside its field, and gives that control. Undefined if the form shows no such field. */
+export function markField(form, { detail, field }) {
+  const controls = [...form.elements].filter((control) =>
+    control.name && control.type !== "hidden" && control.closest(".field") && !control.closest("[hidden]"));
+  const control = field ? controls.find(({ name }) => name === field)
+    ?? controls.find(({ name }) => field.startsWith(`${name}.`) || name.startsWith(`${field}.`)) : undefined;
+  if (!control) return;
+  control.closest(".field").append(errorMessage(detail.startsWith(`${field}: `) ? detail.slice(field.length + 2) : detail));
+  unfold(control);
+  control.setAttribute("aria-invalid", "true");
+  control.setAttribute("aria-describedby", "form-error");
+  return control;
+}
+
+export function showError(form, problem, submitter) {
   clearError(form);
-  for (const [name, value] of Object.entries(hidden)) form.elements[name].value = value;
-  const controls = [...form.elements].filter((control) => control.name && control.type !== "hidden");
-  const control = field && (controls.find(({ name }) => name === field)
-    ?? controls.find(({ name }) => field.startsWith(`${name}.`) || name.startsWith(`${field}.`)));
-  const text = control && detail.startsWith(`${field}: `) ? detail.slice(field.length + 2) : detail;
-  const message = element("p", { class: "error", role: "alert", id: "form-error", "data-form-error": true }, text);
-  const holder = control && control.closest(".field");
-  if (holder) {
-    holder.append(message);
-    for (let part = holder; (part = part.parentElement.closest("details"));) part.open = true;
-    control.setAttribute("aria-invalid", "true");
-    control.setAttribute("aria-describedby", message.id);
-    control.focus();
-  } else {
-    const actions = submitter?.closest(".actions");
-    if (actions && form.contains(actions)) actions.before(message);
-    else form.append(message);
-  }
-  message.scrollIntoView({ block: "center" });
+  for (const [name, value] of Object.entries(problem.hidden ?? {})) form.elements[name].value = value;
+  const control = markField(form, problem);
+  const actions = submitter?.closest(".actions");
+  if (control) control.focus();
+  else if (actions && form.contains(actions)) actions.before(errorMessage(problem.detail));
+  else form.append(errorMessage(problem.detail));
+  form.querySelector("[data-form-error]").scrollIntoView({ block: "center" });
 }
 
 function send(form, submitter) {
-  const fields = new FormData(form, submitter);
+  const fields = new FormData(form);
+  if (submitter?.name) fields.append(submitter.name, submitter.value);
   const request = new XMLHttpRequest();
   const progress = element("progress", { "aria-label": "Working" });
   const slow = setTimeout(() => form.append(progress), 600);
@@ -57,6 +63,7 @@ function send(form, submitter) {
   request.onload = () => {
     const type = request.getResponseHeader("Content-Type") ?? "";
     const destination = request.getResponseHeader("Location");
+    if (request.status < 400) form.dispatchEvent(new Event("sent", { bubbles: true }));
     if (request.status >= 400) {
       finish();
       const detail = request.status === 413 ? "That is too large to send." : `The server answered ${request.status}.`;
@@ -83,10 +90,30 @@ function send(form, submitter) {
 
 document.addEventListener("submit", (event) => {
   const form = event.target;
-  if (event.defaultPrevented || form.getAttribute("method") !== "post" || "native" in form.dataset) return;
+  if (event.defaultPrevented || !isOurs(form)) return;
   event.preventDefault();
-  const question = event.submitter?.dataset.confirm ?? form.dataset.confirm;
+  const submitter = submitterOf(form);
+  const question = submitter?.dataset.confirm ?? form.dataset.confirm;
   if (form.ariaBusy || (question && !confirm(question))) return;
   clearError(form);
-  send(form, event.submitter);
+  send(form, submitter);
 });
+
+// Browsers let Enter press a form's first button, whatever that does. Here it presses only the next
+// one with data-enter, which marks a button that does no harm if the form is half filled in.
+document.addEventListener("keydown", (event) => {
+  const field = event.target;
+  const isField = field.matches?.("input:not([type=submit], [type=button], [type=file])");
+  if (event.key !== "Enter" || event.isComposing || event.defaultPrevented || !isField || !isOurs(field.form)) return;
+  event.preventDefault();
+  const controls = [...field.form.elements];
+  if (!field.matches("[data-filter]")) controls.slice(controls.indexOf(field)).find(({ dataset }) => "enter" in dataset)?.click();
+});
+
+// A browser says nothing about an invalid field that it cannot show.
+document.addEventListener("invalid", ({ target }) => {
+  unfold(target);
+  if (!target.closest("[hidden]") || !isOurs(target.form)) return;
+  const detail = `“${labelOf(target)}”, which another choice now hides: ${target.validationMessage}`;
+  showError(target.form, { detail }, submitterOf(target.form));
+}, true);

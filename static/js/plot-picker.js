@@ -1,11 +1,25 @@
 /** Gives a [data-plot-picker] the fields of the kind of plot that is chosen. */
+import { keepTogether } from "./drafts.js";
+import { controlsOf, fill } from "./fields.js";
 import { post, redraw } from "./redraw.js";
 
-document.addEventListener("change", async ({ target }) => {
-  const picker = target.closest("[data-plot-picker]");
-  if (!picker || target.name !== "plot.kind") return;
-  const kind = target.value;
-  const response = await post("/lineups/plot-picker", target.form);
-  const html = await response.text();
-  if (response.ok && picker.querySelector("[name='plot.kind']").value === kind) redraw(picker, html);
+const picker = document.querySelector("[data-plot-picker]");
+const form = picker.closest("form");
+let turns = 0;
+
+async function drawFor(entries) {
+  const turn = ++turns;
+  const response = await post("/lineups/plot-picker", entries).catch(() => null);
+  const html = await response?.text();
+  if (response?.ok && turn === turns) redraw(picker, html);
+}
+
+picker.addEventListener("change", ({ target }) => target.name === "plot.kind" && drawFor(new FormData(form)));
+keepTogether(form, {
+  label: "The plot",
+  holds: (control) => picker.contains(control),
+  async rebuild(entries) {
+    await drawFor(entries);
+    fill(controlsOf(picker), entries);
+  },
 });

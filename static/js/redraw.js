@@ -1,5 +1,8 @@
 /** For forms whose fields depend on each other, and which the server therefore draws again. */
-import { csrfToken, element, siteUrl } from "./dom.js";
+import { csrfToken, siteUrl } from "./dom.js";
+import { keepTogether } from "./drafts.js";
+import { controlsOf, entriesOf } from "./fields.js";
+import { clearError, markField } from "./forms.js";
 
 document.addEventListener("click", ({ target }) => {
   if (!target.matches("[data-tick-all]")) return;
@@ -9,9 +12,9 @@ document.addEventListener("click", ({ target }) => {
   boxes[0].dispatchEvent(new Event("input", { bubbles: true }));
 });
 
-/** Posts a form's fields, and any more, without submitting it. */
-export function post(path, form, more = {}) {
-  const body = new URLSearchParams([...new FormData(form)].filter(([, value]) => typeof value === "string"));
+/** Posts fields, and any more, without submitting their form. */
+export function post(path, entries, more = {}) {
+  const body = new URLSearchParams([...entries].filter(([, value]) => typeof value === "string"));
   for (const [name, value] of Object.entries({ csrf: csrfToken(), ...more })) body.set(name, value);
   return fetch(siteUrl(path), { method: "POST", body, headers: { "X-Form": "1" } });
 }
@@ -32,19 +35,8 @@ export function redraw(part, html) {
 
 /** Like a refusal of the form, but it leaves the focus where the researcher is typing. Null clears it. */
 export function showProblem(form, problem) {
-  form.querySelectorAll("[data-form-error]").forEach((old) => old.remove());
-  for (const control of form.querySelectorAll("[aria-invalid]")) {
-    control.ariaInvalid = null;
-    control.removeAttribute("aria-describedby");
-  }
-  const control = problem?.field && [...form.elements].find(({ name, type }) =>
-    type !== "hidden" && (name === problem.field || name.startsWith(`${problem.field}.`)));
-  const holder = control && control.closest(".field");
-  if (!holder) return;
-  holder.append(element("p", { class: "error", role: "alert", id: "form-error", "data-form-error": true }, problem.detail));
-  for (let part = holder; (part = part.parentElement.closest("details"));) part.open = true;
-  control.ariaInvalid = "true";
-  control.setAttribute("aria-describedby", "form-error");
+  clearError(form);
+  if (problem) markField(form, problem);
 }
 
 /**
@@ -56,20 +48,43 @@ export function keepChecked(form, path, { onChange = () => {}, onAnswer = () => 
   let timer;
   let queue = Promise.resolve();
   let pending = {};
+  const choices = form.querySelector("[data-choices]");
+
+  async function ask(entries, more) {
+    const answer = await post(path, entries, more)
+      .then(async (response) => (response.ok ? response.json() : { error: await response.json() }))
+      .catch(() => ({ error: { detail: "The server could not be reached. Change any choice to try again." } }));
+    onAnswer(answer);
+    return answer;
+  }
+
+  function follow(answer) {
+    if (answer.before) form.elements.before.value = answer.before;
+    if (answer.form) redraw(choices, answer.form);
+  }
 
   async function check(change) {
     const isCurrent = () => change === changes;
     if (!isCurrent()) return;
-    const answer = await post(path, form, pending)
-      .then(async (response) => (response.ok ? response.json() : { error: await response.json() }))
-      .catch(() => ({ error: { detail: "The server could not be reached. Change any choice to try again." } }));
-    onAnswer(answer);
+    const answer = await ask(new FormData(form), pending);
     if (!isCurrent()) return;
     pending = {};
-    if (answer.before) form.elements.before.value = answer.before;
-    if (answer.form) redraw(form.querySelector("[data-choices]"), answer.form);
+    follow(answer);
     showProblem(form, answer.error);
     show(answer, isCurrent);
+  }
+
+  const holds = (control) => choices.contains(control) || control.name === "before";
+
+  async function rebuild(entries) {
+    changes++;
+    // Until it is redrawn, the form would send other choices than those that the researcher expects.
+    form.ariaBusy = "true";
+    choices.inert = true;
+    follow(await ask([...entriesOf(controlsOf(form).filter((control) => !holds(control))), ...entries], { redraw: "1" }));
+    form.ariaBusy = null;
+    choices.inert = false;
+    changed();
   }
 
   function changed(wait = 0, more = {}) {
@@ -80,8 +95,7 @@ export function keepChecked(form, path, { onChange = () => {}, onAnswer = () => 
     timer = setTimeout(() => { queue = queue.then(() => check(change)); }, wait);
   }
 
-  // A browser that restores typed values after Back would put them in fields of another kind.
-  form.autocomplete = "off";
+  keepTogether(form, { label: "The choice of data, plot and decoys", holds, rebuild: (entries) => (queue = queue.then(() => rebuild(entries))) });
   form.addEventListener("input", ({ target }) => changed(target.matches("select, [type=checkbox], [type=radio]") ? 0 : 400));
   changed();
   return changed;

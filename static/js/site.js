@@ -1,4 +1,5 @@
 /** What every researcher's page can use. */
+import "./drafts.js";
 import "./forms.js";
 import "./lineup-grid.js";
 import "./live.js";

@@ -106,11 +106,11 @@ def test_a_spec_survives_json_and_lists_its_columns():
 @pytest.mark.parametrize(
     ("spec", "message"),
     [
-        ("{", "Invalid JSON"),
-        ("[]", "object"),
-        (SPEC | {"panel": 9}, "panel: Extra inputs"),
+        ("{", "not valid JSON"),
+        ("[]", "names with their values"),
+        (SPEC | {"panel": 9}, "panel: There is no such option"),
         (SPEC | {"panels": 1}, "panels: .* 2"),
-        (SPEC | {"null": {"kind": "shuffle"}}, "'shuffle'.*'permute', 'rotate'"),
+        (SPEC | {"null": {"kind": "shuffle"}}, "“shuffle”.*“permute”, “rotate”"),
         (SPEC | {"null": {"kind": "rotate", "formula": "y ~ eval(x)"}}, "cannot use the function “eval”"),
     ],
 )

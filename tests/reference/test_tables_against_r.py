@@ -107,7 +107,7 @@ def test_a_workspace_that_cannot_be_read_says_what_to_do(read, saved):
 
 
 def test_the_choice_of_data_frame(read):
-    with pytest.raises(AmbiguityError, match=r"--sheet d .*--sheet mtcars"):
+    with pytest.raises(AmbiguityError, match=r"\bd; .*mtcars"):
         read("two.rda")
     cars = read("two.rda", sheet="mtcars").frame
     assert (cars["row name"][0], cars["mpg"].mean()) == ("Mazda RX4", pytest.approx(20.090625))

@@ -72,10 +72,12 @@ def _decoded(data: bytes, encoding: str | None) -> tuple[str, str]:
     fitting = from_bytes(data, cp_isolation=list(ENCODINGS), threshold=math.inf, preemptive_behaviour=False)
     best = min(fitting, key=lambda match: list(ENCODINGS).index(match.encoding), default=None)
     if best is None or (best.encoding == "cp1252" and best.chaos > GARBLED):
-        raise InputError(
+        advice = (
             "The file is not text in UTF-8, UTF-16 or the Western encoding of Windows. Save it as "
-            '"CSV UTF-8", or name its encoding (--encoding cp1251, for example).',
-            field="encoding",
+            '"CSV UTF-8", or name its encoding'
+        )
+        raise InputError(
+            f"{advice}.", field="encoding", in_commands=f"{advice} (--encoding cp1251, for example)."
         )
     return str(best), ENCODINGS[best.encoding]
 
@@ -96,9 +98,9 @@ def _dialect(text: str, separator: str | None, may_use_spaces: bool) -> tuple[st
     if dialect is None:
         if separator or not any(mark in sample for mark in candidates):
             return separator, '"', ""
+        advice = "It is unclear what separates the cells. Name the separator"
         raise InputError(
-            "It is unclear what separates the cells. Name the separator (--separator comma, for example).",
-            field="separator",
+            f"{advice}.", field="separator", in_commands=f"{advice} (--separator comma, for example)."
         )
     quote = "'" if dialect.quotechar == "'" else '"'
     return separator or dialect.delimiter or None, quote, "\\" * (dialect.escapechar == "\\")

@@ -1,10 +1,13 @@
 /** The form for a new search: the values to choose rows by, and a λ for each ticked column. */
 import { element, siteUrl } from "../dom.js";
+import { keepTogether } from "../drafts.js";
 
 const levels = document.querySelector("#levels");
 const form = levels?.closest("form");
+let turns = 0;
 
 async function showLevels(chosen) {
+  const turn = ++turns;
   const select = form.elements.where_column;
   const column = select.selectedOptions[0].dataset.name;
   levels.replaceChildren();
@@ -12,7 +15,7 @@ async function showLevels(chosen) {
   if (!column) return;
   const query = new URLSearchParams({ dataset: form.elements.dataset_id.value, column });
   const found = await fetch(siteUrl(`/forward/levels?${query}`)).then((response) => response.json()).catch(() => ({}));
-  if (column !== select.selectedOptions[0].dataset.name) return;
+  if (turn !== turns) return;
   if (!found.levels) return levels.append(element("p", { class: "error" }, found.detail ?? "The server could not be reached."));
   const choices = found.levels.map(([value, count]) => element("label", { class: "choice" },
     element("input", { type: "checkbox", name: "where_values", value, checked: chosen.includes(value) }),
@@ -30,6 +33,11 @@ if (form) {
   addEventListener("pageshow", offerPowers);
   showLevels(JSON.parse(levels.dataset.chosen));
   form.elements.where_column.addEventListener("change", () => showLevels([]));
+  keepTogether(form, {
+    label: "The choice of rows",
+    holds: (control) => levels.contains(control),
+    rebuild: (entries) => showLevels(entries.map(([, value]) => value)),
+  });
   document.querySelector("#tick-all").addEventListener("click", () => {
     const all = boxes.every((box) => box.checked);
     for (const box of boxes) box.checked = !all;

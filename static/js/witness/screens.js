@@ -1,5 +1,5 @@
 /** The screens before and after the trials. */
-import { element } from "../dom.js";
+import { element, submitterOf } from "../dom.js";
 import { config, memory, remember, say, show, startAfresh, viewport } from "./context.js";
 import { post, witnessUrl } from "./network.js";
 
@@ -15,7 +15,7 @@ function untilAccepted(form, send) {
     const buttons = form.querySelectorAll("button");
     buttons.forEach((button) => { button.disabled = true; });
     try {
-      resolve(await send(new FormData(form), event.submitter));
+      resolve(await send(new FormData(form), submitterOf(form)));
     } catch (refusal) {
       form.querySelector(".error").textContent = refusal.message;
       buttons.forEach((button) => { button.disabled = false; });

@@ -88,7 +88,7 @@ class TestFormats:
 
     def test_the_choice_of_sheet(self):
         data = xlsx({"2025": [["x"], [1]], "Later": [["x"], [2]]})
-        with pytest.raises(AmbiguityError, match=r"several sheets.*--sheet 2025.*--sheet Later"):
+        with pytest.raises(AmbiguityError, match=r"several sheets.*2025; Later"):
             read_table(data)
         for sheet in ("Later", "later", "2"):
             assert read_table(data, options=ReadOptions(sheet=sheet)).frame["x"].tolist() == [2]

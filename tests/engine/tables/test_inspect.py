@@ -51,8 +51,20 @@ def test_the_plain_listing_says_how_the_file_was_read(inspect):
 
 
 def test_an_ambiguity_names_the_option_that_settles_it(inspect):
-    with pytest.raises(InputError, match=r"03/04/2026.*--date-order dmy \(3 April 2026"):
+    with pytest.raises(InputError, match="03/04/2026") as caught:
         inspect("--json")
+    assert "--date-order dmy (3 April 2026" in caught.value.in_commands
+    assert "--" not in str(caught.value)
+
+
+def test_a_code_or_a_filter_that_matches_nothing_is_warned_about(inspect):
+    flags = ["--missing", "-99,-98", "--missing", "pressure=0", "--where", "pressure != 7"]
+    assert inspect("--date-order", "dmy", *flags).stderr.splitlines() == [
+        'Warning: The missing code "-99,-98" matches no cell. If you mean "-99", "-98", give each as '
+        "a code of its own.",
+        'Warning: The filter on "pressure" has "7", which matches no cell.',
+        'The filter "pressure is not 7" keeps 2 rows in which "pressure" is missing.',
+    ]
 
 
 def test_stray_cells_are_listed(inspect):

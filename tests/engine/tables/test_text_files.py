@@ -91,7 +91,7 @@ def test_utf8_is_never_taken_for_another_encoding(name):
 
 def test_another_code_page_is_named_by_the_reader():
     data = "город;рост\nМосква;1\nКазань;2\n".encode("cp1251")
-    with pytest.raises(InputError, match="--encoding"):
+    with pytest.raises(InputError, match="name its encoding"):
         read_table(data)
     assert list(read_table(data, options=ReadOptions(encoding="cp1251")).frame) == ["город", "рост"]
     with pytest.raises(InputError, match='no encoding "klingon"'):
@@ -168,7 +168,7 @@ def test_a_stray_word_after_an_empty_row_is_no_header(rows):
 
 def test_a_file_without_names_is_asked_about():
     data = b"1.5,2\n3.5,4\n5.5,6\n"
-    with pytest.raises(AmbiguityError, match=r"Row 1 .* looks like data.*--header-row 0") as caught:
+    with pytest.raises(AmbiguityError, match=r"Row 1 .* looks like data") as caught:
         read_table(data)
     options = ReadOptions().updated(caught.value.question.choices[0].options)
     assert read_table(data, options=options).frame.to_dict("list") == {"V1": [1.5, 3.5, 5.5], "V2": [2, 4, 6]}

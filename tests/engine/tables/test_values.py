@@ -51,8 +51,12 @@ def test_numbers(cells, separator, expected):
 
 @pytest.mark.parametrize(("cell", "separator"), [("1,234", ","), ("1,234", ";"), ("1.234", ";")])
 def test_an_ambiguous_number_is_asked_about(cell, separator):
-    with pytest.raises(AmbiguityError, match=f'column "v", row 3, "{cell}" is ambiguous.*--decimal comma'):
+    with pytest.raises(AmbiguityError, match=f'column "v", row 3, "{cell}" is ambiguous') as caught:
         column(["5", cell], separator=separator)
+    for choice in caught.value.question.choices:
+        is_decimal = choice.options["decimal"] in cell
+        assert choice.label.startswith("between 1 and 2," if is_decimal else "1234,")
+        assert choice.label.endswith("is the decimal mark" if is_decimal else "separates thousands")
     for mark in ".,":
         assert values(["5", cell], separator=separator, decimal=mark) == [5, 1.234 if mark in cell else 1234]
 
@@ -190,7 +194,8 @@ PEOPLE = b"id,age,site,seen\n1,17,A,2026-01-31 18:00\n2,18,B,2026-02-01\n3,,C,\n
     ("name", "op", "value", "expected"),
     [
         ("age", ">=", "18", [2, 4]),
-        ("age", "!=", "18", [1, 4]),
+        ("age", "!=", "18", [1, 3, 4]),
+        ("seen", "not in", "2026-01-31;2026-02-01", [3, 4]),
         ("age", "missing", "", [3]),
         ("site", "=", "A", [1, 4]),
         ("site", "in", "B; C", [2, 3]),
@@ -204,6 +209,22 @@ def test_filters(name, op, value, expected):
     table = read_table(PEOPLE, options=options, columns=["id"])
     assert table.frame["id"].tolist() == expected
     assert table.reading.rows_filtered_out == 4 - len(expected)
+    assert not table.reading.warnings
+
+
+def test_a_filter_says_what_it_did_with_blank_rows():
+    for test in {"op": ">", "value": 18}, {"op": "!=", "value": 18, "drop_missing": True}:
+        table = read_table(PEOPLE, options=ReadOptions(filters=[{"column": "age", **test}]))
+        assert table.frame["age"].notna().all()
+        assert table.reading.filter_notes[0].endswith('leaves out 1 row in which "age" is missing.')
+
+
+def test_a_missing_code_is_warned_about_only_if_no_cell_has_it():
+    codes = {"missing": ["17.0", "B", "1 Feb 2026", "-99"], "missing_in": {"age": ["40", "A"]}}
+    assert read_table(PEOPLE, options=ReadOptions(**codes)).reading.warnings == (
+        'The missing code "-99" matches no cell.',
+        'The missing code "A" matches no cell of "age".',
+    )
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import pandas as pd
+import pytest
 from PIL import Image
 from sqlalchemy import select
 
@@ -180,9 +181,24 @@ def test_own_decoys_are_not_previewed(researcher, held_jobs):
     long = pd.concat(
         [sample_frame(seed).assign(**{".sample": seed}) for seed in range(1, 4)], ignore_index=True
     )
-    builder = OpenBuilder(researcher, add_dataset(researcher, long), question="other")
+    dataset_id = add_dataset(researcher, long)
+    for path in "/lineups/new", "/lineups/bulk":
+        assert f"/imports/decoys?dataset={dataset_id}" in researcher.get(f"{path}?dataset={dataset_id}").text
+    assert "data-preview" not in researcher.get(f"/lineups/new?dataset={dataset_id}").text
+    builder = OpenBuilder(researcher, dataset_id, question="other", plain="true")
     assert builder.change({"null.kind": "samples"})["error"]["field"] == "null.position"
     assert builder.change({"null.position": "2", "panels": "3"}).keys() == {"before", "hypothesis"}
+    assert OpenBuilder(researcher, dataset_id, like=builder.make()).fields["null.position"] == [""]
+
+
+@one_database
+@pytest.mark.parametrize(("name", "step"), [("X", 1), ("running", 1), ("obs", 3), ("id", 1)])
+def test_a_row_number_is_no_first_guess(researcher, name, step):
+    for others in ["x", "y"], ["y", "arm"]:
+        frame = sample_frame()[others]
+        frame.insert(0, name, 1 + step * np.arange(48))
+        fields = OpenBuilder(researcher, add_dataset(researcher, frame)).fields
+        assert sorted(fields["plot.x"] + fields["plot.y"]) == sorted(others)
 
 
 @one_database

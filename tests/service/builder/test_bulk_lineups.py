@@ -157,6 +157,27 @@ def test_lists_of_numbers_are_read_as_typed_or_refused(researcher):
         assert answer("1", n)["error"]["field"] == "simulation.n"
 
 
+@one_database
+def test_designs_outlast_a_change_of_effects(researcher):
+    fields = FormIn(researcher.get("/lineups/bulk").text).fields
+
+    def count_with(effects, **more):
+        nonlocal fields
+        answer = ok(researcher.submit("/lineups/bulk/check", fields | {"simulation.effects": effects} | more))
+        fields = FormIn(answer["form"]).fields | {"before": answer["before"]}
+        return answer.get("count")
+
+    count_with(["curvature"])
+    assert count_with(["curvature"], design_action="add") == "48 lineups"
+    fields["design2"] = ["Mine"]
+    chosen = fields["plot2.kind"]
+    assert count_with(["curvature", "unequal_variance"]) == "96 lineups"
+    assert count_with([]) is None
+    assert count_with(["curvature", "group_shift"]) == "48 lineups"
+    assert count_with(["unequal_variance"]) == "48 lineups"
+    assert (fields["design2"], fields["plot2.kind"]) == (["Mine"], chosen)
+
+
 def test_the_order_in_the_docs_makes_what_they_say():
     text = (ROOT / "docs" / "lineups.md").read_text("utf-8")
     assert Order.model_validate_json(text.partition("```json")[2].partition("```")[0]).count == 1176

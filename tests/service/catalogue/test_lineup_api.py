@@ -15,7 +15,6 @@ from app.lineups.models import Lineup
 from lineuplab.sheet import grid_for
 from lineuplab.spec import parse_spec
 from tests.support.building import SCATTER, add_dataset, ask_for, one_database, sample_frame
-from tests.support.jobs import run_job
 from tests.support.lab import Researcher, ok
 
 
@@ -120,27 +119,6 @@ def test_a_researcher_reaches_only_their_own(researcher, client):
     assert {response.status_code for response in attempts} == {404}
     assert ok(other.api("GET", "/lineups"))["total"] == 0
     assert client.get(f"/api/v1{here}/image").status_code == 401
-
-
-def test_a_lineup_is_not_built_from_data_that_changed_meanwhile(researcher, held_jobs):
-    dataset_id = add_dataset(researcher)
-    changed, deleted = (ask_for(researcher, dataset_id) for _ in "12")
-    assert changed["status"] == "building"
-    assert researcher.api("POST", f"/lineups/{changed['id']}/reveal").status_code == 409
-
-    ok(researcher.api("PUT", f"/datasets/{dataset_id}/options", json={"types": {"day": "category"}}))
-    assert ask_for(researcher, dataset_id)["data_key"] == changed["data_key"]
-    run_job(held_jobs[0])
-    assert researcher.api("POST", f"/lineups/{changed['id']}/copy").status_code == 409
-    ok(researcher.api("DELETE", f"/datasets/{dataset_id}"))
-    run_job(held_jobs[1])
-    for lineup, cause in (changed, "has changed"), (deleted, "has been deleted"):
-        state = ok(researcher.api("GET", f"/lineups/{lineup['id']}"))
-        assert state["status"] == "failed"
-        assert cause in state["error"]
-        page = researcher.get(f"/lineups/{lineup['id']}").text
-        assert cause in page
-        assert "Try again" in page
 
 
 @one_database

@@ -1,8 +1,10 @@
 import gzip
 import html
+import io
 import json
 import re
 
+import pandas as pd
 import pytest
 from sqlalchemy import func, select
 
@@ -11,6 +13,7 @@ from app.datasets import reading
 from app.datasets.models import Dataset, PendingFile
 from app.datasets.service import load_frame
 from app.lineups.models import Lineup
+from tests.support.building import one_database
 from tests.support.lab import Researcher, ok
 
 CLINIC = "site;pressure;age\n" + "".join(
@@ -68,7 +71,7 @@ def test_the_page_asks_one_question_after_another(researcher):
     assert Researcher(researcher.client).get(address).status_code == 404
     assert researcher.submit(address, {"choice": "2"}).status_code == 422
     address = researcher.submit(address, {"choice": "1"}).headers["location"]
-    assert (stored(Dataset), "1.234, with a decimal comma" in researcher.get(address).text) == (0, True)
+    assert (stored(Dataset), "between 1 and 2, as the comma" in researcher.get(address).text) == (0, True)
     address = researcher.submit(address, {"choice": "0"}).headers["location"]
     frame = load_frame(address.rpartition("/")[2])
     assert (frame["seen"].dt.month.tolist(), frame["cost"].tolist()) == ([3, 5], [1234, 2500])
@@ -97,13 +100,13 @@ def test_corrections_change_the_data_set_but_not_its_lineups(researcher):
     ok(change(researcher, dataset_id, "columns", {"codes.1": "0; -99", "type.2": "category"}))
     frame = load_frame(dataset_id)
     assert (frame["pressure"].isna().sum(), frame["age"].dtype, origin()) == (2, "category", first_origin)
-    ok(change(researcher, dataset_id, "filters", {"column": "site", "op": "=", "value": "B"}))
+    ok(change(researcher, dataset_id, "columns", {"column": "site", "op": "=", "value": "B"}))
     assert (load_frame(dataset_id)["pressure"].mean(), origin() != first_origin) == (90, True)
 
-    refusal = change(researcher, dataset_id, "filters", {"column": "pressure", "op": ">", "value": "200"})
+    refusal = change(researcher, dataset_id, "columns", {"column": "pressure", "op": ">", "value": "200"})
     assert ("No rows are left" in refusal.json()["detail"], len(load_frame(dataset_id))) == (True, 4)
     assert researcher.submit(f"/datasets/{dataset_id}/columns", {"revision": ""}).status_code == 409
-    ok(change(researcher, dataset_id, "filters", {"remove": "0"}))
+    ok(change(researcher, dataset_id, "columns", {"remove": "0"}))
     assert load_frame(dataset_id)["pressure"].count() == 6
     ok(change(researcher, dataset_id, "reset", {}))
     assert (load_frame(dataset_id)["pressure"].count(), origin()) == (8, first_origin)
@@ -156,3 +159,46 @@ def test_a_compressed_file_is_read_elsewhere_under_a_cap(researcher, monkeypatch
         researcher, gzip.compress(b"a,b\n") + gzip.compress(b"%b,1\n" % (b"x" * 999) * 1000) * 99
     )
     assert (response.status_code, "of memory" in response.json()["detail"]) == (422, True)
+
+
+@one_database
+def test_adding_a_filter_saves_the_codes_above_it_and_names_one_that_matches_nothing(researcher):
+    dataset_id = ok(upload(researcher))["id"]
+    typed = {"codes.1": "0", "missing": "-99,-98", "column": "pressure", "op": "!=", "add": "filter"}
+    assert change(researcher, dataset_id, "columns", typed).json()["field"] == "value"
+    ok(change(researcher, dataset_id, "columns", typed | {"value": "70"}))
+    pressure = load_frame(dataset_id)["pressure"]
+    assert (len(pressure), pressure.isna().sum()) == (7, 2)
+    page = html.unescape(researcher.get(f"/datasets/{dataset_id}").text)
+    assert '"-99,-98" matches no cell' in page
+    assert 'keeps 2 rows in which "pressure" is missing' in page
+
+
+@one_database
+def test_another_sheet_changes_the_name_unless_the_researcher_chose_it(researcher, monkeypatch):
+    monkeypatch.setattr(reading, "in_own_process", lambda job: job())
+    book = io.BytesIO()
+    with pd.ExcelWriter(book) as writer:
+        for sheet in "May", "June":
+            pd.DataFrame({"x": [1, 2], sheet: [3, 4]}).to_excel(writer, sheet_name=sheet, index=False)
+    dataset_id = ok(upload(researcher, book.getvalue(), "sales.xlsx", sheet="May"))["id"]
+
+    def name_with(sheet):
+        ok(change(researcher, dataset_id, "reading", {"sheet": sheet}))
+        return ok(researcher.api("GET", f"/datasets/{dataset_id}"))["name"]
+
+    assert name_with("June") == "sales, June"
+    for given, sheet, expected in ("Shop, June", "May", "Shop, May"), ("Mine", "June", "Mine"):
+        ok(researcher.submit(f"/datasets/{dataset_id}/name", {"name": given}))
+        assert name_with(sheet) == expected
+
+
+@one_database
+def test_a_form_is_refused_in_plain_words(researcher):
+    path = f"/datasets/{ok(upload(researcher))['id']}"
+    assert researcher.submit(f"{path}/name", {"name": " "}).json()["detail"] == "name: This cannot be empty."
+    assert "This must be a whole number." in researcher.get(f"{path}?first=x").text
+    garbled = researcher.submit(
+        "/datasets", files={"file": ("a.csv", "имя;город\nИван;Москва\n".encode("cp1251") + b"\x81")}
+    )
+    assert garbled.json()["detail"].endswith("name its encoding.")

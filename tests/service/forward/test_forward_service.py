@@ -11,6 +11,7 @@ from app.forward.models import FollowUp, ForwardSearch
 from app.jobs.models import Job
 from app.lineups.models import Lineup
 from lineuplab import forward
+from tests.support.jobs import run_job, run_queued_jobs
 from tests.support.lab import Researcher, ok
 
 
@@ -165,7 +166,7 @@ def test_a_search_stored_without_the_unrounded_field_opens(researcher, dataset):
     assert "rounding" not in page
 
 
-def test_a_search_is_its_owners_alone_and_goes_with_its_data_set(client, researcher, dataset):
+def test_a_search_is_its_owners_alone(client, researcher, dataset):
     path, stranger = search(researcher, dataset), Researcher(client)
     for end in "", "/units.csv", "/starts":
         assert stranger.api("GET", path + end).status_code == 404
@@ -176,10 +177,25 @@ def test_a_search_is_its_owners_alone_and_goes_with_its_data_set(client, researc
     )
 
     ok(researcher.submit(f"{search(researcher, dataset)}/delete"))
-    ok(researcher.api("DELETE", f"/datasets/{dataset}"))
+    ok(researcher.api("DELETE", path))
     with db.read() as session:
         assert (
             session.scalars(select(FollowUp.key)).all()
             == session.scalars(select(ForwardSearch.id)).all()
             == []
         )
+
+
+def test_a_search_keeps_the_data_as_they_were_when_it_was_ordered(researcher, dataset, held_jobs):
+    only_y = {"filters": [{"column": "site", "op": "=", "value": "y"}]}
+    ok(researcher.api("PUT", f"/datasets/{dataset}/options", json=only_y))
+    path = search(researcher, dataset)
+    ok(researcher.api("DELETE", f"/datasets/{dataset}"))
+    ok(researcher.get(path))
+    run_queued_jobs()
+    assert "40 of 60 rows, where site is y" in ok(researcher.get(path)).text
+    again = ok(researcher.submit(f"{path}/transform", {"column": 0, "power": 0})).headers["location"]
+    lineup = ok(researcher.submit(f"{path}/lineup")).headers["location"]
+    assert "39 of 60 rows, where site is y" in researcher.get(lineup).text
+    run_job(held_jobs[-2])
+    assert ok(researcher.api("GET", again))["result"]["n"] == 39

@@ -126,7 +126,7 @@ def test_own_decoys_remade_in_the_builder_are_the_same_data(
     )
     first = stored(made["id"])
     builder = OpenBuilder(researcher, first.dataset_id, like=first.id)
-    builder.fields["panels"] = "4"
+    builder.fields |= {"panels": "4", "null.position": str(first.spec["null"].get("position"))}
     assert stored(builder.make()).data_key == first.data_key
     other = ask_for(researcher, first.dataset_id, first.spec | {"plot": {"kind": "histogram", "x": "y"}})
     assert (other["data_key"] == first.data_key) == ("data" in fields)
