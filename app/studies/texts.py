@@ -79,6 +79,7 @@ DEFAULT_TEXTS = {
     "pseudonym_why": "Keep it. If you write to the researcher, it lets them find or delete your answers.",
     "not_you": "Not you?",
     "who": "Who is taking part?",
+    "who_when": "Someone has already started in this browser (last here: {time}).",
     "continue_as": "Continue as {name}",
     "start_as_other": "Start as someone else",
     "only_once": "Each person may take part only once. Go on only if you are not {name}.",

@@ -106,7 +106,8 @@ def ending_before_consent(session: Session, study: Study, external_id: str | Non
     """Why a newcomer would be turned away, whatever they went on to agree to."""
     if _known(session, study, external_id):
         return None
-    return _shut_as(session, study) or _without_room(session, study)
+    took_part = EndingKind.TOOK_PART if _took_part_earlier(session, study, external_id) else None
+    return _shut_as(session, study) or took_part or _without_room(session, study)
 
 
 def _check_name(session: Session, study: Study, arrival: Arrival, name: str) -> None:

@@ -1,9 +1,11 @@
 /**
  * <lineup-grid src panels columns [regions] [max-picks] [real] [tallies]>
  * Cuts one sheet into numbered panels that reflow, or lays regions over an uncut image.
- * `picks` is the selection; a "change" event follows each one that a person makes.
+ * `picks` is the selection; a "change" event follows each one that a person makes, and an "enlarge" event
+ * each panel that is shown large. The `detail` of both is the panel's number.
  */
 import { element } from "./dom.js";
+import { openModal } from "./modal.js";
 
 const ENGLISH = {
   panel: "Plot {panel}", real: "Real data", your_pick: "Your pick", pick_this: "Pick this plot",
@@ -18,12 +20,16 @@ class LineupGrid extends HTMLElement {
   #picks = [];
   #buttons = [];
   #boxes = [];
+  #closeZoom = null;
 
   get picks() { return [...this.#picks].sort((a, b) => a - b); }
   set picks(panels) { this.#picks = [...panels]; this.#mark(); }
+  get panels() { return [...this.#buttons]; }
   get #maxPicks() { return Number(this.getAttribute("max-picks")); }
 
   connectedCallback() { if (!this.#buttons.length) this.#build(); }
+
+  disconnectedCallback() { this.#closeZoom?.(); }
 
   attributeChangedCallback(name) {
     if (!this.#buttons.length) return;
@@ -90,8 +96,9 @@ class LineupGrid extends HTMLElement {
       button.classList.toggle("real", real === index + 1);
       button.classList.toggle("tallied", tally > 0);
       if (tally) button.style.setProperty("--share", tally / most);
-      button.ariaPressed = this.#maxPicks ? String(isPicked) : null;
-      button.ariaLabel = [this.#name(index + 1), tally && `${tally}×`, label].filter(Boolean).join(", ");
+      if (this.#maxPicks) button.setAttribute("aria-pressed", isPicked);
+      else button.removeAttribute("aria-pressed");
+      button.setAttribute("aria-label", [this.#name(index + 1), tally && `${tally}×`, label].filter(Boolean).join(", "));
       button.querySelectorAll(".panel-tally, .panel-label").forEach((old) => old.remove());
       if (tally) button.append(element("span", { class: "panel-tally" }, String(tally)));
       if (label) button.append(element("span", { class: "panel-label" }, label));
@@ -102,7 +109,7 @@ class LineupGrid extends HTMLElement {
     const others = this.#picks.filter((pick) => pick !== panel);
     const unpick = this.#maxPicks > 1 && others.length < this.#picks.length;
     this.picks = unpick ? others : [...others, panel].slice(-this.#maxPicks);
-    this.dispatchEvent(new Event("change", { bubbles: true }));
+    this.dispatchEvent(new CustomEvent("change", { bubbles: true, detail: panel }));
   }
 
   #onKey(event, index) {
@@ -119,35 +126,35 @@ class LineupGrid extends HTMLElement {
     event.preventDefault();
   }
 
-  enlarge(panel = this.#picks.at(-1) ?? 1) {
+  enlarge(panel = this.#picks[this.#picks.length - 1] ?? 1) {
+    this.#closeZoom?.();
     const count = this.#buttons.length;
     const title = element("h2", { "aria-live": "polite" });
     const picture = element("div", { class: "enlarged" });
     const show = (number) => {
       panel = ((number - 1 + count) % count) + 1;
-      dialog.ariaLabel = title.textContent = this.#name(panel);
+      title.textContent = this.#name(panel);
+      zoom.setAttribute("aria-label", title.textContent);
       picture.replaceChildren(this.#cutOut(this.#boxes[panel - 1]));
+      this.dispatchEvent(new CustomEvent("enlarge", { detail: panel }));
     };
     const button = (text, onclick, more = {}) => element("button", { type: "button", onclick, ...more }, text);
     const pick = () => {
       if (!this.#picks.includes(panel)) this.#toggle(panel);
-      dialog.close();
+      this.#closeZoom();
     };
-    const dialog = element("dialog", {
-      class: "zoom",
-      onclose: () => { dialog.remove(); this.#buttons[panel - 1].focus(); },
-      onclick: (event) => event.target === dialog && dialog.close(),
-      onkeydown: (event) => show(panel + ({ ArrowLeft: -1, ArrowRight: 1 }[event.key] ?? 0)),
+    const zoom = element("div", {
+      class: "zoom", onkeydown: (event) => show(panel + ({ ArrowLeft: -1, ArrowRight: 1 }[event.key] ?? 0)),
     },
-      element("div", { class: "actions" }, title, button(this.texts.close, () => dialog.close(), { class: "small" })),
+      element("div", { class: "actions" }, title, button(this.texts.close, () => this.#closeZoom(), { class: "small" })),
       picture,
       element("div", { class: "actions" },
-        button("←", () => show(panel - 1), { "aria-label": this.texts.previous }),
+        button("←", () => show(panel - 1), { "aria-label": this.texts.previous, "data-repeatable": true }),
         this.#maxPicks > 0 && button(this.texts.pick_this, pick, { class: "primary", autofocus: true }),
-        button("→", () => show(panel + 1), { "aria-label": this.texts.next })));
+        button("→", () => show(panel + 1), { "aria-label": this.texts.next, "data-repeatable": true })));
+    zoom.style.setProperty("--tile-shape", this.style.getPropertyValue("--tile-shape"));
     show(panel);
-    this.append(dialog);
-    dialog.showModal();
+    this.#closeZoom = openModal(zoom, () => this.#buttons[panel - 1]?.focus());
   }
 }
 

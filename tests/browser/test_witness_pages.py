@@ -99,6 +99,7 @@ def test_a_confirmed_pick_outlives_a_failing_server_and_a_closed_tab(pages, rese
     again = page.context.new_page()
     page.close()
     again.goto(study["url"])
+    again.get_by_role("button", name="Continue as").click()
     expect(again.get_by_text("Your answers are saved")).to_be_visible()
     assert [answer.picks for answer in answers(study)] == [[12]]
 

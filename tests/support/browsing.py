@@ -84,4 +84,13 @@ def assert_accessible(page):
 def pick(page, panel):
     """As a witness: select a panel and confirm it."""
     page.get_by_role("button", name=f"Plot {panel}", exact=True).click()
-    page.get_by_role("button", name=f"Confirm plot {panel}").click()
+    confirm(page, f"Confirm plot {panel}")
+
+
+def confirm(page, name):
+    """Press Confirm, after looking at any panels that have not been on screen."""
+    button = page.locator(".trial .bar .primary")
+    expect(button).to_be_enabled()
+    # By the keyboard, so that no test waits for the guard against double taps.
+    button.evaluate("(button) => { while (button.matches('.more')) button.click(); }")
+    page.get_by_role("button", name=name, exact=True).press("Enter")

@@ -3,7 +3,11 @@ import { element } from "../dom.js";
 import "../lineup-grid.js";
 import { config, memory, remember, say, show, viewport } from "./context.js";
 import { loadImage, post, Refusal, witnessUrl } from "./network.js";
-import { withdrawButton } from "./screens.js";
+import { footer, instructionsButton } from "./person.js";
+import { Sight } from "./sight.js";
+
+// In a timed vote, these last seconds are for confirming, whatever has been seen.
+const HURRY_SECONDS = 10;
 
 // The clock lives in the remembered draft, so that it runs on through a reload.
 function noteVisibility() {
@@ -50,18 +54,34 @@ function extraQuestions() {
   ];
 }
 
+function extrasIn(form) {
+  const fields = new FormData(form);
+  return { reasons: fields.getAll("reasons"), comment: fields.get("comment") ?? "", confidence: Number(fields.get("confidence")) || null };
+}
+
+function markChoices(form) {
+  for (const input of form.querySelectorAll(".choice input")) input.parentElement.classList.toggle("chosen", input.checked);
+}
+
+function restoreExtras(form, { reasons = [], comment = "", confidence } = {}) {
+  for (const input of form.querySelectorAll("[name=reasons]")) input.checked = reasons.includes(input.value);
+  for (const input of form.querySelectorAll("[name=confidence]")) input.checked = Number(input.value) === confidence;
+  if (form.elements.comment) form.elements.comment.value = comment;
+  markChoices(form);
+}
+
 function heading(step) {
   const prompt = step.instructed_panel
     ? say("prompt_check", { panel: step.instructed_panel })
     : say(step.max_picks > 1 ? "prompt_several" : "prompt", { count: step.max_picks, total: step.panels });
   const progress = say(step.practice ? "practice" : "progress", { done: step.number, total: step.total });
+  const hasProgress = step.total > 1 || step.practice;
   return element("header", {},
-    (step.total > 1 || step.practice) && [
-      element("p", { class: "hint" }, progress),
-      element("progress", { value: step.number - 1, max: step.total, "aria-label": progress }),
-    ],
+    element("div", { class: "status" }, hasProgress && element("p", { class: "hint" }, progress), instructionsButton(), step.timer),
+    hasProgress && element("progress", { value: step.number - 1, max: step.total, "aria-label": progress }),
     element("h1", { tabindex: -1 }, prompt),
-    step.notice && element("p", { class: "note" }, step.notice));
+    step.notice && element("p", { class: "note" }, step.notice),
+    step.warning);
 }
 
 function showFeedback(form, grid, { found, real_panel: real, explanation }) {
@@ -77,59 +97,76 @@ function showFeedback(form, grid, { found, real_panel: real, explanation }) {
   });
 }
 
-/** Resolves with the receipt once the answer is stored; rejects if the trial is no longer open. */
+/**
+ * Resolves with the receipt once the answer is stored; rejects if the trial is no longer open.
+ * A class adds its `timer` and `warning` to the step.
+ */
 export async function runTrial(step) {
   const grid = await lineupGrid(step, { "max-picks": step.max_picks });
-  let cannotTell = false;
-  const confirm = element("button", { class: "primary" });
+  if (memory.draft?.trial !== step.trial_id) remember({ draft: { trial: step.trial_id, picks: [], hidden: 0 } });
+  const keep = (changes) => memory.draft?.trial === step.trial_id && remember({ draft: { ...memory.draft, ...changes } });
+  let cannotTell = Boolean(memory.draft.cannotTell);
+  // Until every panel has been on screen, this button shows the rest instead of confirming.
+  const confirm = element("button", {
+    class: "primary", "aria-describedby": "see-rest",
+    onclick: (event) => { if (sight.unseen) { event.preventDefault(); sight.showMore(); } },
+  });
   const pass = config.allow_cannot_tell && element("button", {
     type: "button", onclick: () => { grid.picks = []; update(!cannotTell); },
   }, say("cannot_tell"));
   const error = element("p", { class: "error", role: "alert" });
+  const why = element("p", { class: "hint", id: "see-rest", role: "status" });
   const enlarge = element("button", { type: "button", onclick: () => grid.enlarge() }, say("enlarge"));
   const extras = element("div", { class: "extras" }, !step.instructed_panel && extraQuestions());
-  const form = element("form", { class: "trial", "data-trial": step.trial_id },
-    heading(step), grid,
-    element("div", { class: "answer" }, extras, element("div", { class: "bar" }, error, enlarge, pass, confirm)),
-    element("div", { class: "leave" }, withdrawButton()));
+  const answer = element("div", { class: "answer" }, extras, element("div", { class: "bar" }, error, why, enlarge, pass, confirm));
+  const form = element("form", { class: "trial", "data-trial": step.trial_id }, heading(step), grid, answer, footer());
+  form.classList.toggle("asks-more", extras.children.length > 0);
 
-  function update(passing) {
+  function update(passing = cannotTell) {
     const { picks } = grid;
     cannotTell = passing;
-    if (pass) pass.ariaPressed = String(cannotTell);
+    if (pass) pass.setAttribute("aria-pressed", cannotTell);
     confirm.disabled = !picks.length && !cannotTell;
+    const mustLook = !confirm.disabled && sight.unseen > 0;
     form.classList.toggle("answering", !confirm.disabled);
-    confirm.textContent = picks.length ? say("confirm", { panel: picks.join(", ") }) : say(cannotTell ? "confirm_none" : "pick_first");
-    remember({ draft: { ...memory.draft, picks } });
+    confirm.classList.toggle("more", mustLook);
+    confirm.textContent = mustLook ? say("see_rest", { count: sight.unseen })
+      : picks.length ? say("confirm", { panel: picks.join(", ") }) : say(cannotTell ? "confirm_none" : "pick_first");
+    const reason = mustLook ? say("see_rest_why") : "";
+    if (why.textContent !== reason) why.textContent = reason;
+    keep({ picks, cannotTell, hasSeenAll: !sight.unseen });
   }
 
   function setSending(sending) {
     grid.setAttribute("max-picks", sending ? 0 : step.max_picks);
     for (const control of form.querySelectorAll(".bar button, .extras :is(input, textarea)")) control.disabled = sending;
     if (sending) confirm.textContent = say("saving");
-    else update(cannotTell);
+    else update();
   }
 
   show(form);
-  if (memory.draft?.trial !== step.trial_id) remember({ draft: { trial: step.trial_id, picks: [], hidden: 0 } });
   grid.picks = memory.draft.picks;
-  grid.addEventListener("change", () => update(false));
-  update(false);
+  restoreExtras(form, memory.draft.extras);
+  const sight = new Sight(grid, answer, update);
+  if (memory.draft.hasSeenAll || step.instructed_panel) sight.waive();
+  if (step.seconds_left != null) setTimeout(() => sight.waive(), 1000 * (step.seconds_left - HURRY_SECONDS));
+  grid.addEventListener("change", ({ detail: panel }) => { update(false); sight.uncover(panel); });
+  extras.addEventListener("input", () => { markChoices(form); keep({ extras: extrasIn(form) }); });
+  update();
   grid.shown.then((shape) => {
     form.style.setProperty("--shape", shape);
     remember({ draft: { shownAt: Date.now(), ...memory.draft } });
     noteVisibility();
+    sight.watch();
     if (step.next_image_url) loadImage(step.next_image_url);
   });
 
   const receipt = await new Promise((resolve, reject) => form.addEventListener("submit", async (event) => {
     event.preventDefault();
-    const fields = new FormData(form);
     const { shownAt = Date.now(), hidden } = memory.draft;
     remember({
       unsent: {
-        trial_id: step.trial_id, picks: grid.picks, reasons: fields.getAll("reasons"), comment: fields.get("comment") ?? "",
-        confidence: Number(fields.get("confidence")) || null, viewport: viewport(),
+        trial_id: step.trial_id, picks: grid.picks, ...extrasIn(form), viewport: viewport(),
         seconds: Math.max(Date.now() - shownAt, 0) / 1000, hidden_seconds: Math.max(hidden, 0) / 1000,
       },
     });
