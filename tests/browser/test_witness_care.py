@@ -187,4 +187,4 @@ def test_what_a_witness_loads_has_nothing_that_safari_15_lacks(pages, researcher
     )
     # The rules of site.css that use :has are for researchers' pages.
     sources = {name: (asset_folder("static") / name).read_text() for name in names - {"css/site.css"}}
-    assert [name for name, source in sources.items() if newer.search(source)] == []
+    assert [name for name, source in sources.items() if newer.search(re.sub("// .*", "", source))] == []
