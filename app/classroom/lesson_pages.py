@@ -14,7 +14,7 @@ from app.classroom import lessons
 from app.errors import Conflict
 from app.gallery.entries import get_entry, menu, recipe_to_copy
 from app.lineups.recipes import lineup_from_recipe
-from app.lineups.service import why_no_fresh_copy
+from app.lineups.service import get_lineup, why_no_fresh_copy
 from app.studies import service as studies
 from app.studies import transitions
 from app.studies.access import get_study, lock_as_editor, visible_to
@@ -38,12 +38,14 @@ class LessonForm(BaseModel):
     lineup_ids: list[str] = []
     timer_seconds: str = ""
     leaderboard: bool = False
+    keep_names: bool = False
     ask_comment: bool = False
     teacher_notes: Prose = ""
 
     def applied_to(self, design: Design) -> Design:
         changes = self.model_dump(include={"leaderboard", "ask_comment", "teacher_notes"})
         changes["timer_seconds"] = self.timer_seconds.strip() or None
+        changes["names"] = design.names if self.leaderboard or self.keep_names else "off"
         return Design.model_validate(design.model_dump() | changes)
 
 
@@ -64,9 +66,15 @@ def _from_recipes(user: User, title: str, slugs: Sequence[str], design: Design, 
 @router.post("/gallery/{slug}/class")
 def class_from_gallery(user: Researcher, slug: str) -> Response:
     recipe = get_entry(slug)
-    # The point of a Rorschach round is to say what one sees.
-    says = Design(reasons=lessons.get_lesson("p-value").reasons, ask_comment=True)
-    return _from_recipes(user, recipe.title, [slug], says if recipe.spec.rorschach else Design(), "class")
+    return _from_recipes(user, recipe.title, [slug], lessons.one_round(recipe.spec.rorschach), "class")
+
+
+@router.post("/lineups/{lineup_id}/class")
+def class_from_lineup(user: Researcher, lineup_id: str) -> Response:
+    with db.write() as session:
+        lineup = lessons.to_teach(session, user, get_lineup(session, user, lineup_id))
+        design = lessons.one_round(lineup.rorschach)
+        return _go_to(lessons.set_lesson(session, user, lineup.title, [lineup], design, "class"))
 
 
 @router.get("/lessons")

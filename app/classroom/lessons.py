@@ -7,6 +7,7 @@ from importlib.resources import files
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.accounts.models import User
@@ -17,7 +18,7 @@ from app.lineups.rearranging import at_new_position, keeps_its_position
 from app.studies import service as studies
 from app.studies import transitions
 from app.studies.design import Design
-from app.studies.models import Study, StudyKind
+from app.studies.models import Study, StudyKind, StudyLineup
 from lineuplab.errors import InputError
 
 Use = Literal["class", "draft", "homework"]
@@ -90,3 +91,17 @@ def drawn_again(session: Session, user: User, lineup: Lineup) -> Lineup:
         reason = lineups.why_no_fresh_copy(session, lineup)
         raise Conflict(f"Leave out “{lineup.title}”. {reason}", field="lineup_ids")
     return at_new_position(session, lineup, user.id)
+
+
+def one_round(is_rorschach: bool) -> Design:
+    """The point of a Rorschach round is to say what one sees."""
+    return Design(reasons=get_lesson("p-value").reasons, ask_comment=True) if is_rorschach else Design()
+
+
+def to_teach(session: Session, user: User, lineup: Lineup) -> Lineup:
+    """The lineup itself the first time. After that its position is known, so it is drawn again."""
+    if lineup.status == "failed":
+        raise Conflict("This lineup could not be built, so it cannot be taught.")
+    opened = select(Study.id).join(StudyLineup).where(Study.opened_at.is_not(None))
+    was_shown = session.scalar(opened.where(StudyLineup.lineup_id == lineup.id).limit(1))
+    return drawn_again(session, user, lineup) if was_shown else lineup

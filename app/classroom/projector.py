@@ -10,6 +10,7 @@ from sqlalchemy import Select, func, select
 from sqlalchemy.orm import Session
 
 from app.classroom import scores
+from app.classroom.notes import notes_for
 from app.lineups.models import Lineup
 from app.results import figures
 from app.results import service as results
@@ -19,7 +20,7 @@ from app.studies.models import Study, StudyLineup
 from app.studies.stages import Move, Stage
 from app.witnesses.models import COUNTS, Answer, Trial, Witness
 from lineuplab.inference import Score, Tally, choose_alpha, score_tally
-from lineuplab.inference.formats import count_text, p_text
+from lineuplab.inference.formats import count_text, plain_p_statement
 
 _MAX_COMMENTS = 40
 _MAX_REASONS = 4
@@ -48,10 +49,13 @@ def status(session: Session, study: Study) -> Status:
     def count(query: Select[*tuple[Any, ...]]) -> int:
         return session.scalar(query) or 0
 
-    present = select(func.count(), func.sum(Witness.id).filter(Witness.nickname.is_not(None))).where(
-        Witness.study_id == study.id, Witness.ending.is_(None), Witness.excluded_by.is_(None)
+    students = select(
+        func.count().filter(Witness.ending.is_(None)),
+        func.sum(Witness.id).filter(Witness.nickname.is_not(None)),
     )
-    joined, named = session.execute(present).one()
+    joined, named = session.execute(
+        students.where(Witness.study_id == study.id, Witness.excluded_by.is_(None))
+    ).one()
     answers = answers_of(study, func.count()).where(COUNTS)
     lineup = studies.current_lineup(session, study)
     answered = count(answers.where(Trial.lineup_id == lineup.id)) if lineup else 0
@@ -90,19 +94,20 @@ def slide(session: Session, study: Study) -> dict[str, Any]:
         return shared if score.shared and (shared in replaced or name not in replaced) else name
 
     lineup = studies.current_lineup(session, study)
-    total = studies.lineup_count(session, study)
+    titles = [entry.lineup.title for entry in studies.lineups_of(session, study)]
+    total = len(titles)
     is_last = study.stage == Stage.REVEALED and study.stage_sequence == total
     context = {
         "study": study,
         "lineup": lineup,
         "total": total,
         "action": "End the class" if is_last else _ACTIONS.get(study.stage),
-        "notes": notes_for(study.design.teacher_notes, lineup),
-        "leaders": scores.leaders(session, study, _LEADERS[study.stage]) if _shows_leaders(study) else [],
+        "notes": notes_for(study.design.teacher_notes, lineup.title if lineup else None, titles),
+        "places": scores.leaderboard(session, study, _LEADERS[study.stage]) if _shows_leaders(study) else [],
         "say": say,
         "wording": wording,
         "count_text": count_text,
-        "p_text": p_text,
+        "p_statement": plain_p_statement,
     }
     if study.stage == Stage.LOBBY:
         problems = studies.problems(study, studies.lineups_of(session, study))
@@ -136,14 +141,6 @@ def _votes(session: Session, study: Study, lineup: Lineup) -> dict[str, Any]:
             "is_explained": session.scalar(explained),
         }
     return context
-
-
-def notes_for(notes: str, lineup: Lineup | None) -> tuple[str, str]:
-    """The section that is headed by this lineup's title, and the rest of the notes."""
-    sections = re.split(r"(?m)^(?=#{1,6} )", notes)
-    title = lineup.title.casefold() if lineup else None
-    own = [part for part in sections if part.partition("\n")[0].strip("# \r").casefold() == title]
-    return "".join(own), "".join(part for part in sections if part not in own)
 
 
 @cache

@@ -5,8 +5,8 @@ from fastapi import APIRouter, Request, Response
 from app import db
 from app.accounts import audit
 from app.accounts.auth import Researcher
+from app.classroom import roster
 from app.classroom.network import network_context
-from app.classroom.roster import students_of
 from app.results.exports import as_csv
 from app.studies import service as studies
 from app.studies.access import get_study
@@ -29,8 +29,9 @@ def roster_page(request: Request, user: Researcher, study_id: str) -> Response:
             session,
             study,
             "classroom/roster.html",
-            students=students_of(session, study),
+            students=roster.students_of(session, study),
             unbuilt=[entry.lineup for entry in entries if not entry.lineup.ready],
+            total=len(entries),
             link=join_url(request, study),
             count_text=count_text,
             **network_context(request),
@@ -41,24 +42,31 @@ def roster_page(request: Request, user: Researcher, study_id: str) -> Response:
 def roster_file(user: Researcher, study_id: str) -> Response:
     with db.read() as session:
         study = get_study(session, user, study_id)
-        students = students_of(session, study)
+        students = roster.students_of(session, study)
     with db.write() as session:
         audit.record(session, user, "export", "The students' names", study_id=study.id)
+    header = ("name", "witness", "answered", "given", "points", "completed_at", "excluded")
     rows = [
         (
-            *(student.name, student.label, student.answered, student.given, f"{student.points:g}"),
+            *(student.name, student.label, student.answered, student.given),
+            None if student.points is None else f"{student.points:g}",
             student.completed_at and student.completed_at.isoformat(timespec="seconds"),
+            int(student.is_excluded),
         )
         for student in students
     ]
-    table = as_csv([("name", "witness", "answered", "given", "points", "completed_at"), *rows])
-    return download(b"".join(table), f"{study.title}-students.csv", "text/csv")
+    return download(b"".join(as_csv([header, *rows])), f"{study.title}-students.csv", "text/csv")
 
 
 @router.post("/roster/{label}/remove-name")
 def remove_name(user: Researcher, study_id: str, label: str) -> Response:
-    """The student stays, and so do their answers."""
-    with oversight.managing(user, study_id, label) as (session, study, witness):
-        witness.nickname = None
-        audit.record(session, user, "remove name", f"Witness {witness.label}", study_id=study.id)
+    with oversight.managing(user, study_id, label) as (session, _, witness):
+        roster.remove_name(session, user, witness)
+    return redirect(f"/studies/{study_id}/roster")
+
+
+@router.post("/roster/{label}/restore-name")
+def restore_name(user: Researcher, study_id: str, label: str) -> Response:
+    with oversight.managing(user, study_id, label) as (session, _, witness):
+        roster.restore_name(session, user, witness)
     return redirect(f"/studies/{study_id}/roster")

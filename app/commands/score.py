@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -34,10 +35,16 @@ def score(
         str | None, typer.Option(metavar="COLUMN", help="A column that sets α for each lineup.")
     ] = None,
     compare: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="Compare detection between this column's levels.")
+        list[str] | None,
+        typer.Option(
+            metavar="COLUMN", help="Compare detection between this column's levels. May be repeated."
+        ),
     ] = None,
     baseline: Annotated[
-        str | None, typer.Option(metavar="LEVEL", help="The level that odds ratios are taken against.")
+        list[str] | None,
+        typer.Option(
+            metavar="LEVEL", help="The level that odds ratios are taken against, for each --compare."
+        ),
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
     *,
@@ -49,31 +56,42 @@ def score(
 
     if alpha is not None and alpha_column is not None:
         raise InputError("Give --alpha or --alpha-column, not both.")
-    if baseline is not None and compare is None:
+    if baseline and not compare:
         raise InputError("--baseline needs --compare to name the column.")
+    if baseline and compare and len(baseline) != len(compare):
+        raise InputError("Give one --baseline for each --compare, in the same order, or none.")
     responses = inference.load_responses(file, options=options, alpha_column=alpha_column)
     scores = inference.score(responses, alpha=alpha)
-    comparison = None if compare is None else inference.compare(responses, compare, baseline=baseline)
+    comparisons = [
+        inference.compare(responses, column, baseline=level)
+        for column, level in zip_longest(compare or (), baseline or ())
+    ]
 
     for note in responses.notes:
         typer.echo(note, err=True)
+    set_aside = responses.set_aside and f"Not counted: {responses.set_aside}."
     if as_json:
         result = Summary.of(scores).model_dump(mode="json")
-        if comparison:
-            result["comparison"] = comparison.model_dump(mode="json")
+        if dumped := [comparison.model_dump(mode="json") for comparison in comparisons]:
+            result |= {"comparison": dumped[0], "comparisons": dumped}
+        if set_aside:
+            typer.echo(set_aside, err=True)
         typer.echo(json.dumps(result))
         return
-    _print_scores(scores)
-    if responses.set_aside:
-        typer.echo(f"Rows marked practice, check, preview or excluded, not counted: {responses.set_aside:,}.")
-    if comparison:
+    _print_scores(scores, responses.titles)
+    if set_aside:
+        typer.echo(set_aside)
+    for comparison in comparisons:
         _print_comparison(comparison)
 
 
-def _print_scores(scores: Scores) -> None:
-    from lineuplab.inference.formats import count_text, p_text
+def _print_scores(scores: Scores, titles: Mapping[str, str]) -> None:
+    from lineuplab.inference.formats import count_text, p_digits
 
-    pools = {f"pool {pool.name} ({', '.join(pool.lineups)})": pool.score for pool in scores.pools}
+    rows = [(titles[name], row) for name, row in scores.lineups.items()]
+    rows += [
+        (f"pool of {', '.join(titles[name] for name in pool.lineups)}", pool.score) for pool in scores.pools
+    ]
     _print_table(
         ("Lineup", "Evaluations", "Detections", "p-value", "Holm", "Binomial", "Rank"),
         (
@@ -81,9 +99,9 @@ def _print_scores(scores: Scores) -> None:
                 name,
                 f"{row.evaluations:,}",
                 count_text(row.detections),
-                *map(p_text, (row.p_value, row.p_holm, row.p_binomial, row.p_rank)),
+                *map(p_digits, (row.p_value, row.p_holm, row.p_binomial, row.p_rank)),
             )
-            for name, row in (*scores.lineups.items(), *pools.items())
+            for name, row in rows
         ),
     )
     typer.echo(f"\nBeta-binomial p-values, {scores.alpha.label}: {scores.alpha.reason}.")
@@ -95,7 +113,7 @@ def _print_scores(scores: Scores) -> None:
 
 
 def _print_comparison(comparison: Comparison) -> None:
-    from lineuplab.inference.formats import p_text, ratio_text
+    from lineuplab.inference.formats import p_digits, ratio_text
 
     typer.echo(f"\n{comparison.meaning}\n")
     _print_table(
@@ -117,8 +135,8 @@ def _print_comparison(comparison: Comparison) -> None:
                 f"{level.detected:,}",
                 "baseline" if level.level == comparison.baseline else ratio_text(level.odds_ratio),
                 " to ".join(map(ratio_text, level.interval or [None])),
-                p_text(level.p_value),
-                p_text(level.p_holm),
+                p_digits(level.p_value),
+                p_digits(level.p_holm),
             )
             for level in comparison.levels
         ),
@@ -130,7 +148,7 @@ def _print_comparison(comparison: Comparison) -> None:
 def _print_table(header: Sequence[str], body: Iterable[Sequence[str]]) -> None:
     """Padded by hand: rich takes seconds over a few thousand rows."""
     rows = [[cell if cell.isprintable() else repr(cell)[1:-1] for cell in row] for row in (header, *body)]
-    widths = [min(max(map(len, column)), 40) for column in zip(*rows, strict=True)]
+    widths = [min(max(map(len, column)), 80) for column in zip(*rows, strict=True)]
     typer.echo(
         "\n".join(
             "  ".join([name.ljust(widths[0]), *map(str.rjust, numbers, widths[1:])])

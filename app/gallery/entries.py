@@ -1,6 +1,6 @@
 """What the gallery offers: the engine's recipes, and Rorschach lineups of several kinds of plot."""
 
-from itertools import pairwise
+from collections.abc import Container
 
 from app.errors import NotFound
 from app.lineups.recipes import get_recipe
@@ -62,9 +62,10 @@ RORSCHACH = {
 ENTRIES = RECIPES | {recipe.slug: recipe for recipe in RORSCHACH.values()}
 
 
-def entry_after(slug: str) -> Recipe:
-    in_order = [recipe for recipes in SECTIONS.values() for recipe in recipes]
-    return next((after for recipe, after in pairwise(in_order) if recipe.slug == slug), in_order[0])
+def entry_after(slug: str, *, skipping: Container[str] = ()) -> Recipe:
+    in_order = [recipe.slug for recipes in SECTIONS.values() for recipe in recipes]
+    start = in_order.index(slug) + 1 if slug in in_order else 0
+    return RECIPES[next(each for each in in_order[start:] + in_order if each not in skipping)]
 
 
 def get_entry(slug: str) -> Recipe:

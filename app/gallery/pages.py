@@ -6,7 +6,7 @@ from sqlalchemy import select
 from app import db
 from app.accounts.auth import Researcher, Visitor
 from app.errors import NotFound
-from app.gallery import rounds
+from app.gallery.closing import closed_among, keys_under_study
 from app.gallery.entries import RORSCHACH, SECTIONS, entry_after, recipe_to_copy
 from app.gallery.models import Round
 from app.gallery.visits import visit
@@ -20,7 +20,7 @@ router = APIRouter(prefix="/gallery")
 
 @router.get("")
 def gallery_page(request: Request, user: Visitor) -> Response:
-    return page(request, "gallery/index.html", topics=SECTIONS)
+    return page(request, "gallery/index.html", topics=SECTIONS, closed=closed_among(RECIPES))
 
 
 @router.get("/rounds/{round_id}/{picture}.png")
@@ -29,8 +29,8 @@ def round_picture(user: Visitor, round_id: str, picture: Literal["sheet", "real-
         round_ = session.get(Round, round_id)
         column = Round.image if picture == "sheet" else Round.explained_image
         png = session.scalar(select(column).where(Round.id == round_id))
-        if round_ is None or png is None or (user is None and rounds.is_under_study(session, round_)):
-            raise NotFound("The gallery has no such picture at present.")
+    if round_ is None or png is None or (user is None and round_.data_key in keys_under_study()):
+        raise NotFound("The gallery has no such picture at present.")
     return Response(png, media_type="image/png", headers={"Cache-Control": "private, max-age=600"})
 
 
@@ -45,7 +45,7 @@ def entry_page(
         visit=shown,
         tabs=RORSCHACH if shown.recipe.spec.rorschach else {},
         in_builder=slug in RECIPES,
-        next_entry=entry_after(slug),
+        next_entry=entry_after(slug, skipping=() if user else closed_among(RECIPES)),
     )
 
 

@@ -7,27 +7,22 @@ from datetime import timedelta
 from functools import cache
 from importlib.metadata import version
 
-from sqlalchemy import delete, or_, select, update
+from sqlalchemy import delete, select, update
 from sqlalchemy.exc import IntegrityError
-from sqlalchemy.orm import Session, joinedload
+from sqlalchemy.orm import joinedload
 
 from app import db
+from app.gallery.closing import key_of
 from app.gallery.entries import ENTRIES
 from app.gallery.models import Round
 from app.jobs import service as jobs
 from app.jobs.statuses import JobStatus
 from app.lineups.building import draw
-from app.lineups.models import Lineup
-from app.lineups.recipes import recipe_data
-from app.lineups.same_data import data_key
 from app.orm import digest, now
-from app.studies.models import RUNNING, Study, StudyKind, StudyLineup
-from app.studies.stages import Stage
 from lineuplab.aliases import Progress
 
 ROUNDS = 8
 RETRY_AFTER = timedelta(minutes=1)
-LONGEST_CLASS = timedelta(hours=12)
 
 
 @cache
@@ -88,32 +83,13 @@ def draw_round(progress: Progress, round_id: str) -> None:
     if round_ is None or round_.columns:
         return
     recipe = ENTRIES[round_.slug]
-    frame = recipe.frame()
-    result, sheet = draw(frame, recipe.spec, progress)
+    result, sheet = draw(recipe.frame(), recipe.spec, progress)
     drawn = update(Round).where(Round.id == round_id, Round.columns.is_(None)).values(columns=sheet.columns)
     if (real := result.reveal()) and round_.position:
         order = [panel for panel in range(1, sheet.panels + 1) if panel != real]
         order.insert(round_.position - 1, real)
         sheet = sheet.reordered(order)
-        core = recipe.spec.null.core_columns(recipe.spec.plot, list(frame.columns))
-        key = data_key(recipe_data(recipe.slug)["origin"], core)
-        drawn = drawn.values(explained_image=result.explained_png(), data_key=key)
+        drawn = drawn.values(explained_image=result.explained_png(), data_key=key_of(round_.slug))
     png = sheet.png()
     with db.transaction() as connection:
         connection.execute(drawn.values(image=png))
-
-
-def is_under_study(session: Session, round_: Round) -> bool:
-    """Whether witnesses are being shown the same real data, which they could then look up here."""
-    if round_.data_key is None:
-        return False
-    in_session = (Study.stage != Stage.FINISHED) & (Study.opened_at > now() - LONGEST_CLASS)
-    keys = Lineup.data_key, Lineup.core_key, Lineup.columns_key
-    using = (
-        select(Study.id)
-        .join(StudyLineup)
-        .join(Lineup)
-        .where(Study.status.in_(RUNNING), (Study.kind != StudyKind.CLASS) | in_session)
-        .where(or_(*(key == round_.data_key for key in keys)), ~Lineup.rorschach)
-    )
-    return session.scalar(using.limit(1)) is not None

@@ -3,8 +3,8 @@
 import secrets
 from dataclasses import dataclass
 
-from app import db
 from app.gallery import rounds
+from app.gallery.closing import closed_among
 from app.gallery.entries import get_entry
 from app.gallery.models import Round
 from app.web.forms import picked
@@ -31,8 +31,7 @@ def visit(slug: str, *, signed_in: bool, round: str, pick: str, reveal: bool) ->
     drawn = [each for each in every if each.columns] or every[:1]
     current = every[number - 1] if number else secrets.choice(drawn)
     following = every[current.number % len(every)]
-    with db.read() as session:
-        closed = not signed_in and rounds.is_under_study(session, drawn[0])
+    closed = not signed_in and slug in closed_among([slug])
     if not closed:
         rounds.have_drawn(current)
         if reveal:

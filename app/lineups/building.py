@@ -15,7 +15,7 @@ from app.lineups.models import Lineup
 from lineuplab import protocol
 from lineuplab.aliases import Progress
 from lineuplab.errors import InputError
-from lineuplab.inference.formats import p_text
+from lineuplab.inference.formats import plain_p_statement
 from lineuplab.sheet import Sheet, grid_for
 from lineuplab.simulate import simulate
 from lineuplab.spec import Spec, parse_spec
@@ -79,8 +79,8 @@ def _drawn(stored: Lineup, progress: Progress) -> dict[str, Any]:
         frame = simulation.frame
         if not spec.rorschach:
             more["explanation"] = (
-                f"{simulation.label}. On these data the {simulation.test} has a p-value of "
-                f"{p_text(simulation.p_value)}."
+                f"{simulation.label}. On these data the {simulation.test} gives "
+                f"{plain_p_statement(simulation.p_value)}."
             )
     else:
         frame = frame_for(spec, claims.parquet_as_asked(stored.dataset_id, stored.fingerprint, stored.job_id))

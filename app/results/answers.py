@@ -16,7 +16,7 @@ from app.results.models import UploadedAnswers
 from app.studies.models import Study, StudyLineup
 from app.witnesses.models import COUNTS, Answer, Trial, Witness
 from lineuplab.inference import Responses, read_responses
-from lineuplab.inference.responses import plain_header
+from lineuplab.inference.responses import number_or_nan, plain_header
 from lineuplab.inference.spreadsheet import guard
 
 if TYPE_CHECKING:
@@ -112,7 +112,19 @@ def collected(session: Session, study: Study, lineups: Sequence[Lineup], *, deta
 
 
 def uploaded_table(session: Session, study: Study) -> pd.DataFrame:
-    """As text, guarded for a spreadsheet."""
+    """As text, guarded for a spreadsheet, with the rows that are marked as not counting."""
     import pandas as pd
 
-    return pd.read_parquet(io.BytesIO(session.get_one(UploadedAnswers, study.id).answers))
+    upload = session.get_one(UploadedAnswers, study.id)
+    table = pd.read_parquet(io.BytesIO(upload.answers))
+    return table if upload.uses_file_alpha else table.assign(fixed_alpha="")
+
+
+def file_sets_alpha(session: Session, study: Study) -> bool:
+    import pandas as pd
+
+    upload = session.get(UploadedAnswers, study.id)
+    if upload is None:
+        return False
+    alphas = pd.read_parquet(io.BytesIO(upload.answers), columns=["fixed_alpha"])["fixed_alpha"]
+    return any(number_or_nan(alpha) > 0 for alpha in alphas.unique())

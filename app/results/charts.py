@@ -7,6 +7,8 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
+from lineuplab.inference.formats import with_powers
+
 
 @dataclass(frozen=True)
 class Scale:
@@ -25,7 +27,9 @@ def linear(low: float, high: float, title: str = "", *, whole: bool = False, sty
     from matplotlib.ticker import MaxNLocator
 
     values = MaxNLocator(5, steps=[1, 2, 5, 10], integer=whole).tick_values(low, high)
-    return Scale(low, high, [(at, format(at, style)) for at in values if low <= at <= high + 1e-9], title)
+    return Scale(
+        low, high, [(at, with_powers(format(at, style))) for at in values if low <= at <= high + 1e-9], title
+    )
 
 
 def shares(title: str, high: float = 1) -> Scale:

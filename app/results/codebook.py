@@ -9,6 +9,7 @@ ANSWERS = {
     "data": "Shared by lineups that show the same data, in whatever plot.",
     "pool": "Shared by lineups that show the same real panel among different decoys. They are tested as one.",
     "fixed_alpha": "The α that the researcher set. Empty: 0.2, or the study's estimate if lower.",
+    "lineup_title": "The lineup's title.",
     "practice": "1 for a practice trial, which never counts.",
     "check": "1 for an attention check or an easy lineup, which never counts.",
     "preview": "1 for a researcher's preview, which never counts.",

@@ -16,7 +16,7 @@ from app.results.service import Results
 from app.studies.models import Study
 from app.studies.service import lineups_of
 from app.witnesses.models import COUNTS, Answer, Trial, TrialKind, Witness
-from lineuplab.inference.responses import KNOWN
+from lineuplab.inference.responses import KNOWN, read_responses
 from lineuplab.inference.spreadsheet import guard, unguard
 
 Rows = Iterator[Sequence[object]]
@@ -52,7 +52,7 @@ def answer_rows(study: Study, *, everything: bool = False) -> Rows:
     """The header, then the answers that count; with `everything`, the others too, marked."""
     with db.read() as session:
         if not study.kind.is_collected_here:
-            yield from _uploaded_rows(session, study)
+            yield from _uploaded_rows(session, study, everything=everything)
             return
         lineups = {entry.lineup_id: entry.lineup for entry in lineups_of(session, study)}
         factors = answers.factor_columns(list(lineups.values()))
@@ -61,7 +61,7 @@ def answer_rows(study: Study, *, everything: bool = False) -> Rows:
         query = query if everything else query.where(COUNTS)
         described = {
             key: (
-                (lineup.position, lineup.panels, lineup.data_key, lineup.pool_key, study.alpha),
+                (lineup.position, lineup.panels, lineup.data_key, lineup.pool_key, study.alpha, lineup.title),
                 [levels[key] for levels in factors.values()],
             )
             for key, lineup in lineups.items()
@@ -82,8 +82,10 @@ def answer_rows(study: Study, *, everything: bool = False) -> Rows:
             )
 
 
-def _uploaded_rows(session: Session, study: Study) -> Rows:
+def _uploaded_rows(session: Session, study: Study, *, everything: bool) -> Rows:
     table = answers.uploaded_table(session, study)
+    if not everything:
+        table = table.loc[read_responses(table, rows=table.index).table.index]
     if study.alpha is not None:
         table["fixed_alpha"] = str(study.alpha)
     columns = [table[name].tolist() for name in table]
@@ -189,7 +191,9 @@ def codebook_rows(results: Results) -> Rows:
 
 
 def _pseudonyms(results: Results) -> dict[str, str]:
-    return {name: f"w{number}" for number, name in enumerate(results.responses.table["witness"].unique(), 1)}
+    return {
+        name: f"w{number}" for number, name in enumerate(results.responses.as_text()["witness"].unique(), 1)
+    }
 
 
 def _moment(moment: datetime | None) -> str | None:

@@ -5,7 +5,7 @@ from fastapi import APIRouter, Form, Query, Request, Response
 from app import db
 from app.accounts.auth import Researcher
 from app.lineups.service import reveal
-from app.results import analyses, service, table, uploads, views
+from app.results import analyses, answers, service, table, uploads, views
 from app.results.models import Prediction
 from app.results.rendering import results_pages
 from app.results.upload_form import UploadedStudy
@@ -77,15 +77,25 @@ def checks_page(
             breakdown=breakdown,
             witnesses=table.paged(witnesses, page),
             best=best,
+            file_sets_alpha=answers.file_sets_alpha(session, results.study),
         )
 
 
 @router.post("/studies/{study_id}/results/alpha")
-def set_alpha(user: Researcher, study_id: str, alpha: Annotated[Line, Form()] = "") -> Response:
+def set_alpha(
+    user: Researcher,
+    study_id: str,
+    alpha: Annotated[Line, Form()] = "",
+    from_file: Annotated[bool, Form()] = False,
+) -> Response:
     with db.write() as session:
         study = lock_as_editor(session, user, study_id)
-        service.set_alpha(session, user, study, number_or_nan(alpha) if alpha else None)
-    return redirect(f"/studies/{study_id}/results/checks", notice="Saved. Every p-value now uses this α.")
+        if from_file:
+            service.use_file_alpha(session, user, study)
+        else:
+            service.set_alpha(session, user, study, number_or_nan(alpha) if alpha else None)
+    source = "the file's α" if from_file else "this α" if alpha else "the usual rule for α"
+    return redirect(f"/studies/{study_id}/results/checks", notice=f"Saved. Every p-value now uses {source}.")
 
 
 @router.get("/studies/{study_id}/results/designs")

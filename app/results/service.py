@@ -11,9 +11,10 @@ from sqlalchemy.orm import Session
 
 from app.accounts import audit
 from app.accounts.models import User
-from app.errors import NotFound
+from app.errors import Conflict, NotFound
 from app.lineups.models import Lineup, Reveal
 from app.results import answers
+from app.results.models import UploadedAnswers
 from app.studies.models import Role, Study
 from app.studies.service import get_entry, lineups_of, revealed_ids
 from app.witnesses.models import COUNTS, Trial
@@ -122,7 +123,7 @@ def _uploaded_results(session: Session, study: Study) -> Results:
     factors, pools = responses.factors(), scores.pool_of()
     levels = responses.lineups[factors].to_dict("index")
     rows = [
-        Row(name, str(number), name, levels.get(name, {}), score, pools.get(name), None)
+        Row(name, str(number), responses.titles[name], levels.get(name, {}), score, pools.get(name), None)
         for number, (name, score) in enumerate(scores.lineups.items(), 1)
     ]
     return Results(study, responses, scores, rows, factors)
@@ -176,4 +177,13 @@ def counted_lineups(session: Session, study: Study) -> Sequence[Lineup]:
 def set_alpha(session: Session, user: User, study: Study, alpha: float | None) -> None:
     """None returns to the rule. Logged, since it changes every p-value."""
     study.alpha = None if alpha is None else check_alpha(alpha)
+    if alpha is None and (upload := session.get(UploadedAnswers, study.id)):
+        upload.uses_file_alpha = False
     audit.record(session, user, "set α", "By the rule" if alpha is None else f"{alpha:g}", study_id=study.id)
+
+
+def use_file_alpha(session: Session, user: User, study: Study) -> None:
+    if not answers.file_sets_alpha(session, study):
+        raise Conflict("This study has no uploaded file that sets α.")
+    study.alpha, session.get_one(UploadedAnswers, study.id).uses_file_alpha = None, True
+    audit.record(session, user, "set α", "As in the uploaded file", study_id=study.id)

@@ -68,7 +68,7 @@ def lines_of(results: Results) -> list[Line]:
     for row in results.rows:
         pool = row.pool
         line = (
-            Line(row.title if row.lineup else pool.name, pool.score, [])
+            Line(pool.name if row.title == row.name else row.title, pool.score, [])
             if pool
             else Line(row.title, row.score, [])
         )

@@ -46,9 +46,11 @@ def upload_answers(
 
 def _check_size(responses: Responses) -> None:
     if responses.table.empty:
-        raise InputError("The file holds no answers that count.")
+        marked = f", only {responses.set_aside}" if responses.set_aside else ""
+        raise InputError(f"The file holds no answers that count{marked}.")
+    set_aside = len(responses.set_aside.rows) if responses.set_aside else 0
     for noun, count, most in (
-        ("answers", len(responses.table), MAX_ANSWERS),
+        ("answers", len(responses.table) + set_aside, MAX_ANSWERS),
         ("lineups", len(responses.lineups), MAX_LINEUPS),
         ("columns", len(responses.table.columns), MAX_COLUMNS),
     ):

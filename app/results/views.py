@@ -21,6 +21,8 @@ from lineuplab.simulate import EFFECTS, conventional_power
 
 TEMPLATE_HELPERS: dict[str, Any] = {
     "p_text": formats.p_text,
+    "p_statement": formats.p_statement,
+    "with_powers": formats.with_powers,
     "count_text": formats.count_text,
     "ratio_text": formats.ratio_text,
     "figures": figures,

@@ -137,6 +137,8 @@ DEFAULT_TEXTS = {
     "class_noise": "All of it was noise",
     "class_noise_favourite": "Yet plot {panel} drew {count} of {total} picks.",
     "class_leaders": "Leaderboard",
+    "class_no_name": "No name",
+    "class_more": "and {count} more",
     "class_end": "That is all. Thank you!",
 }
 

@@ -8,6 +8,7 @@ from typing import Literal
 
 import numpy as np
 
+from lineuplab.inference.formats import with_powers
 from lineuplab.inference.pvalues import DEFAULT_ALPHA, check_alpha
 from lineuplab.inference.tally import Tally
 
@@ -39,7 +40,7 @@ class Alpha:
 
     @property
     def label(self) -> str:
-        return "α varies" if self.source == "set by lineup" else f"α = {self.value:.10g}"
+        return "α varies" if self.source == "set by lineup" else with_powers(f"α = {self.value:.10g}")
 
     @property
     def reason(self) -> str:

@@ -8,6 +8,7 @@ import numpy as np
 
 from lineuplab.aliases import Floats
 from lineuplab.errors import InputError
+from lineuplab.inference.formats import with_powers
 
 DEFAULT_ALPHA = 0.2
 LOWEST_ALPHA = 1e-9
@@ -18,7 +19,9 @@ LEVEL = 0.05
 def check_alpha(alpha: float) -> float:
     if not LOWEST_ALPHA <= alpha <= HIGHEST_ALPHA:
         found = "" if math.isnan(alpha) else f", not {alpha:g}"
-        raise InputError(f"α must be a positive number, from 1e-9 to 1e9{found}.", field="alpha")
+        raise InputError(
+            with_powers(f"α must be a positive number, from 1e-9 to 1e+9{found}."), field="alpha"
+        )
     return alpha
 
 

@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from lineuplab.errors import InputError
+from lineuplab.inference.marks import MARKS, SetAside
 from lineuplab.inference.pvalues import check_alpha
 from lineuplab.inference.spreadsheet import unguard
 from lineuplab.inference.tally import Picks
@@ -17,16 +18,15 @@ if TYPE_CHECKING:
     import pandas as pd
 
 REQUIRED = ("lineup", "witness", "picks", "true_panel", "panels")
-# A row with one of these set never counts.
-MARKS = ("practice", "check", "preview", "excluded")
 OF_THE_LINEUP = ("true_panel", "panels", "data", "pool", "fixed_alpha")
 OF_THE_ANSWER = (
     *("seconds", "order", "confidence", "reasons", "comment"),
     *("detected", "screen_true_panel", "study_version"),
 )
+TITLE = "lineup_title"
 MAX_PANELS = 1000
 
-KNOWN = {*REQUIRED, *MARKS, *OF_THE_LINEUP, *OF_THE_ANSWER}
+KNOWN = {TITLE, *REQUIRED, *MARKS, *OF_THE_LINEUP, *OF_THE_ANSWER}
 _BLANK = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "."}
 _YES = {"1", "1.0", "true", "t", "yes", "y"}
 _NO = {"0", "0.0", "false", "f", "no", "n"}
@@ -41,7 +41,7 @@ class Responses:
     """
 
     table: pd.DataFrame
-    set_aside: int = 0
+    set_aside: SetAside | None = None
     notes: tuple[str, ...] = ()
     """What the reader left out of the file, or doubted."""
 
@@ -49,6 +49,15 @@ class Responses:
     def lineups(self) -> pd.DataFrame:
         """The first row of each lineup, indexed by its name."""
         return self.table.drop_duplicates("lineup").set_index("lineup", drop=False)
+
+    @cached_property
+    def titles(self) -> dict[str, str]:
+        """What to call each lineup: its title, with its name if another has the same, or else its name."""
+        given = self.lineups.get(TITLE, self.lineups["lineup"])
+        return {
+            name: f"{title} ({name})" if title and is_shared else title or name
+            for name, title, is_shared in zip(given.index, given, given.duplicated(keep=False), strict=True)
+        }
 
     @cached_property
     def detected(self) -> pd.Series:
@@ -85,11 +94,14 @@ class Responses:
         return _by_value(self.table[name], number_or_nan).astype(float)
 
     def as_text(self) -> pd.DataFrame:
-        """The table as a file would hold it."""
-        return self.table.assign(
+        """The table as a file would hold it, followed by the rows that are set aside."""
+        import pandas as pd
+
+        counted = self.table.assign(
             picks=_by_value(self.table["picks"], lambda picks: " ".join(map(str, picks))),
             true_panel=_by_value(self.table["true_panel"], lambda panel: panel or ""),
         ).astype(str)
+        return pd.concat([counted, self.set_aside.rows]) if self.set_aside else counted
 
     def factors(self) -> list[str]:
         """Further columns that describe lineups and differ between them."""
@@ -120,16 +132,19 @@ def read_responses(
     if alpha_column is not None:
         table["fixed_alpha"] = table[Responses(table).column(alpha_column)]
 
+    every_row, marked = table, {}
     for mark in MARKS:
-        if mark in table:
-            table = table[~_parse(table, mark, _flag).astype(bool)]
+        if mark in table and (is_marked := _parse(table, mark, _flag).astype(bool)).any():
+            marked[mark], table = int(is_marked.sum()), table[~is_marked]
+    set_aside = SetAside(every_row.drop(table.index), marked) if marked else None
+    table = table.copy()
     for column, parse in _PARSERS.items():
         table[column] = _parse(table, column, parse)
 
     _check_lineups_agree(table)
     _check_ranges(table)
     _check_one_answer_each(table)
-    return Responses(table, set_aside=len(source) - len(table))
+    return Responses(table, set_aside)
 
 
 def number_or_nan(text: str) -> float:

@@ -1,9 +1,15 @@
-/** Parts of a page that keep themselves up to date: [data-job] and [data-refresh="seconds"]. */
-import { sleep } from "./dom.js";
+/**
+ * Keeps a page up to date. A [data-job] follows its job. While the page holds a [data-refresh="seconds"],
+ * all of it is brought up to date at once, so that no number lags behind another.
+ */
+import { element, sleep } from "./dom.js";
 
 const followed = new WeakSet();
-// As the server last sent each part: on the page, lineups fill themselves in and times are made local.
-const lastSent = new Map();
+// A page that is slow to make is asked for less often: this many times as long passes as it took.
+const REST = 10;
+const LONGEST_REST_MS = 60_000;
+const stale = element("p", { class: "note warn stale", role: "status" });
+let lastSent;
 
 async function followJob(box) {
   for (let waited = 0, pause = 150; box.isConnected; waited += pause, pause = Math.min(pause * 1.3, 1500)) {
@@ -16,24 +22,41 @@ async function followJob(box) {
   }
 }
 
-async function refresh() {
-  const parts = [...document.querySelectorAll("[data-refresh]")];
-  await sleep(1000 * Number(parts[0]?.dataset.refresh ?? 5));
-  if (parts.length && !document.hidden) {
-    const html = await fetch(location.href).then((response) => response.text()).catch(() => "");
-    const fresh = new DOMParser().parseFromString(html, "text/html");
-    for (const part of parts) {
-      const next = fresh.getElementById(part.id);
-      const isInUse = part.contains(document.activeElement) || part.querySelector("dialog[open]");
-      if (!next || isInUse || next.outerHTML === lastSent.get(part.id)) continue;
-      lastSent.set(part.id, next.outerHTML);
-      showLocalTimes(next);
-      const scrolled = [...part.querySelectorAll(".table")].map((table) => [table.scrollLeft, table.scrollTop]);
-      part.replaceWith(next);
-      next.querySelectorAll(".table").forEach((table, index) => table.scrollTo(...(scrolled[index] ?? [0, 0])));
-    }
+async function refresh(main) {
+  const [{ morph }, response] = await Promise.all([import("./morph.js"), fetch(location.href, { signal: AbortSignal.timeout?.(LONGEST_REST_MS) })]);
+  if (response.redirected || [401, 403, 404].includes(response.status)) return "This page is out of date. Reload it.";
+  if (!response.ok) throw new Error(response.statusText);
+  const html = await response.text();
+  if (html === lastSent || !main.isConnected || isSending()) return "";
+  lastSent = html;
+  const next = new DOMParser().parseFromString(html, "text/html").querySelector("main");
+  const notice = main.querySelector("#notice");
+  if (notice && !next.querySelector("#notice")) next.prepend(notice.cloneNode(true));
+  showLocalTimes(next);
+  morph(main, next);
+  start();
+  return "";
+}
+
+// The notice that follows a form is sent once, to the next page that is asked for.
+const isSending = () => document.querySelector("form[aria-busy]");
+
+async function keepFresh() {
+  let wake;
+  document.addEventListener("visibilitychange", () => wake());
+  for (let took = 0; ;) {
+    const seconds = document.querySelector("[data-refresh]")?.dataset.refresh ?? 5;
+    await new Promise((resolve) => {
+      wake = resolve;
+      setTimeout(resolve, Math.max(1000 * seconds, Math.min(REST * took, LONGEST_REST_MS)));
+    });
+    if (!document.querySelector("[data-refresh]") || document.hidden || isSending()) continue;
+    const began = performance.now();
+    const trouble = await refresh(document.querySelector("main")).catch(() => "No connection to the server, so this page may be out of date. Trying again…");
+    took = trouble ? 0 : performance.now() - began;
+    if (!trouble) stale.remove();
+    else if (!stale.isConnected || stale.textContent !== trouble) document.body.append(Object.assign(stale, { textContent: trouble }));
   }
-  refresh();
 }
 
 function showLocalTimes(root) {
@@ -50,5 +73,8 @@ function start() {
 }
 
 start();
-refresh();
-document.addEventListener("replaced", start);
+keepFresh();
+document.addEventListener("replaced", () => {
+  lastSent = null;
+  start();
+});

@@ -16,15 +16,20 @@ document.addEventListener("click", async ({ target }) => {
 });
 
 // In a [data-picker], [data-filter] hides rows and [data-all] ticks those that are left.
+const rowsOf = (control) => control.closest("[data-picker]").querySelectorAll("tbody tr");
+
+function filterRows(filter) {
+  const words = filter.value.toLowerCase().split(/\s+/);
+  for (const row of rowsOf(filter)) row.hidden = !words.every((word) => row.textContent.toLowerCase().includes(word));
+}
+
 document.addEventListener("input", ({ target }) => {
-  const rows = target.closest("[data-picker]")?.querySelectorAll("tbody tr") ?? [];
-  if (target.matches("[data-filter]")) {
-    const words = target.value.toLowerCase().split(/\s+/);
-    for (const row of rows) row.hidden = !words.every((word) => row.textContent.toLowerCase().includes(word));
-  } else if (target.matches("[data-all]")) {
-    for (const row of rows) if (!row.hidden) row.querySelector("[type=checkbox]").checked = target.checked;
+  if (target.matches("[data-picker] [data-filter]")) filterRows(target);
+  else if (target.matches("[data-picker] [data-all]")) {
+    for (const row of rowsOf(target)) if (!row.hidden) row.querySelector("[type=checkbox]").checked = target.checked;
   }
 });
+document.addEventListener("morphed", () => document.querySelectorAll("[data-picker] [data-filter]").forEach(filterRows));
 
 document.addEventListener("keydown", (event) => {
   if (event.key === "Enter" && event.target.matches("[data-filter]")) event.preventDefault();

@@ -66,7 +66,8 @@ def assert_fits_a_hall(projector):
 
 def test_a_lesson_keeps_tallies_and_the_real_position_until_their_stage(pages, client, researcher):
     explained = marked_sheet(20, 7, 80).png()
-    lineup_ids = researcher.lineups(title="Curve", explanation="It bends.", explained_image=explained)
+    texts = {"title": "Curve", "question": "Is it straight?", "explanation": "It bends."}
+    lineup_ids = researcher.lineups(explained_image=explained, **texts)
     lineup_ids += researcher.lineups(position=None)
     notes = "## Curve\nAsk who is sure."
     teacher = Teacher(researcher, lineup_ids, leaderboard=True, names="optional", teacher_notes=notes)
@@ -100,6 +101,7 @@ def test_a_lesson_keeps_tallies_and_the_real_position_until_their_stage(pages, c
     click_on(projector, "revealed")
     heading(ada, "You found it: plot 7")
     heading(latecomer, "The real data was in plot 7")
+    expect(ada.get_by_text("Is it straight? It bends.")).to_be_visible()
     expect(projector.locator("header")).to_contain_text("2 of 3 found it")
     expect(remote.get_by_text("2 of 3 found it")).to_be_visible()
     assert secrets_known_to(everyone, ANSWER) == set(ANSWER)
@@ -171,4 +173,5 @@ def test_the_lesson_pages_are_accessible_on_a_phone(pages, client, researcher):
         page.goto(path)
         assert_accessible(page)
     page.get_by_role("button", name="Remove name").click()
-    expect(page.get_by_text("No name")).to_be_visible()
+    page.get_by_role("button", name="Put back").click()
+    expect(page.get_by_role("button", name="Remove name")).to_be_visible()

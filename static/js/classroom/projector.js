@@ -2,21 +2,24 @@
 import { csrfToken, siteUrl, sleep } from "../dom.js";
 import "../forms.js";
 import "../lineup-grid.js";
+import { morph } from "../morph.js";
 import { countDown } from "./countdown.js";
 
 const config = JSON.parse(document.getElementById("config").textContent);
 const main = document.getElementById("slide");
 const trouble = document.getElementById("trouble");
-// A press this soon after a change of stage is a bounce, or a second controller's press for the stage before.
+// A press this soon after the screen changed is a double tap, or a second controller's press for the stage before.
 const SETTLE_MS = 700;
 const FORWARD = ["ArrowRight", "ArrowDown", "PageDown", " ", "Enter"];
 const BACK = ["ArrowLeft", "ArrowUp", "PageUp"];
 
 let state = null;
 let settledAt = 0;
-let isMoving = false;
+let isSending = false;
 
 const say = (name, values) => config.texts[name].replace(/\{(\w+)\}/g, (whole, key) => values[key]?.toLocaleString() ?? whole);
+
+const stateUrl = (known) => siteUrl(`/studies/${config.study}/projector/state?${new URLSearchParams({ layout: config.layout, ...known })}`);
 
 async function request(url, options = {}) {
   const headers = { "X-Form": "1", "X-CSRF-Token": csrfToken(), "Content-Type": "application/json" };
@@ -25,20 +28,29 @@ async function request(url, options = {}) {
   return response;
 }
 
-function draw(html) {
+function draw(html, isNewStage) {
   const slide = new DOMParser().parseFromString(html, "text/html").body.firstElementChild;
+  if (!isNewStage) return morph(main.firstElementChild, slide);
   const adopted = document.importNode(slide, true);
   for (const grid of adopted.querySelectorAll("lineup-grid")) grid.texts = config.texts;
   main.replaceChildren(adopted);
 }
 
+const isSettled = () => !isSending && performance.now() >= settledAt;
+
+function settle() {
+  settledAt = performance.now() + SETTLE_MS;
+  showMove();
+}
+
 function update(next) {
-  if (next.version !== state?.version) {
-    if (state) settledAt = performance.now() + SETTLE_MS;
+  const isNewStage = next.version !== state?.version;
+  if (isNewStage) {
+    settledAt = performance.now() + SETTLE_MS;
     delete main.dataset.showing;
     scrollTo(0, 0);
   }
-  if (next.html) draw(next.html);
+  if (next.html) draw(next.html, isNewStage);
   state = next;
   const counts = { class_count_joined: { count: state.joined }, class_count_answered: { count: state.answered, total: state.joined } };
   for (const place of main.querySelectorAll("[data-count]")) place.textContent = say(place.dataset.count, counts[place.dataset.count]);
@@ -47,22 +59,22 @@ function update(next) {
 }
 
 function showMove() {
-  const button = document.getElementById("move");
-  if (!button) return;
   const wait = settledAt - performance.now();
+  if (wait > 0) setTimeout(showMove, wait);
+  main.classList.toggle("settling", isSending || wait > 0);
+  const button = document.getElementById("move");
+  if (!button || !state) return;
   button.textContent = main.firstElementChild.dataset.action;
   button.hidden = !button.textContent;
-  button.disabled = !state.move || isMoving || wait > 0;
-  if (wait > 0) setTimeout(showMove, wait);
+  button.disabled = !state.move || isSending || wait > 0;
 }
 
 async function follow() {
   for (let isOffline = false; ;) {
     // After a restart the join address may have changed, so the slide is asked for afresh.
     const known = state && !isOffline ? { key: state.key, after: state.version } : {};
-    const query = new URLSearchParams({ layout: config.layout, ...known });
     try {
-      const response = await request(siteUrl(`/studies/${config.study}/projector/state?${query}`));
+      const response = await request(stateUrl(known));
       if ([403, 404].includes(response.status)) return location.reload();
       if (!response.ok) throw new Error(response.statusText);
       const next = await response.json();
@@ -78,20 +90,36 @@ async function follow() {
   }
 }
 
-async function move() {
-  if (!state?.move || isMoving || performance.now() < settledAt) return;
-  isMoving = true;
+/** Within a stage, which `follow` would notice only after a second or two. */
+async function redraw() {
+  const next = await (await request(stateUrl({}))).json();
+  if (next.version === state.version) update(next);
+}
+
+/** One press at a time, and none until the screen has shown what became of the last. */
+async function send(url, body) {
+  if (!isSettled()) return;
+  isSending = true;
   showMove();
   try {
-    const body = JSON.stringify({ stage: state.move, version: state.version });
-    const response = await request(siteUrl(`/api/v1/studies/${config.study}/stage`), { method: "POST", body });
-    const { detail, field } = await response.json();
+    const response = await request(url, { method: "POST", body: JSON.stringify(body) });
+    const { detail, field } = response.ok ? {} : await response.json();
     trouble.textContent = response.ok || field === "version" ? "" : detail;
+    if (response.ok && !body) await redraw();
   } catch {
     trouble.textContent = "That did not reach the server. Press again.";
   }
-  isMoving = false;
-  showMove();
+  isSending = false;
+  settle();
+}
+
+function move() {
+  if (state?.move) send(siteUrl(`/api/v1/studies/${config.study}/stage`), { stage: state.move, version: state.version });
+}
+
+function closeOverlay() {
+  delete main.dataset.showing;
+  settle();
 }
 
 function toggle(view) {
@@ -102,7 +130,8 @@ function toggle(view) {
 
 function press(key) {
   if (FORWARD.includes(key) && !main.dataset.showing) move();
-  else if (FORWARD.includes(key) || key === "Escape") delete main.dataset.showing;
+  else if (FORWARD.includes(key)) closeOverlay();
+  else if (key === "Escape") delete main.dataset.showing;
   else if (BACK.includes(key)) toggle("whole");
   else if (["b", "c", "j"].includes(key)) toggle(key);
   else if (key === ".") toggle("b");
@@ -118,7 +147,10 @@ if (config.layout === "slide") {
   addEventListener("keydown", (event) => {
     const dialog = document.querySelector("dialog[open]");
     const activates = [" ", "Enter"].includes(event.key) && event.target.closest("a, button:not(.panel)");
-    if (dialog && /^(Page.*|h|\?)$/i.test(event.key)) dialog.close();
+    if (dialog && /^(Page.*|h|\?)$/i.test(event.key)) {
+      dialog.close();
+      settle();
+    }
     if (dialog || activates || event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
     if (!press(event.key.length === 1 ? event.key.toLowerCase() : event.key)) return;
     event.preventDefault();
@@ -136,7 +168,7 @@ if (config.layout === "slide") {
 document.addEventListener("click", ({ target, detail: clicks }) => {
   if (target.id === "move") move();
   else if (target.dataset.key) press(target.dataset.key);
-  else if (target.dataset.remove) request(target.dataset.remove, { method: "POST" }).then(({ ok }) => ok && target.closest("li").remove());
+  else if (target.dataset.post) send(target.dataset.post);
   else return;
   // Otherwise the space bar would press this button again.
   if (clicks) target.blur();

@@ -37,7 +37,7 @@ async function showLineup(stage, warning) {
       element("h1", { tabindex: -1 }, verdict(stage)), stage.picks && timer(), scoreLine(stage)),
     warning,
     !stage.picks && (wasLate ? note(say("class_too_late"), "warn") : note(say("class_no_pick"), "")),
-    stage.explanation && element("p", { dir: "auto" }, stage.explanation),
+    stage.explanation && element("p", { dir: "auto" }, stage.question && element("strong", {}, `${stage.question} `), stage.explanation),
     grid, footer()));
 }
 

@@ -7,7 +7,7 @@ from statsmodels.stats.multitest import multipletests
 
 from lineuplab.errors import InputError
 from lineuplab.inference import Tally, detections_needed, holm, p_beta_binomial, p_binomial, p_rank
-from lineuplab.inference.formats import count_text, p_text
+from lineuplab.inference.formats import count_text, p_digits, p_statement, p_text, plain_p_statement
 from lineuplab.inference.pvalues import rate_interval, significant
 
 
@@ -82,5 +82,8 @@ def test_an_impossible_alpha_is_refused(alpha):
 
 def test_printing_never_rounds_a_p_value_into_significance():
     printed = map(p_text, (0.05, 0.05002, 1, 1.16e-6, 0.0, None))
-    assert list(printed) == ["0.0500", "0.05002", "1.00", "1.16e-06", "<1e-300", "–"]
+    assert list(printed) == ["0.0500", "0.05002", "1.00", "1.16\u202f×\u202f10⁻⁶", "<10⁻³⁰⁰", "–"]
+    assert list(map(p_digits, (1.16e-6, 0.0))) == ["1.16e-06", "<1e-300"]
+    assert list(map(p_statement, (0.0412, 0.0))) == ["p = 0.0412", "p < 10⁻³⁰⁰"]
+    assert list(map(plain_p_statement, (1e-4, 2.6e-6))) == ["p = 0.000100", "p < 0.0001"]
     assert list(map(count_text, (0, 10, 1200, 1 / 3))) == ["0", "10", "1,200", "0.33"]

@@ -75,7 +75,7 @@ def test_a_frame_with_typed_columns():
 def test_marked_rows_never_count(responses_of, mark):
     rows = [("a", 1, "3", 3), ("a", 1, "3", 3), ("a", 2, "4", 3), ("b", 2, "4", 4)]
     responses = responses_of(rows, **{mark: ["TRUE", "0", "", "1"]})
-    assert responses.set_aside == 2
+    assert len(responses.set_aside.rows) == sum(responses.set_aside.counts.values()) == 2
     assert {name: row.evaluations for name, row in score(responses).lineups.items()} == {"a": 2}
 
 

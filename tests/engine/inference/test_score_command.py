@@ -63,3 +63,26 @@ def test_a_zip_is_scored_by_its_answers(answers, tmp_path):
 def test_a_broken_zip_is_refused(tmp_path):
     (tmp_path / "study.zip").write_text("lineup")
     assert "The zip file cannot be read" in str(run(tmp_path / "study.zip").exception)
+
+
+def test_every_comparison_that_is_asked_for_is_made(design_study, tmp_path):
+    table = design_study()
+    table.assign(ink=table["design"].map({"dots": "light"}).fillna("dark")).to_csv(tmp_path / "a.csv")
+    both = tmp_path / "a.csv", "--compare", "design", "--compare", "ink"
+    assert run(*both).stdout.count("Odds ratio") == 2
+    printed = json.loads(run(*both, "--baseline", "box", "--baseline", "light", "--json").stdout)
+    made = [(each["factor"], each["baseline"]) for each in printed["comparisons"]]
+    assert made == [("design", "box"), ("ink", "light")]
+    assert printed["comparison"] == printed["comparisons"][0]
+    assert "one --baseline for each" in str(run(*both, "--baseline", "box").exception)
+
+
+def test_an_archive_is_listed_by_title_and_its_marked_rows_are_counted(tmp_path):
+    rows = ["x1,a,1,1,20,0", "x2,a,1,1,20,0", "x3,a,1,1,20,0", "x1,b,1,1,20,1", "x2,b,1,1,20,1"]
+    with zipfile.ZipFile(tmp_path / "study.zip", "w") as archive:
+        archive.writestr("answers.csv", "\n".join(["lineup,witness,picks,true_panel,panels,excluded", *rows]))
+        archive.writestr("lineups.csv", "lineup,title\nx1,Soil · α\nx2,Tips\nx3,Tips\n")
+    lines = run(tmp_path / "study.zip").stdout.splitlines()
+    assert [line.split("  ")[0] for line in lines[1:4]] == ["Soil · α", "Tips (x2)", "Tips (x3)"]
+    assert lines[-1] == "Not counted: 2 rows marked “excluded”."
+    assert lines[-1] in run(tmp_path / "study.zip", "--json").stderr

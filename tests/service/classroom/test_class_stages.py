@@ -167,12 +167,12 @@ def test_the_leaderboard_counts_revealed_lineups_and_loses_a_removed_name(client
     vote(students, [7, 8], 7, 7, 1)
     teacher.go("votes", "revealed")
     screen = teacher.screen()
-    assert "Leaderboard Rude 1 × Half 0.5 ×" in words(screen)
+    assert "Leaderboard 1. Rude 1 × and 1 more 3. Half 0.5 ×" in words(screen)
     standings = [(told(student)["points"], told(student)["place"]) for student in students]
     assert standings == [(0.5, 3), (1, 1), (1, 1), (0, None)]
 
-    ok(researcher.submit(re.search(r'data-remove="([^"]+)"', screen["html"])[1]))
-    assert "Leaderboard Half 0.5" in words(teacher.screen(key=screen["key"]))
+    ok(researcher.submit(re.search(r'data-post="([^"]+)"', screen["html"])[1]))
+    assert "Leaderboard 1. No name 1 Undo and 1 more 3. Half 0.5" in words(teacher.screen(key=screen["key"]))
     slide = words(teacher.screen())
     assert "It scored 2.5 of 4" in slide
     assert "For a score of 2.5, the test gives" in slide

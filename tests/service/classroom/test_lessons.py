@@ -6,10 +6,10 @@ from fastapi.datastructures import State
 from fastapi.testclient import TestClient
 
 from app import db
-from app.classroom import activity, lessons, projector
+from app.classroom import activity, lessons
+from app.classroom.notes import notes_for
 from app.gallery.entries import RORSCHACH
 from app.jobs import service as jobs
-from app.lineups.models import Lineup
 from app.studies.service import lineups_of
 from app.web import urls
 from lineuplab.examples import RECIPES
@@ -37,7 +37,7 @@ def test_each_ready_lesson_has_notes_for_each_of_its_lineups():
     ]
     for lesson in ready:
         for slug in lesson.recipes:
-            own, rest = projector.notes_for(lesson.design.teacher_notes, Lineup(title=RECIPES[slug].title))
+            own, rest = notes_for(lesson.design.teacher_notes, RECIPES[slug].title)
             assert own.count("## ") == 1
             assert "After the reveal" in own
             assert "Before you start" in rest
@@ -173,3 +173,33 @@ def test_each_kind_of_rorschach_round_can_be_taught(researcher, idle_worker):
         (lineup,) = lineups_in(study)
         assert (lineup.rorschach, lineup.question) == (True, entry.question)
         assert study.design.ask_comment
+
+
+@on_sqlite_only
+@pytest.mark.parametrize(
+    ("design", "ticked", "names"),
+    [
+        ({"leaderboard": True, "names": "optional"}, {}, "off"),
+        ({"leaderboard": True, "names": "required"}, {"leaderboard": "true"}, "required"),
+        ({"names": "required"}, {"keep_names": "true"}, "required"),
+        ({"names": "required"}, {}, "off"),
+        ({}, {"leaderboard": "true"}, "optional"),
+    ],
+)
+def test_run_again_asks_for_names_only_where_its_form_says_so(researcher, design, ticked, names):
+    lineup_ids = researcher.lineups()
+    again = f"{Teacher(researcher, lineup_ids, **design).path}/again"
+    assert ('name="keep_names"' in researcher.get(again).text) == (design == {"names": "required"})
+    fields = {"title": "Again", "lineup_ids": lineup_ids, "use": "draft", **ticked}
+    assert study_of(researcher.submit(again, fields)).design.names == names
+
+
+@on_sqlite_only
+def test_ones_own_lineup_is_taught_as_it_is_and_then_with_fresh_decoys(researcher, idle_worker):
+    here = ok(researcher.submit("/gallery/tips/lineup")).headers["location"]
+    assert f'action="{here}/class"' in researcher.get(here).text
+    first, second = (study_of(researcher.submit(f"{here}/class")) for _ in range(2))
+    assert (first.kind, first.status, first.title) == ("class", "open", RECIPES["tips"].title)
+    (own,), (fresh,) = lineups_in(first), lineups_in(second)
+    assert here.endswith(own.id)
+    assert (fresh.spec, fresh.seed != own.seed) == (own.spec, True)

@@ -6,7 +6,7 @@ from sqlalchemy import select
 
 from app import db
 from app.gallery import rounds
-from app.gallery.entries import SECTIONS, TOPICS
+from app.gallery.entries import SECTIONS, TOPICS, entry_after
 from app.gallery.models import Round
 from app.lineups.models import Lineup
 from lineuplab.examples import RECIPES
@@ -73,6 +73,20 @@ def test_an_entry_rests_while_a_study_shows_its_data(client, researcher):
     ok(researcher.get(sheet))
     ok(researcher.api("POST", f"{study}/close"))
     ok(client.get(sheet))
+
+
+@one_database
+def test_a_closed_entry_says_so_on_its_card_before_anyone_has_drawn_it(client, researcher, held_jobs):
+    ok(researcher.submit("/gallery/weak-slope/class"))
+    public, signed_in = client.get("/gallery").text, researcher.get("/gallery").text
+    assert public.count("Closed for now") == signed_in.count("Closed to visitors") == 1
+    assert 'href="/gallery/weak-slope"' not in public
+    assert 'href="/gallery/weak-slope"' in signed_in
+    page = client.get("/gallery/weak-slope").text
+    assert "Closed for now" in page
+    assert "press Reveal" not in page
+    before = next(slug for slug in RECIPES if entry_after(slug).slug == "weak-slope")
+    assert entry_after(before, skipping={"weak-slope"}) == entry_after("weak-slope")
 
 
 def test_an_example_is_stored_once_for_each_researcher(researcher, held_jobs):

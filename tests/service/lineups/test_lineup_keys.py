@@ -8,8 +8,8 @@ import pytest
 from pydantic import create_model
 
 from app import db, first_release
+from app.gallery.closing import keys_under_study
 from app.gallery.models import Round
-from app.gallery.rounds import is_under_study
 from app.lineups.keys import pool_key
 from app.lineups.models import Lineup
 from app.lineups.recipes import recipe_dataset
@@ -202,5 +202,4 @@ def test_the_gallery_rests_while_a_study_shows_its_data_in_colour(researcher, he
     round_ = Round(data_key=keys_of(dataset.origin, recipe.spec, names)["core_key"])
     # It may have taken its data key from an earlier lineup of the same columns.
     researcher.study(researcher.lineups(**keys | {"data_key": "adopted"}))
-    with db.read() as session:
-        assert is_under_study(session, round_)
+    assert round_.data_key in keys_under_study()

@@ -124,6 +124,44 @@ def test_uploaded_ids_that_look_like_formulas_stay_apart(researcher):
     assert not [name for name in archive.namelist() if b"PID" in archive.read(name)]
 
 
+def test_an_export_keeps_its_titles_and_its_marked_rows_through_an_upload(researcher, awkward_study):
+    exported = fetched(researcher, awkward_study, "responses.csv?all=true")
+    assert "@SUM(A1)" in load_responses(exported.content, name="a.csv").titles.values()
+    here = ok(upload(researcher, exported.text)).headers["Location"]
+    study = {"id": here.split("/")[2]}
+    assert_all_agree(researcher, study)
+    marked = "4 rows marked “practice”, 8 rows marked “check”, "
+    marked += "4 rows marked “preview” and 4 rows marked “excluded”"
+    page = researcher.get(here).text
+    assert f"Not counted: {marked}" in page
+    assert ">@SUM(A1)</a>" in page
+    assert f"We did not count {marked}." in fetched(researcher, study, "report.html").text
+    archived = load_responses(fetched(researcher, study, "archive.zip").content, name="a.zip").set_aside
+    assert str(archived) == marked
+    assert archived.rows["witness"].str.fullmatch(r"w\d+").all()
+    files = ("responses.csv", "responses.csv?all=true")
+    assert [len(table(fetched(researcher, study, file))) for file in files] == [20, 40]
+
+
+@pytest.mark.parametrize("alphas", [[2, 2], [2, 3]])
+def test_an_empty_alpha_sets_the_files_aside_until_it_is_asked_for_again(researcher, alphas):
+    text = "lineup,witness,picks,true_panel,panels,fixed_alpha\na,1,3,3,20,{}\nb,1,3,3,20,{}".format(*alphas)
+    here = ok(upload(researcher, text)).headers["Location"]
+
+    def in_force():
+        return [row["alpha"] for row in assert_all_agree(researcher, {"id": here.split("/")[2]})["lineups"]]
+
+    assert in_force() == alphas
+    assert "comes from the uploaded file" in researcher.get(f"{here}/checks").text
+    ok(researcher.submit(f"{here}/alpha", {"alpha": ""}))
+    assert in_force() == [0.2, 0.2]
+    assert 'name="from_file"' in researcher.get(f"{here}/checks").text
+    ok(researcher.submit(f"{here}/alpha", {"alpha": "5", "from_file": "true"}))
+    assert in_force() == alphas
+    collected = f"/studies/{researcher.study()['id']}/results/alpha"
+    assert researcher.submit(collected, {"from_file": "true"}).status_code == 409
+
+
 def test_a_bad_upload_names_its_row_and_stores_nothing(researcher):
     refusal = upload(researcher, "lineup,witness,picks,true_panel,panels\na,1,3,3,20\na,2,33,3,20\n").json()
     assert refusal == {"detail": "Row 3: picks holds 33, but lineup 'a' has only 20 panels.", "field": "file"}
