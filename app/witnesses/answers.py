@@ -52,6 +52,7 @@ class _Trial(NamedTuple):
     is_last: bool
     panels: int
     position: int | None
+    question: str
     explanation: str
     design: Design
     status: StudyStatus
@@ -77,7 +78,7 @@ _HAS_NEXT = exists().where(
 _TRIALS = (
     select(Trial.id, Trial.witness_id, Trial.study_id, Trial.kind, Trial.practice_try, Trial.sequence)
     .add_columns(Trial.panel_order, (~_HAS_NEXT).label("is_last"))
-    .add_columns(Lineup.panels, Lineup.position, Lineup.explanation)
+    .add_columns(Lineup.panels, Lineup.position, Lineup.question, Lineup.explanation)
     .add_columns(Study.design, Study.status, Study.kind.label("study_kind"), Study.version)
     .add_columns(Answer.screen_picks)
     .join_from(Trial, Lineup)
@@ -285,5 +286,7 @@ def _receipt(trial: _Trial, answer: NewAnswer) -> Receipt:
         real = trial.position
         if real and trial.panel_order:
             real = trial.panel_order.index(real) + 1
-        feedback = Feedback(found=real in picks, real_panel=real, explanation=trial.explanation)
+        feedback = Feedback(
+            found=real in picks, real_panel=real, question=trial.question, explanation=trial.explanation
+        )
     return Receipt(trial_id=trial.id, picks=picks, feedback=feedback)

@@ -63,6 +63,7 @@ class NewAnswer(BaseModel):
 class Feedback(BaseModel):
     found: bool
     real_panel: int | None = Field(description="As numbered on screen; null if all were decoys.")
+    question: str = Field(description="What the explanation answers.")
     explanation: str
 
 

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from sqlalchemy import select
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from app.orm import digest
@@ -26,7 +26,8 @@ def _name_hash(study: Study, name: str) -> str:
 
 
 def is_name_taken(session: Session, study: Study, name: str) -> bool:
-    names = select(Witness.nickname).where(Witness.study_id == study.id, ~Witness.preview)
+    given = func.coalesce(Witness.nickname, Witness.removed_nickname)
+    names = select(given).where(Witness.study_id == study.id, ~Witness.preview)
     plain = _plain(name)
     return any(other and _plain(other) == plain for other in session.connection().scalars(names))
 

@@ -1,6 +1,7 @@
 /** Brings part of a page into line with the server's new HTML. Focus, scroll and what a person entered stay. */
 import { Idiomorph } from "./vendor/idiomorph.js";
 
+const ADDED_BY_SCRIPTS = "[data-form-error], .note.draft";
 // Idiomorph keeps an element that has the same id on both sides, so whatever holds a person's state gets one.
 const IDENTITIES = {
   "a[href]": (link) => link.getAttribute("href"),
@@ -13,8 +14,9 @@ const IDENTITIES = {
   details: (details) => details.querySelector("summary")?.textContent.replace(/\d+/g, ""),
   ".table": (table) => table.getAttribute("aria-label"),
   "lineup-grid": (grid) => grid.getAttribute("src"),
+  [ADDED_BY_SCRIPTS]: () => "",
 };
-const MARKS_OF_SCRIPTS = ["open", "aria-invalid", "aria-describedby"];
+const MARKS_OF_SCRIPTS = ["open", "autocomplete", "aria-invalid", "aria-describedby"];
 const ENTERED = ["value", "checked", "selected"];
 // The forms, and the controls outside any, that a person has changed. Their hidden fields stay with them.
 let edited;
@@ -54,7 +56,7 @@ const callbacks = {
     const isEntered = ENTERED.includes(name) && node.matches("input, option, textarea");
     return !MARKS_OF_SCRIPTS.includes(name) && !(isEntered && edited.has(holderOf(node)));
   },
-  beforeNodeRemoved: (node) => !node.matches?.("[data-form-error]"),
+  beforeNodeRemoved: (node) => !node.matches?.(ADDED_BY_SCRIPTS),
 };
 
 export function morph(part, next) {

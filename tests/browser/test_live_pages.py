@@ -56,6 +56,7 @@ def test_results_move_on_together_and_keep_what_a_person_is_doing(pages, client,
     page.goto(f"{here}/checks")
     page.get_by_text("Set α yourself").click()
     page.get_by_label("α", exact=True).fill("x")
+    page.reload()
     page.get_by_role("button", name="Save").click()
     expect(page.get_by_role("alert")).to_be_visible()
     page.route("**/checks", lambda route: route.abort())
@@ -67,8 +68,9 @@ def test_results_move_on_together_and_keep_what_a_person_is_doing(pages, client,
     expect(page.get_by_role("heading", level=1)).to_contain_text("Closed")
     expect(page.get_by_text("may be out of date")).to_have_count(0)
     expect(page.get_by_role("alert")).to_be_visible()
-    page.keyboard.type("y")
-    expect(page.get_by_label("α", exact=True)).to_have_value("xy")
+    expect(page.get_by_text("Your unsaved changes are back")).to_be_visible()
+    expect(page.get_by_label("α", exact=True)).to_be_focused()
+    expect(page.get_by_label("α", exact=True)).to_have_value("x")
 
 
 def test_a_draft_says_when_its_lineups_are_built_and_keeps_its_ticks(pages, researcher):

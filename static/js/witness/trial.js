@@ -84,10 +84,10 @@ function heading(step) {
     step.warning);
 }
 
-function showFeedback(form, grid, { found, real_panel: real, explanation }) {
+function showFeedback(form, grid, { found, real_panel: real, question, explanation }) {
   const verdict = real ? say(found ? "found" : "missed", { panel: real }) : say("all_decoys");
   if (real) grid.setAttribute("real", real);
-  form.querySelector(".extras").replaceChildren(explanation ? element("p", { dir: "auto", tabindex: 0 }, explanation) : "");
+  form.querySelector(".extras").replaceChildren(explanation ? element("p", { dir: "auto", tabindex: 0 }, question && element("strong", {}, `${question} `), explanation) : "");
   return new Promise((onclick) => {
     const next = element("button", { type: "button", class: "primary", onclick }, say("continue"));
     form.querySelector(".bar").replaceChildren(

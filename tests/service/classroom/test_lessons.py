@@ -96,7 +96,7 @@ def test_a_lesson_can_be_edited_and_run_again_with_fresh_lineups(researcher, idl
 
 
 def test_homework_gives_feedback_needs_names_and_lists_who_completed_it(client, researcher):
-    lineup_ids = researcher.lineups(2, data_key="the same", explanation="It bends.")
+    lineup_ids = researcher.lineups(2, data_key="the same", question="Straight?", explanation="It bends.")
     teacher = Teacher(researcher, lineup_ids, timer_seconds=30)
     assert "rearranged instead" in researcher.get(f"{teacher.path}/again").text
     fields = {"title": "Homework", "lineup_ids": lineup_ids, "use": "homework"}
@@ -108,7 +108,8 @@ def test_homework_gives_feedback_needs_names_and_lists_who_completed_it(client, 
     assert "Your full name" in client.get(f"/join/{homework.code}").text
     assert client.post(f"/api/v1/join/{homework.code}", json={}).json()["field"] == "nickname"
     diligent, idle = (SimulatedWitness(client, code, nickname=name) for name in ("Zoë", "=1+1"))
-    assert diligent.answer()["feedback"].items() >= {"found": True, "explanation": "It bends."}.items()
+    told = {"found": True, "question": "Straight?", "explanation": "It bends."}
+    assert diligent.answer()["feedback"].items() >= told.items()
     assert not diligent.answer(right=False)["feedback"]["found"]
     idle.answer()
     assert "1 of 2 students completed it" in researcher.get(f"{path}/roster").text
