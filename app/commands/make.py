@@ -30,6 +30,9 @@ def make(
     replicates: Annotated[
         Path | None, typer.Option(help="A matrix of replicated responses, for the null of kind replicates.")
     ] = None,
+    replicates_encoding: Annotated[
+        str | None, typer.Option(help="As --encoding, for the replicates.")
+    ] = None,
     draws: Annotated[
         Literal["rows", "columns"] | None, typer.Option(help="Where a square matrix has its draws.")
     ] = None,
@@ -56,7 +59,7 @@ def make(
     if replicates is not None:
         if not isinstance(chosen.null, Replicates):
             raise InputError(f"--replicates needs the null of kind “replicates”, not “{chosen.null.kind}”.")
-        matrix, null = read_matrix(replicates), chosen.null
+        matrix, null = read_matrix(replicates, encoding=replicates_encoding), chosen.null
         frame = attach_replicates(
             frame, null.response, matrix, draws=draws, variable=variable, prefix=null.prefix
         )

@@ -9,12 +9,12 @@ import functools
 import inspect
 import re
 from collections.abc import Callable
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 import typer
 
 from lineuplab.errors import InputError
-from lineuplab.tables.options import MARK_NAMES, DateOrder, ReadOptions
+from lineuplab.tables.options import MARK_NAMES, DateOrder, ReadOptions, Spellings
 from lineuplab.tables.questions import quoted
 from lineuplab.tables.table import Reading
 
@@ -50,6 +50,12 @@ def read_options(
         list[str] | None,
         _option("--missing", metavar="[COLUMN=]CODE", help="A code for a missing value. May be repeated."),
     ] = None,
+    spellings: Annotated[
+        list[str] | None,
+        _option(
+            metavar="[COLUMN=]merge|keep", help="For categories such as North and north. May be repeated."
+        ),
+    ] = None,
     where: Annotated[
         list[str] | None, _option(metavar="TEST", help="Keep rows such as 'age >= 18'. May be repeated.")
     ] = None,
@@ -64,6 +70,12 @@ def read_options(
     for entry in missing_codes or []:
         column, _, code = entry.rpartition("=")
         codes.setdefault(column.strip(), []).append(code)
+    answers = {}
+    for entry in spellings or []:
+        column, _, answer = entry.rpartition("=")
+        if answer not in get_args(Spellings):
+            raise InputError(f"--spellings takes merge or keep, such as site=merge, not {quoted(entry)}.")
+        answers[column.strip()] = answer
     return ReadOptions.model_validate(
         {
             "sheet": sheet,
@@ -77,6 +89,8 @@ def read_options(
             "types": types,
             "missing": codes.pop("", []),
             "missing_in": codes,
+            "spellings": answers.pop("", None),
+            "spellings_in": answers,
             "filters": [_row_filter(test) for test in where or []],
         }
     )

@@ -7,30 +7,16 @@ from app.datasets.models import Dataset
 from app.errors import Conflict
 from lineuplab.errors import InputError
 from lineuplab.tables import ReadOptions
+from lineuplab.tables.encodings import OF_FILES, OF_ZIP_NAMES, UNICODE
 
 # After a change to one of these, the columns may have other names.
 RESHAPING = ("sheet", "encoding", "separator", "header_row")
-ENCODINGS = {
-    "utf-8": "UTF-8",
-    "utf-16-le": "UTF-16",
-    "cp1252": "Windows, Western",
-    "cp1250": "Windows, Central European",
-    "cp1257": "Windows, Baltic",
-    "cp1251": "Windows, Cyrillic",
-    "cp1253": "Windows, Greek",
-    "cp1254": "Windows, Turkish",
-    "cp1255": "Windows, Hebrew",
-    "cp1256": "Windows, Arabic",
-    "cp874": "Windows, Thai",
-    "cp932": "Windows, Japanese",
-    "gb18030": "Windows, simplified Chinese",
-    "cp950": "Windows, traditional Chinese",
-    "cp949": "Windows, Korean",
-    "mac_roman": "Mac Roman",
-    "cp850": "MS-DOS, Western",
-}
 SEPARATORS = {",": "Comma", ";": "Semicolon", "\t": "Tab", "|": "Bar", " ": "Space"}
-CHOICES: dict[str, Any] = {"encodings": ENCODINGS, "separators": SEPARATORS}
+CHOICES: dict[str, Any] = {
+    "encodings": UNICODE | OF_FILES.names,
+    "name_encodings": OF_ZIP_NAMES.names,
+    "separators": SEPARATORS,
+}
 
 
 def revision_of(dataset: Dataset) -> str:
@@ -48,7 +34,7 @@ def with_reading(options: ReadOptions, form: Mapping[str, str]) -> ReadOptions:
     fields = (*RESHAPING, "first_row", "last_row", "decimal", "date_order")
     changed = options.updated({name: form[name] or None for name in fields if name in form})
     if any(getattr(changed, name) != getattr(options, name) for name in RESHAPING):
-        return changed.model_copy(update={"types": {}, "missing_in": {}, "filters": []})
+        return changed.model_copy(update={"types": {}, "missing_in": {}, "spellings_in": {}, "filters": []})
     return changed
 
 

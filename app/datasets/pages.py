@@ -120,6 +120,12 @@ def settle_type(dataset: OwnDataset, fields: Fields) -> Response:
     return _corrected(dataset, forms.current_options(dataset, fields).updated({"types": types}))
 
 
+@router.post("/{dataset_id}/spellings")
+def settle_spellings(dataset: OwnDataset, fields: Fields) -> Response:
+    answers = {fields.get("column", ""): fields.get("answer")}
+    return _corrected(dataset, forms.current_options(dataset, fields).updated({"spellings_in": answers}))
+
+
 @router.post("/{dataset_id}/reset")
 def undo_corrections(dataset: OwnDataset) -> Response:
     return _corrected(dataset, ReadOptions())

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import hashlib
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
-from functools import partial
+from functools import partial, reduce
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from lineuplab.tables import Column, ReadOptions, read_table
+from lineuplab.tables import AmbiguityError, Column, Question, ReadOptions, Table, read_table
 from lineuplab.tables.isolation import run_capped
 from lineuplab.tables.options import ColumnType
 from lineuplab.tables.summary import described
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 T = TypeVar("T")
+Answers = Sequence[dict[str, Any]]
 
 MEMORY = 3 * 2**30
 FIRST_ROWS = 8
@@ -34,17 +35,30 @@ def in_own_process(job: Callable[[], T]) -> T:
         return run_capped(job, memory=MEMORY, too_much=too_much)
 
 
-def read_file(content: bytes, filename: str, options: ReadOptions) -> dict[str, Any]:
-    """Values for a `Dataset`. A column with stray cells is kept as typed; any other doubt is raised."""
+def read_file(content: bytes, filename: str, options: ReadOptions, implied: Answers = ()) -> dict[str, Any]:
+    """Values for a `Dataset`. A question that cannot wait is raised, unless its answer is in `implied`."""
     from lineuplab.tables.formats import is_plain_text
 
-    job = partial(_read_file, content, filename, options)
+    job = partial(_read_file, content, filename, options, implied)
     small = len(content) <= LIGHT_BYTES and max(map(len, content.splitlines()), default=0) <= LIGHT_LINE
     return job() if small and is_plain_text(content) else in_own_process(job)
 
 
-def _read_file(content: bytes, filename: str, options: ReadOptions) -> dict[str, Any]:
-    table = read_table(content, name=filename, options=options, strict=False)
+def _read_file(content: bytes, filename: str, options: ReadOptions, implied: Answers) -> dict[str, Any]:
+    def read(options: ReadOptions) -> Table:
+        try:
+            table = read_table(content, name=filename, options=options, strict=False)
+        except AmbiguityError as error:
+            if answers := known([error.question]):
+                return read(options.updated(answers[0]))
+            raise
+        answers = known(table.questions)
+        return read(reduce(ReadOptions.updated, answers, options)) if answers else table
+
+    def known(questions: list[Question]) -> Answers:
+        return [choice.options for each in questions for choice in each.choices if choice.options in implied]
+
+    table = read(options)
     table.refuse_ambiguity()
     return _values(table.frame, table.columns) | {
         "reading": asdict(table.reading),

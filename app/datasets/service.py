@@ -12,11 +12,12 @@ from app import db
 from app.accounts.models import User
 from app.datasets.claims import keep_if_claimed
 from app.datasets.models import Dataset
-from app.datasets.reading import read_file, values_of_frame
+from app.datasets.reading import Answers, read_file, values_of_frame
 from app.errors import Conflict, NotFound
 from app.orm import digest, now
 from lineuplab.errors import InputError
 from lineuplab.tables import ReadOptions
+from lineuplab.tables.encodings import WESTERN
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -63,7 +64,8 @@ def correct(dataset: Dataset, options: ReadOptions) -> None:
         original = session.scalar(query)
     # An example has no file, so its table stands in for one from now on.
     first_file = {} if original else {"original": parquet_of(dataset.id)}
-    values = read_file(original or first_file["original"], dataset.filename, options)
+    content = original or first_file["original"]
+    values = read_file(content, dataset.filename, options, _implied(dataset, options))
     same_sheet = values["reading"]["sheet"] == (dataset.reading or {}).get("sheet")
     values["origin"] = _origin(dataset.origin if same_sheet else values["origin"], options)
     if not same_sheet:
@@ -75,6 +77,22 @@ def correct(dataset: Dataset, options: ReadOptions) -> None:
             keep_if_claimed(session, dataset.id)
         if not session.connection().execute(change).rowcount:
             raise Conflict("The data set was changed or deleted meanwhile. Reload the page.")
+
+
+def _implied(dataset: Dataset, options: ReadOptions) -> Answers:
+    """What the data set was read with although nobody was asked, which a correction must not change."""
+    old = ReadOptions.model_validate(dataset.options)
+    answers: list[dict[str, Any]] = [] if old.encoding else [{"encoding": WESTERN}]
+    if old.sheet == options.sheet and not old.spellings:
+        answers += [
+            {"spellings_in": {column["name"]: "keep"}}
+            for column in dataset.columns
+            # The first release did not record this.
+            if column.get("has_lookalikes", column["type"] == "category")
+            and not column.get("question")
+            and column["name"] not in old.spellings_in
+        ]
+    return answers
 
 
 def delete_dataset(user: User, dataset_id: str) -> bool:
@@ -111,11 +129,12 @@ def panel_column(dataset: Dataset) -> str | None:
 
 
 def require_settled(dataset: Dataset, names: Iterable[str]) -> None:
-    """Refuse a column that is numbers but for a few cells, which would otherwise pass for labels."""
+    """Refuse a column with an open question, such as numbers that would otherwise pass for labels."""
     wanted = set(names)
     for column in dataset.columns:
         if column["name"] in wanted and column.get("question"):
-            raise InputError(f"{column['question']['text']} Choose its type on the data set's page first.")
+            step = "Answer that" if column["type"] == "category" else "Choose its type"
+            raise InputError(f"{column['question']['text']} {step} on the data set's page first.")
 
 
 def parquet_of(dataset_id: str) -> bytes:

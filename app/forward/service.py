@@ -52,7 +52,9 @@ def _read(dataset: Dataset, options: SearchOptions) -> tuple[pd.DataFrame, Searc
         else [find_column(name, names) for name in options.columns]
     )
     # A column of numbers with a typing error must ask its question, not drop out of the search.
-    require_settled(dataset, set(names) - {label, where} if options.columns is None else columns)
+    categories = {column["name"] for column in dataset.columns if column["type"] == "category"}
+    require_settled(dataset, set(names) - categories - {label, where} if options.columns is None else columns)
+    require_settled(dataset, categories & {where})
     used = list(dict.fromkeys(filter(None, [*columns, label, where]))) or names[:12]
     spelt = {
         "columns": columns,

@@ -5,7 +5,7 @@ from pydantic import BaseModel, JsonValue, TypeAdapter
 
 from app import db
 from app.accounts.auth import Researcher
-from app.datasets.requests import MAX_TABLE_BODY_BYTES, OptionsField, questions_as_refusals
+from app.datasets.requests import MAX_TABLE_BODY_BYTES, Encoding, OptionsField, questions_as_refusals
 from app.datasets.service import dataset_from_file, get_dataset, plain_filename
 from app.imports import decoys, images
 from app.imports.models import ImportStatus
@@ -19,7 +19,7 @@ router = APIRouter(prefix="/imports", tags=["own material"])
 
 _FOR_BOTH = {"plot", "file", "dataset_id", "options", "panels", "title", "factors", "position", "replicates"}
 _FOR_SAMPLES = {*_FOR_BOTH, "sample", "data"}
-_FOR_REPLICATES = {*_FOR_BOTH, "response", "draws", "variable", "residuals"}
+_FOR_REPLICATES = {*_FOR_BOTH, "response", "draws", "variable", "residuals", "replicates_encoding"}
 
 
 class ImportState(BaseModel):
@@ -36,9 +36,15 @@ class NewDecoyLineup(BaseModel):
 
 
 @router.post("/images", status_code=202, max_body_size=images.MAX_ZIP_BODY_BYTES)
-def import_images(user: Researcher, file: UploadFile, key: UploadFile | None = None) -> ImportState:
+def import_images(
+    user: Researcher,
+    file: UploadFile,
+    key: UploadFile | None = None,
+    encoding: Encoding = None,
+    names_encoding: Encoding = None,
+) -> ImportState:
     """A zip of images, with the key table inside it or beside it. Poll while it is `checking`."""
-    return import_state(user, images.start(user, file, key, preview=False).id)
+    return import_state(user, images.start(user, file, key, encoding, names_encoding, preview=False).id)
 
 
 @router.get("/images/{import_id}")
@@ -67,6 +73,7 @@ def import_decoys(
     sample: Annotated[str, Form(description="For a long table: the column of panel numbers.")] = ".sample",
     data: Annotated[Line, Form(description="For a long table: its data group.")] = "",
     replicates: UploadFile | None = None,
+    replicates_encoding: Encoding = None,
     response: Annotated[str | None, Form(description="For replicates: the observed column.")] = None,
     draws: Annotated[decoys.Draws | None, Form(description="For a square matrix: what a draw is.")] = None,
     variable: Annotated[str | None, Form(description="For Stan's output: such as y_rep.")] = None,
@@ -97,6 +104,7 @@ def import_decoys(
             response=response,
             filename=plain_filename(replicates.filename),
             content=replicates.file.read(),
+            encoding=replicates_encoding,
             draws=draws,
             variable=variable,
             panels=panels,

@@ -1,12 +1,14 @@
 """Own decoys are a data set with a null that reads them, so their lineups are built like any other."""
 
 import io
+from collections.abc import Callable
 from functools import partial
 from typing import Any, Literal
 
 from app import db
 from app.datasets.models import Dataset
 from app.datasets.reading import in_own_process, values_of_frame
+from app.datasets.requests import about_file
 from app.datasets.service import parquet_of, require_settled
 from app.datasets.sources import source_of
 from app.lineups.models import Lineup
@@ -15,6 +17,7 @@ from app.lineups.service import create_lineup
 from lineuplab.errors import InputError
 from lineuplab.spec import MAX_PANELS, MIN_PANELS, Spec, parse_spec
 from lineuplab.tables import find_column
+from lineuplab.tables.matrix import read_matrix
 
 Draws = Literal["rows", "columns"]
 Residuals = Literal["response", "quantile"]
@@ -53,6 +56,7 @@ def from_replicates(
     response: str,
     filename: str,
     content: bytes,
+    encoding: str | None,
     draws: Draws | None,
     variable: str | None,
     panels: int | None,
@@ -64,10 +68,11 @@ def from_replicates(
     if column["type"] != "number":
         raise InputError(f"“{column['name']}” does not hold numbers.", field="response")
     parquet = parquet_of(dataset.id) if dataset.id else dataset.parquet
+    matrix = partial(read_matrix, content, name=filename, encoding=encoding)
     try:
-        values = in_own_process(partial(_joined, parquet, column["name"], filename, content, draws, variable))
+        values = in_own_process(partial(_joined, parquet, column["name"], matrix, draws, variable))
     except InputError as error:
-        raise InputError(str(error), field="replicates") from None
+        raise about_file(error, "replicates") from None
     own = len(dataset.columns)
     joined = Dataset(
         owner_id=dataset.owner_id,
@@ -107,13 +112,12 @@ def _column(dataset: Dataset, name: str, *, field: str) -> dict[str, Any]:
 
 
 def _joined(
-    parquet: bytes, response: str, filename: str, content: bytes, draws: Draws | None, variable: str | None
+    parquet: bytes, response: str, matrix: Callable[[], Any], draws: Draws | None, variable: str | None
 ) -> dict[str, Any]:
     import pandas as pd
 
     from lineuplab.nulls.draws import attach_replicates
-    from lineuplab.tables.matrix import read_matrix
 
-    frame, matrix = pd.read_parquet(io.BytesIO(parquet)), read_matrix(content, name=filename)
-    joined = attach_replicates(frame, response, matrix, draws=draws, variable=variable, prefix=PREFIX)
+    frame = pd.read_parquet(io.BytesIO(parquet))
+    joined = attach_replicates(frame, response, matrix(), draws=draws, variable=variable, prefix=PREFIX)
     return values_of_frame(joined)

@@ -23,12 +23,21 @@ from lineuplab.errors import InputError
 from lineuplab.images.limits import MAX_BYTES
 from lineuplab.images.problems import ProblemsError
 from lineuplab.images.regions import Margins
+from lineuplab.tables import AmbiguityError, Question
 
 KEPT_FOR = timedelta(days=7)
 MAX_ZIP_BODY_BYTES = MAX_BYTES + 10 * 2**20
 
 
-def start(user: User, archive: UploadFile, key: UploadFile | None, *, preview: bool) -> ImageImport:
+def start(
+    user: User,
+    archive: UploadFile,
+    key: UploadFile | None,
+    encoding: str | None,
+    names_encoding: str | None,
+    *,
+    preview: bool,
+) -> ImageImport:
     record = ImageImport(
         owner_id=user.id,
         filename=plain_filename(archive.filename),
@@ -42,12 +51,22 @@ def start(user: User, archive: UploadFile, key: UploadFile | None, *, preview: b
         session.execute(delete(ImageImport).where(ImageImport.created_at < now() - KEPT_FOR))
         session.add(record)
         session.flush()
-        record.job = jobs.submit(session, check, owner_id=user.id, priority=1, import_id=record.id)
+        record.job = jobs.submit(
+            session,
+            check,
+            owner_id=user.id,
+            priority=1,
+            import_id=record.id,
+            encoding=encoding,
+            names_encoding=names_encoding,
+        )
     return record
 
 
 @jobs.task("check_images")
-def check(progress: Progress, import_id: str) -> None:
+def check(
+    progress: Progress, import_id: str, encoding: str | None = None, names_encoding: str | None = None
+) -> None:
     from lineuplab.images.prepare import prepare
 
     with db.read() as session:
@@ -60,7 +79,9 @@ def check(progress: Progress, import_id: str) -> None:
         )
     problems = []
     try:
-        lineups, notes = prepare(archive, key, progress)
+        lineups, notes = prepare(archive, key, progress, encoding=encoding, names_encoding=names_encoding)
+    except AmbiguityError as error:
+        lineups, notes, problems = [], [], [_asked(error.question, on_page=record.wants_preview)]
     except InputError as error:
         lineups, notes = [], []
         problems = error.problems if isinstance(error, ProblemsError) else [str(error)]
@@ -82,6 +103,16 @@ def check(progress: Progress, import_id: str) -> None:
             session.add(DraftLineup(import_id=import_id, number=number, details=details, image=image))
         if not record.wants_preview:
             finish(session, session.get_one(ImageImport, import_id), {})
+
+
+def _asked(question: Question, *, on_page: bool) -> str:
+    """A line for each reading, and how to answer."""
+    (field,) = question.choices[0].options
+    if on_page:
+        lines = [*(choice.label for choice in question.choices), "Choose that encoding below, and try again."]
+    else:
+        lines = [f"{choice.label}: send {field}={choice.options[field]}" for choice in question.choices]
+    return "\n".join([question.text, *lines])
 
 
 def get_import(session: Session, user: User, import_id: str) -> ImageImport:

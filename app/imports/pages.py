@@ -9,7 +9,7 @@ from app.accounts.auth import Researcher
 from app.builder.forms import read_plot
 from app.builder.plot_picker import plot_picker
 from app.datasets import forms
-from app.datasets.requests import MAX_TABLE_BODY_BYTES, OwnDataset
+from app.datasets.requests import MAX_TABLE_BODY_BYTES, Encoding, OwnDataset
 from app.datasets.service import datasets_of, get_dataset, plain_filename
 from app.errors import NotFound
 from app.imports import decoys, images
@@ -32,13 +32,24 @@ FIT_COLUMNS = (".fitted", ".resid", ".std_resid")
 def imports_page(request: Request, user: Researcher) -> Response:
     with db.read() as session:
         return page(
-            request, "imports/start.html", unfinished=images.unfinished(session, user), max_bytes=MAX_BYTES
+            request,
+            "imports/start.html",
+            unfinished=images.unfinished(session, user),
+            max_bytes=MAX_BYTES,
+            **forms.CHOICES,
         )
 
 
 @router.post("/images", max_body_size=images.MAX_ZIP_BODY_BYTES)
-def upload_images(user: Researcher, file: UploadFile, key: UploadFile | None = None) -> Response:
-    return redirect(f"/imports/images/{images.start(user, file, key, preview=True).id}")
+def upload_images(
+    user: Researcher,
+    file: UploadFile,
+    key: UploadFile | None = None,
+    encoding: Encoding = None,
+    names_encoding: Encoding = None,
+) -> Response:
+    record = images.start(user, file, key, encoding, names_encoding, preview=True)
+    return redirect(f"/imports/images/{record.id}")
 
 
 @router.get("/images/{import_id}")
@@ -64,6 +75,7 @@ def import_page(request: Request, user: Researcher, import_id: str) -> Response:
         lineup_ids=lineup_ids,
         widest_margin=WIDEST_MARGIN,
         max_bytes=MAX_BYTES,
+        **forms.CHOICES,
     )
 
 
@@ -116,7 +128,15 @@ def decoys_page(
             *({"name": name, "type": "number"} for name in FIT_COLUMNS if name not in names),
         ]
     picker = plot_picker({"rows": chosen.rows, **column} for column in columns)
-    return page(request, "imports/decoys.html", dataset=chosen, source=source, sample=sample, picker=picker)
+    return page(
+        request,
+        "imports/decoys.html",
+        dataset=chosen,
+        source=source,
+        sample=sample,
+        picker=picker,
+        **forms.CHOICES,
+    )
 
 
 @router.post("/decoys/{dataset_id}/samples")
@@ -141,6 +161,7 @@ def use_replicates(
     form: Posted,
     replicates: UploadFile,
     response: Annotated[str, Form()],
+    replicates_encoding: Encoding = None,
     draws: Annotated[decoys.Draws | None, Form()] = None,
     variable: Annotated[Line, Form()] = "",
     residuals: Annotated[decoys.Residuals | None, Form()] = None,
@@ -153,6 +174,7 @@ def use_replicates(
         response=response,
         filename=plain_filename(replicates.filename),
         content=replicates.file.read(),
+        encoding=replicates_encoding,
         draws=draws,
         variable=variable or None,
         residuals=residuals,

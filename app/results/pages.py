@@ -4,6 +4,7 @@ from fastapi import APIRouter, Form, Query, Request, Response
 
 from app import db
 from app.accounts.auth import Researcher
+from app.datasets.forms import CHOICES
 from app.lineups.service import reveal
 from app.results import analyses, answers, service, table, uploads, views
 from app.results.models import Prediction
@@ -140,7 +141,7 @@ def export_page(request: Request, user: Researcher, study_id: str) -> Response:
 
 @router.get("/results/upload")
 def upload_page(request: Request, user: Researcher) -> Response:
-    return page(request, "results/upload.html", most_answers=uploads.MAX_ANSWERS)
+    return page(request, "results/upload.html", most_answers=uploads.MAX_ANSWERS, **CHOICES)
 
 
 @router.post("/results/upload", max_body_size=uploads.MAX_BYTES)

@@ -16,9 +16,12 @@ def _uploaded_study(
     title: Annotated[Line, Form()] = "",
     alpha_column: Annotated[Line, Form()] = "",
     sheet: Annotated[Line, Form()] = "",
+    encoding: Annotated[Line, Form()] = "",
 ) -> Study:
     content, filename = file.file.read(), file.filename or "answers.csv"
-    return upload_answers(user, content, filename, title=title, alpha_column=alpha_column, sheet=sheet)
+    return upload_answers(
+        user, content, filename, title=title, alpha_column=alpha_column, sheet=sheet, encoding=encoding
+    )
 
 
 UploadedStudy = Annotated[Study, Depends(_uploaded_study)]

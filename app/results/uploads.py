@@ -4,6 +4,7 @@ from pathlib import PurePath
 
 from app import db
 from app.accounts.models import User
+from app.datasets.requests import about_file
 from app.results.models import UploadedAnswers
 from app.studies import transitions
 from app.studies.models import Study, StudyKind
@@ -21,16 +22,23 @@ MAX_COLUMNS = 200
 
 
 def upload_answers(
-    user: User, content: bytes, filename: str, *, title: str = "", alpha_column: str = "", sheet: str = ""
+    user: User,
+    content: bytes,
+    filename: str,
+    *,
+    title: str = "",
+    alpha_column: str = "",
+    sheet: str = "",
+    encoding: str = "",
 ) -> Study:
     try:
-        options = ReadOptions(sheet=sheet or None)
+        options = ReadOptions(sheet=sheet or None, encoding=encoding or None)
         responses = load_responses(content, name=filename, options=options, alpha_column=alpha_column or None)
         _check_size(responses)
         # Whatever scoring refuses is refused now, not on every page.
         score(responses)
     except InputError as error:
-        raise InputError(str(error), field="file") from None
+        raise about_file(error, "file") from None
     table = responses.as_text()
     places = {name: place for place, name in enumerate(sorted(set(table["lineup"]), key=natural_order))}
     ordered = table.sort_values("lineup", key=lambda names: names.map(places), kind="stable")

@@ -1,8 +1,8 @@
 """The zip, whose files are found by the names that people type."""
 
-import contextlib
 import io
 import lzma
+import os
 import unicodedata
 import zipfile
 import zlib
@@ -12,8 +12,9 @@ from pathlib import PurePosixPath
 from lineuplab.errors import InputError
 from lineuplab.images.limits import MAX_BYTES, MAX_FILES
 from lineuplab.natural_order import natural_order
+from lineuplab.tables.encodings import OF_ZIP_NAMES, decoded, encoding_of
 from lineuplab.tables.formats import visible_files
-from lineuplab.tables.questions import quoted
+from lineuplab.tables.questions import AmbiguityError, quoted
 
 IMAGES = (".png", ".jpg", ".jpeg")
 TABLES = (
@@ -35,7 +36,7 @@ UTF8_FLAG = 0x800
 
 
 class Archive:
-    def __init__(self, data: bytes) -> None:
+    def __init__(self, data: bytes, encoding: str | None = None) -> None:
         if data.count(b"PK\x01\x02") > 3 * MAX_FILES:  # before the listing is built, with room for folders
             raise InputError(f"The zip holds more than the limit of {MAX_FILES:,} files.")
         try:
@@ -49,7 +50,8 @@ class Archive:
             raise InputError(
                 f"The zip expands to more than the limit of {MAX_BYTES >> 20} MB. Split it in two."
             )
-        self._entries = {_path_of(entry): entry for entry in entries}
+        encoding = encoding or _encoding_of_names(entries)
+        self._entries = {_path_of(entry, encoding): entry for entry in entries}
         self.images = sorted(
             (path for path in self._entries if path.lower().endswith(IMAGES)), key=natural_order
         )
@@ -109,11 +111,23 @@ class Archive:
         )
 
 
-def _path_of(entry: zipfile.ZipInfo) -> str:
-    name = entry.filename
-    if not entry.flag_bits & UTF8_FLAG:  # macOS writes UTF-8 without saying so
-        with contextlib.suppress(UnicodeError):
-            name = name.encode("cp437").decode()
+def _encoding_of_names(entries: list[zipfile.ZipInfo]) -> str:
+    try:
+        return encoding_of(b"\n".join(map(_unmarked_name, entries)), OF_ZIP_NAMES)
+    except AmbiguityError as error:
+        text = "The zip does not say how the names of its files are encoded. Which is right?"
+        raise AmbiguityError(error.question.reworded(text, "names_encoding")) from None
+
+
+def _unmarked_name(entry: zipfile.ZipInfo) -> bytes:
+    """The bytes of a name that is not marked as UTF-8, which zipfile has taken for cp437."""
+    # From Python 3.12, a name in Unicode from the entry's extra field replaces it.
+    is_marked = entry.flag_bits & UTF8_FLAG or entry.filename != entry.orig_filename.replace(os.sep, "/")
+    return b"" if is_marked else entry.orig_filename.encode("cp437")
+
+
+def _path_of(entry: zipfile.ZipInfo, encoding: str) -> str:
+    name = decoded(_unmarked_name(entry), encoding, "names_encoding") or entry.filename
     return unicodedata.normalize("NFC", name.replace("\\", "/"))
 
 

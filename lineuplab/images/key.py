@@ -36,9 +36,9 @@ class Entry:
     factors: dict[str, str] = field(default_factory=dict)
 
 
-def read_key(data: bytes, name: str, archive: Archive) -> tuple[list[Entry], list[str]]:
+def read_key(data: bytes, name: str, archive: Archive, encoding: str | None) -> tuple[list[Entry], list[str]]:
     """The lineups, and every problem with them."""
-    rows = read_rows(data, name)
+    rows = read_rows(data, name, encoding)
     groups: dict[object, list[Row]] = defaultdict(list)
     for row in rows:
         groups[row["lineup"] if row["lineup"] and not _grid_cells(row) else row.number].append(row)

@@ -46,11 +46,14 @@ def prepare(
     zip_data: bytes,
     key: tuple[str, bytes] | None = None,
     progress: Progress = lambda share: None,
+    *,
+    encoding: str | None = None,
+    names_encoding: str | None = None,
 ) -> tuple[list[ImageLineup], list[str]]:
     """The lineups, and notes on them. `key` is the name and content of a key that is not in the zip."""
-    archive = Archive(zip_data)
+    archive = Archive(zip_data, names_encoding)
     name, content = key or (archive.key_path(), archive.read(archive.key_path()))
-    entries, problems = read_key(content, name, archive)
+    entries, problems = read_key(content, name, archive, encoding)
     forms = _headers(archive, entries, problems)
     if (
         sum(forms[path].size[0] * forms[path].size[1] for e in entries for path in e.files if path in forms)

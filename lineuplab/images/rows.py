@@ -10,7 +10,7 @@ from typing import TypeVar
 from lineuplab.errors import InputError
 from lineuplab.images.limits import MAX_FACTORS, MAX_LINEUPS
 from lineuplab.spec import MAX_PANELS
-from lineuplab.tables import AmbiguityError, read_table
+from lineuplab.tables import AmbiguityError, ReadOptions, read_table
 from lineuplab.tables.missing import is_missing_spelling
 from lineuplab.tables.questions import quoted
 
@@ -55,11 +55,15 @@ class Row:
             return None
 
 
-def read_rows(data: bytes, name: str) -> list[Row]:
+def read_rows(data: bytes, name: str, encoding: str | None) -> list[Row]:
+    options = ReadOptions(encoding=encoding)
     try:
-        table = read_table(data, name=name, verbatim=True)
-        typed = read_table(data, name=name, strict=False)
+        table = read_table(data, name=name, options=options, verbatim=True)
+        typed = read_table(data, name=name, options=options, strict=False)
     except AmbiguityError as error:
+        if error.question.is_settled_by("encoding"):
+            text = "The key does not say how its letters are encoded. Which is right?"
+            raise AmbiguityError(error.question.reworded(text, "encoding")) from None
         raise InputError(
             f"The key is unclear. {error.question.text} Save the key alone, under its names."
         ) from None

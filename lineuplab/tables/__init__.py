@@ -45,8 +45,9 @@ def read_table(
         Columns (True for all) that stay text as typed, less padding, with "" for an empty cell. Those that
         the file lacks are passed over.
     strict
-        A column that is ambiguous, or numeric but for a few cells, raises `AmbiguityError`. With False it is
-        kept as typed, and raises only once `Table.select` is asked for it.
+        A column that is ambiguous, is numeric but for a few cells, or has categories such as North and north
+        raises `AmbiguityError`. With False it is kept as typed, and raises only once `Table.select` is asked
+        for it.
 
     Returns
     -------

@@ -23,7 +23,7 @@ from lineuplab.tables.dates import (
     parse_dates,
     without_offsets,
 )
-from lineuplab.tables.labels import Typed, as_labels, as_text, lookalike_notes
+from lineuplab.tables.labels import Typed, as_labels, as_text
 from lineuplab.tables.missing import missing_among_values, missing_among_words
 from lineuplab.tables.numbers import parse_numbers
 from lineuplab.tables.options import MARK_NAMES, ColumnType, DateOrder, DecimalMark, ReadOptions
@@ -83,10 +83,7 @@ class ColumnReader:
                 typed = self._try_dates(name, values, wanted, codes)
             if typed is not None:
                 return typed
-        labels, column = as_labels(name, _blanked(text, coded | missing_among_words(text, name)), wanted)
-        if column.type == "category":
-            self.notes += lookalike_notes(name, labels.categories)
-        return labels, column
+        return as_labels(name, _blanked(text, coded | missing_among_words(text, name)), wanted)
 
     def _try_numbers(
         self, name: str, text: Any, exact: Mask | None, wanted: ColumnType | None, codes: Sequence[str]

@@ -1,6 +1,5 @@
 """Columns of words: categories and text."""
 
-import unicodedata
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,7 +9,7 @@ import pyarrow.compute as pc
 
 from lineuplab.natural_order import natural_order
 from lineuplab.tables.options import ColumnType
-from lineuplab.tables.questions import Question, quoted
+from lineuplab.tables.questions import Question
 from lineuplab.tables.table import Column
 
 FEW_LEVELS = 12
@@ -38,16 +37,3 @@ def as_labels(name: str, text: Any, wanted: ColumnType | None, order: Sequence[s
     codes = pc.fill_null(pc.index_in(text, pa.array(levels, pa.string())), -1).to_numpy()
     values = pd.Categorical.from_codes(codes, pd.Index(levels, dtype="str"))
     return values.remove_unused_categories(), Column(name, "category")
-
-
-def lookalike_notes(name: str, levels: Sequence[str]) -> list[str]:
-    """Levels that may be one word typed in two ways. They stay apart: AA and Aa are two genotypes."""
-    seen: dict[str, str] = {}
-    for level in levels:
-        first = seen.setdefault(unicodedata.normalize("NFKC", level).casefold().rstrip("."), level)
-        if first != level:
-            return [
-                f"In {quoted(name)}, {quoted(first)} and {quoted(level)} count as different categories. "
-                "If they are the same, spell them alike in the file."
-            ]
-    return []

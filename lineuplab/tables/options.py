@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 ColumnType = Literal["number", "category", "date", "text"]
 DecimalMark = Literal[".", ","]
 DateOrder = Literal["dmy", "mdy", "ymd"]
+Spellings = Literal["merge", "keep"]
 FilterOperator = Literal["=", "!=", "<", "<=", ">", ">=", "in", "not in", "present", "missing"]
 
 MARK_NAMES = {".": "point", ",": "comma", ";": "semicolon", "\t": "tab", "|": "bar", " ": "space"}
@@ -62,6 +63,8 @@ class ReadOptions(_Strict):
     )
     missing: Codes = Field([], description="More codes for a missing value, in every column.")
     missing_in: dict[Short, Codes] = Field({}, description="More codes for a missing value, by column.")
+    spellings: Spellings | None = Field(None, description="Settles categories such as North and north.")
+    spellings_in: dict[Short, Spellings] = Field({}, description="The same, by column.")
     filters: list[RowFilter] = Field([], max_length=50, description="A row must pass them all.")
 
     def updated(self, changes: Mapping[str, Any]) -> Self:

@@ -24,6 +24,8 @@ class Choice:
         for key, value in self.options.items():
             if key == "types":
                 yield from (f"--type {shlex.quote(f'{name}={kind}')}" for name, kind in value.items())
+            elif key == "spellings_in":
+                yield from (f"--spellings {shlex.quote(f'{name}={to}')}" for name, to in value.items())
             else:
                 word = MARK_NAMES[value] if key == "decimal" else str(value)
                 yield f"--{key.replace('_', '-')} {shlex.quote(word)}"
@@ -36,6 +38,16 @@ class Question:
     column: str | None = None
     # Stray cells, unlike an ambiguity, leave a column that is right as labels.
     about_strays: bool = False
+
+    def is_settled_by(self, option: str) -> bool:
+        return option in self.choices[0].options
+
+    def reworded(self, text: str, option: str) -> "Question":
+        """For one of several files, each of which has an option of its own."""
+        choices = (
+            Choice(choice.label, {option: next(iter(choice.options.values()))}) for choice in self.choices
+        )
+        return Question(text, tuple(choices))
 
 
 class AmbiguityError(InputError):

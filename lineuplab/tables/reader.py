@@ -21,6 +21,7 @@ from lineuplab.tables.limits import MAX_BYTES, check_bytes, check_shape
 from lineuplab.tables.missing import unmatched_codes
 from lineuplab.tables.options import ReadOptions
 from lineuplab.tables.questions import quoted
+from lineuplab.tables.spellings import with_spellings
 from lineuplab.tables.summary import described
 from lineuplab.tables.table import Table, find_column, match_column
 
@@ -54,6 +55,7 @@ def read(
     if ROW_NAMES in names:
         types.setdefault(ROW_NAMES, "text")
     codes = {find_column(name, names): listed for name, listed in options.missing_in.items()}
+    spellings = {find_column(name, names): answer for name, answer in options.spellings_in.items()}
     filters = [(find_column(test.column, names), test) for test in options.filters]
 
     reader = ColumnReader(raw, options)
@@ -63,6 +65,9 @@ def read(
         typed[name] = reader.read(
             name, cells[name], types.get(name), [*options.missing, *codes.get(name, [])]
         )
+        if typed[name][1].type == "category":
+            typed[name], notes = with_spellings(*typed[name], spellings.get(name, options.spellings))
+            reader.notes += notes
     keep = np.ones(len(raw.row_numbers), bool)
     warnings = unmatched_codes(options.missing, codes, reader.codes_seen, list(typed))
     before = []

@@ -38,6 +38,7 @@ class Column:
     unit: str | None = None  # typed beside every number and taken off, or that of a duration
     stray_count: int = 0
     stray_cells: tuple[StrayCell, ...] = ()  # the first few
+    has_lookalikes: bool = False  # the file has categories such as North and north
     question: Question | None = None  # until it is answered, the column holds its cells as typed
 
     def summary(self) -> str:
@@ -102,9 +103,9 @@ class Table:
         return [column.question for column in self.columns if column.question]
 
     def refuse_ambiguity(self) -> None:
-        """Raise the first question that is about more than stray cells."""
+        """Raise the first question that cannot wait until its column is used."""
         for question in self.questions:
-            if not question.about_strays:
+            if not question.about_strays and not question.is_settled_by("spellings_in"):
                 raise AmbiguityError(question)
 
     def select(self, names: Iterable[str]) -> pd.DataFrame:

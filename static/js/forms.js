@@ -16,12 +16,16 @@ export function clearError(form) {
 }
 
 /** Puts a refusal beside its field, and gives that control. Undefined if the form shows no such field. */
-export function markField(form, { detail, field }) {
+export function markField(form, { detail, field, question, choices }) {
   const controls = [...form.elements].filter((control) =>
     control.name && control.type !== "hidden" && control.closest(".field") && !control.closest("[hidden]"));
   const control = field ? controls.find(({ name }) => name === field)
     ?? controls.find(({ name }) => field.startsWith(`${name}.`) || name.startsWith(`${field}.`)) : undefined;
   if (!control) return;
+  if (question) {
+    detail = question;
+    control.replaceChildren(new Option("Choose a reading", ""), ...choices.map(({ label, options }) => new Option(label, options[field])));
+  }
   control.closest(".field").append(errorMessage(detail.startsWith(`${field}: `) ? detail.slice(field.length + 2) : detail));
   unfold(control);
   control.setAttribute("aria-invalid", "true");

@@ -130,3 +130,13 @@ def test_back_keeps_the_builder_and_the_bulk_designs(pages, researcher):
     expect(page.get_by_text("Tick those data again")).to_be_visible()
     page.get_by_label("Slope").check()
     expect(page.get_by_label("Name", exact=True)).to_have_value("Mine")
+
+
+def test_a_question_of_encoding_is_answered_beside_the_file(pages, researcher):
+    page = pages.open("/results/upload", researcher=researcher)
+    content = "lineup,witness,picks,true_panel,panels\nPlzeň,w,1,1,20\n".encode("cp1250")
+    page.get_by_label("File").set_input_files({"name": "a.csv", "mimeType": "text/csv", "buffer": content})
+    button(page, "Upload and analyse").click()
+    page.get_by_label("Encoding").select_option(label='"Plzeň" in Windows, Central European')
+    button(page, "Upload and analyse").click()
+    expect(page.get_by_text("Plzeň", exact=True).first).to_be_visible()

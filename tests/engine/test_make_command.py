@@ -18,8 +18,8 @@ SPEC = {"null": {"kind": "rotate", "formula": "log(price) ~ `floor level`"}, "pl
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    # The dates are ambiguous, which must not matter while no spec uses them.
-    FRAME.assign(sold="03/04/2026").to_csv("data.csv", index=False)
+    # The dates and the spellings are in doubt, which must not matter while no spec uses them.
+    FRAME.assign(sold="03/04/2026", side=["North", "north"] * 15).to_csv("data.csv", index=False)
     (tmp_path / "spec.json").write_text(json.dumps(SPEC))
     return tmp_path
 
@@ -73,6 +73,18 @@ def test_replicates_come_from_their_own_file(saved_by, folder):
     make("--out", "a.png", "--replicates", "draws.csv", "--panel-data", "a.csv", *variable)
     panels = pd.read_csv("a.csv")["price"].to_numpy().reshape(20, 30)
     assert len(set(map(tuple, panels)) & set(map(tuple, draws))) == 19
+
+
+def test_replicates_have_an_encoding_of_their_own(folder):
+    draws = pd.DataFrame(np.random.default_rng(2).normal(9, 1, (25, 30)).round(3)).add_prefix("byt č ")
+    draws.to_csv("draws.csv", index=False, encoding="cp1250")
+    spec = {"null": {"kind": "replicates", "response": "price"}, "plot": {"kind": "density", "x": "price"}}
+    (folder / "spec.json").write_text(json.dumps(spec))
+    with pytest.raises(InputError) as caught:
+        make("--out", "a.png", "--replicates", "draws.csv")
+    assert "--replicates-encoding cp1250" in caught.value.in_commands
+    make("--out", "a.png", "--replicates", "draws.csv", "--replicates-encoding", "cp1250")
+    assert (folder / "a.png").exists()
 
 
 @pytest.mark.parametrize(

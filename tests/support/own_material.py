@@ -35,6 +35,12 @@ def zipped(key, files):
     return buffer.getvalue()
 
 
+def with_unmarked_name(bundle, name, encoding):
+    """Puts the name, unmarked as Windows and macOS write it, for the one that has # for each foreign byte."""
+    raw = name.encode(encoding)
+    return bundle.replace(bytes(byte if byte < 128 else ord("#") for byte in raw), raw)
+
+
 def observed():
     return pd.DataFrame(
         {"x": np.arange(30) + 0.5, "y": np.random.default_rng(0).normal(range(0, 60, 2)).round(2)}

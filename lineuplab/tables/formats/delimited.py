@@ -2,10 +2,8 @@
 
 import csv
 import io
-import math
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import chain, islice
 from typing import Any
 
@@ -15,22 +13,13 @@ import pyarrow.csv
 
 from lineuplab.errors import InputError
 from lineuplab.tables.cells import RawColumn, RawTable
+from lineuplab.tables.encodings import decoded, encoding_of, name_of
 from lineuplab.tables.limits import MAX_COLUMNS, MAX_ROWS, SPARE_ROWS, check_shape
 from lineuplab.tables.options import ReadOptions
 from lineuplab.tables.questions import quoted
 from lineuplab.tables.table import Reading
 
-# Offered more code pages, the detector takes a short Western file for another script: "°C" becomes Japanese.
-ENCODINGS = {
-    "ascii": "UTF-8",
-    "utf_8": "UTF-8",
-    "utf_16": "UTF-16",
-    "utf_32": "UTF-32",
-    "cp1252": "Windows Western (cp1252)",
-}
-ACCENTED_WORD = re.compile(r"\w{0,20}[^\0-\x7f]\w{0,20}")
 LONG_WORD = re.compile(r"""[^,;|"'\s]{60,}""")
-GARBLED = 0.5
 SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\n', re.IGNORECASE)
 LONE_NUMBER = re.compile(r"\s*(?:[-+−]?[\d.]+(?:,\d+)*(?:\.\d+)?|NA)\s*")
 # A spreadsheet may write out all of its columns, however empty.
@@ -39,47 +28,21 @@ CELLS_PER_BATCH = 200_000
 
 
 def read(data: bytes, options: ReadOptions, *, may_use_spaces: bool) -> RawTable:
-    text, encoding = _decoded(data, options.encoding)
-    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    encoding = options.encoding or encoding_of(data)
+    text = decoded(data, encoding).replace("\r\n", "\n").replace("\r", "\n")
     separator: str | None = options.separator
     if hint := SEPARATOR_LINE.match(text):
         separator, text = separator or hint[1], text[hint.end() - 1 :]
     separator, quote, escape = _dialect(text, separator, may_use_spaces)
     if escape:
         text = text.replace(escape + quote, quote * 2)
-    reading = Reading("TSV" if separator == "\t" else "CSV", encoding=encoding, separator=separator)
-    if encoding == ENCODINGS["cp1252"] and (word := ACCENTED_WORD.search(text, 0, 100_000)):
-        note = f"If {quoted(word[0])} is not what the file says, name another encoding."
-        reading = replace(reading, notes=(note,))
+    label = "TSV" if separator == "\t" else "CSV"
+    reading = Reading(label, encoding=options.encoding or name_of(encoding), separator=separator)
     # With one column there is no separator, and a character that text never holds stands in.
     separator = separator or "\x1f"
     data = text.encode(errors="replace")
     del text
     return _regular(data, separator, quote, reading) or _irregular(data, separator, quote, reading)
-
-
-def _decoded(data: bytes, encoding: str | None) -> tuple[str, str]:
-    if encoding:
-        try:
-            return data.decode(encoding).removeprefix("\ufeff"), encoding
-        except LookupError:
-            raise InputError(f"There is no encoding {quoted(encoding)}.", field="encoding") from None
-        except ValueError:
-            raise InputError(f"The file is not text in {quoted(encoding)}.", field="encoding") from None
-    from charset_normalizer import from_bytes
-
-    # Its own ranking can put Western above valid UTF-8 in a file that has few letters.
-    fitting = from_bytes(data, cp_isolation=list(ENCODINGS), threshold=math.inf, preemptive_behaviour=False)
-    best = min(fitting, key=lambda match: list(ENCODINGS).index(match.encoding), default=None)
-    if best is None or (best.encoding == "cp1252" and best.chaos > GARBLED):
-        advice = (
-            "The file is not text in UTF-8, UTF-16 or the Western encoding of Windows. Save it as "
-            '"CSV UTF-8", or name its encoding'
-        )
-        raise InputError(
-            f"{advice}.", field="encoding", in_commands=f"{advice} (--encoding cp1251, for example)."
-        )
-    return str(best), ENCODINGS[best.encoding]
 
 
 def _dialect(text: str, separator: str | None, may_use_spaces: bool) -> tuple[str | None, str, str]:

@@ -1,6 +1,7 @@
 """R's rds and rda files."""
 
 import warnings
+from dataclasses import replace
 from itertools import zip_longest
 
 import pyarrow as pa
@@ -8,6 +9,7 @@ from rdata.parser import CharFlags, RObject, RObjectType
 
 from lineuplab.errors import InputError
 from lineuplab.tables.cells import RawColumn, RawTable
+from lineuplab.tables.encodings import WESTERN, decoded, encoding_of, name_of
 from lineuplab.tables.formats.r_columns import NUMBERS, Decode, column, numbers, words
 from lineuplab.tables.formats.r_objects import attributes, parse
 from lineuplab.tables.formats.sheet_choice import named_sheet, which_sheet
@@ -18,11 +20,14 @@ from lineuplab.tables.table import Reading
 
 Columns = list[tuple[str, RawColumn | None]]
 
+SAYS_NOTHING = ("UTF-8", "ASCII", "US-ASCII", "ANSI_X3.4-1968")
+
 
 def read(data: bytes, options: ReadOptions) -> RawTable:
     with warnings.catch_warnings(action="ignore"):
         objects, declared = parse(data)
-    decode = _decoder(declared or "utf-8")
+    unmarked: set[bytes] = set()
+    decode = _decoder("utf-8", unmarked)
     frames = _frames(objects, decode)
     if not frames:
         raise InputError("The R file holds no data frame or matrix. Save one with saveRDS(data, file).")
@@ -32,14 +37,30 @@ def read(data: bytes, options: ReadOptions) -> RawTable:
     name = named_sheet(options.sheet, names, "data frame") if options.sheet and names != [""] else names[0]
     label = "R (rda)" if data.startswith(b"RD") else "R (rds)"
     reading = Reading(label, sheet=name or None, sheets=tuple(filter(None, names)))
-    return _raw_table(frames[name], decode, reading)
+    unmarked.clear()
+    raw = _raw_table(frames[name], decode, reading)
+    # R says UTF-8 or ASCII of whatever bytes it was given, and older files say nothing.
+    named = options.encoding or (None if (declared or "UTF-8").upper() in SAYS_NOTHING else declared)
+    text = b"\n".join(sorted(unmarked))
+    if not text or (encoding := named or encoding_of(text)) == "utf-8":
+        return raw
+    decoded(text, encoding)
+    reading = replace(reading, encoding=named or name_of(encoding))
+    return _raw_table(frames[name], _decoder(encoding, unmarked), reading)
 
 
-def _decoder(unmarked: str) -> Decode:
+def _decoder(encoding: str, unmarked: set[bytes]) -> Decode:
+    """`encoding` is for text that is not marked with its own, which is also added to `unmarked`."""
+
     def decode(text: RObject) -> str | None:
-        marks = text.info.gp
-        encoding = "utf-8" if marks & CharFlags.UTF8 else "cp1252" if marks & CharFlags.LATIN1 else unmarked
-        return None if text.value is None else str(text.value, encoding, "replace")
+        if text.value is None:
+            return None
+        if text.value.isascii() or text.info.gp & CharFlags.UTF8:
+            return str(text.value, "utf-8", "replace")
+        if text.info.gp & CharFlags.LATIN1:
+            return str(text.value, WESTERN, "replace")
+        unmarked.add(text.value)
+        return str(text.value, encoding, "replace")
 
     return decode
 

@@ -2,6 +2,7 @@
 
 import io
 import re
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import pyarrow as pa
 
 from lineuplab.aliases import Floats
 from lineuplab.tables.cells import RawColumn, RawTable
+from lineuplab.tables.encodings import decoded, encoding_of, name_of
 from lineuplab.tables.formats.typed import floats, instants, labelled, typed_table
 from lineuplab.tables.limits import MAX_BYTES, MAX_ROWS, check_bytes, check_shape
 from lineuplab.tables.options import ReadOptions
@@ -27,10 +29,14 @@ def read(label: str, data: bytes, options: ReadOptions) -> RawTable:
 
     parse = {"SPSS": pyreadstat.read_sav, "Stata": pyreadstat.read_dta}[label]
 
+    # Before format 118, Stata does not say its encoding. Latin-1 hands on the bytes as they are.
+    is_undeclared = label == "Stata" and not re.match(rb"<stata_dta><header><release>(?!117)", data)
+    encoding = "ISO-8859-1" if is_undeclared else options.encoding
+
     def part(**which: Any) -> Any:
         # The library knows only some formats of dates, and takes whole days off a duration.
         form = {"output_format": "dict", "disable_datetime_conversion": True}
-        return parse(io.BytesIO(data), encoding=options.encoding, **form, **which)
+        return parse(io.BytesIO(data), encoding=encoding, **form, **which)
 
     _, about = part(metadataonly=True)
     names = about.column_names
@@ -48,11 +54,30 @@ def read(label: str, data: bytes, options: ReadOptions) -> RawTable:
         check_shape(rows, len(names))
         check_bytes(rows * row_bytes, expanded=True)
     table = pa.concat_tables(batches, promote_options="permissive")
-    styles, labels = about.original_variable_types, about.variable_value_labels
-    cells = [
-        _column(table[name].combine_chunks(), styles[name] or "", labels.get(name, {})) for name in names
-    ]
-    return typed_table(names, cells, Reading(label))
+    arrays = [column.combine_chunks() for column in table.columns]
+    styles = [about.original_variable_types[name] or "" for name in names]
+    labels = [about.variable_value_labels.get(name, {}) for name in names]
+    reading = Reading(label)
+    if is_undeclared and (text := _beyond_ascii(names, arrays, labels)):
+        actual = options.encoding or encoding_of(text)
+        reading = Reading(label, encoding=options.encoding or name_of(actual))
+
+        def anew(word: str | None) -> str | None:
+            return word and decoded(word.encode("latin-1"), actual)
+
+        names = list(map(anew, names))
+        labels = [{code: anew(word) for code, word in each.items()} for each in labels]
+        arrays = [
+            pa.array(map(anew, array.to_pylist()), pa.string()) if array.type == pa.string() else array
+            for array in arrays
+        ]
+    return typed_table(names, list(map(_column, arrays, styles, labels)), reading)
+
+
+def _beyond_ascii(names: list[str], arrays: list[Any], labels: list[dict[Any, str]]) -> bytes:
+    cells = (array.unique().to_pylist() for array in arrays if array.type == pa.string())
+    words = chain(names, *cells, *(each.values() for each in labels))
+    return "\n".join(word for word in words if word and not word.isascii()).encode("latin-1")
 
 
 def _column(array: Any, style: str, labels: dict[Any, str]) -> RawColumn:

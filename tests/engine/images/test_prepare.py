@@ -11,7 +11,7 @@ from lineuplab.images.prepare import prepare
 from lineuplab.images.problems import ProblemsError
 from lineuplab.images.regions import Margins
 from lineuplab.sheet import Sheet
-from tests.support.own_material import facets, panel, saved, zipped
+from tests.support.own_material import facets, panel, saved, with_unmarked_name, zipped
 
 
 def only(key, files):
@@ -54,6 +54,13 @@ def test_keys_as_people_type_them(key):
         6,
     )
     assert (lineup.data, lineup.factors) == ("group 007", {"design": "dots"})
+
+
+@pytest.mark.parametrize(("stand_in", "encoding"), [("Gr####e", "utf-8"), ("Gr##e", "cp850")])
+def test_names_that_the_zip_has_not_marked(stand_in, encoding):
+    bundle = zipped("file,position,grid\nGröße.png,5,2x3\n", {f"{stand_in}.png": saved(facets())})
+    (lineup,), _ = prepare(with_unmarked_name(bundle, "Größe.png", encoding))
+    assert lineup.title == "Größe"
 
 
 @pytest.mark.parametrize(("left", "right"), [(40, 60), (0, 0), (110, 100)])

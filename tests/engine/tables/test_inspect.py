@@ -67,13 +67,21 @@ def test_a_code_or_a_filter_that_matches_nothing_is_warned_about(inspect):
     ]
 
 
+def test_spellings_are_asked_about_and_merged(inspect):
+    data = "site,n\nNorth,1\nnorth,2\n"
+    assert "--spellings site=merge" in inspect(data=data).stderr
+    for flag in ("merge", "site=merge"):
+        result = inspect("--json", "--spellings", flag, data=data)
+        assert json.loads(result.stdout)["columns"][0]["levels"] == ["North"]
+
+
 def test_stray_cells_are_listed(inspect):
     result = inspect("--json", data="x,y\n1,1\n2,2\nn.d.,3\n")
     assert json.loads(result.stdout)["columns"][0]["stray_cells"] == [{"row": 4, "value": "n.d."}]
     assert "--type x=number" in result.stderr
 
 
-@pytest.mark.parametrize("flags", [["--type", "number"], ["--where", "site"]])
+@pytest.mark.parametrize("flags", [["--type", "number"], ["--where", "site"], ["--spellings", "site"]])
 def test_a_malformed_option_shows_an_example(inspect, flags):
     with pytest.raises(InputError, match="such as"):
         inspect(*flags)

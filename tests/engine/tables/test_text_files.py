@@ -74,30 +74,6 @@ def test_a_habit_gives_the_clean_table(habit, trial):
     pd.testing.assert_frame_equal(read_table(HABITS[habit].encode()).frame, trial)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "cp1252", "utf-16", "utf-32"])
-def test_encodings(encoding, trial):
-    pd.testing.assert_frame_equal(read_table(GERMAN.encode(encoding)).frame, trial)
-
-
-@pytest.mark.parametrize("name", ["Größe", "temp °C", "dose µg", "área m²", "año", "città", "prix €"])
-def test_a_single_western_letter_is_not_taken_for_another_script(name):
-    assert list(read_table(f"{name};y\n1;2\n".encode("cp1252")).frame) == [name, "y"]
-
-
-@given(st.text("−–€°µ²±éßø中я😀№", min_size=1, max_size=3))
-def test_utf8_is_never_taken_for_another_encoding(name):
-    assert list(read_table(f"{name},y\n1.5,2\n".encode()).frame) == [name, "y"]
-
-
-def test_another_code_page_is_named_by_the_reader():
-    data = "город;рост\nМосква;1\nКазань;2\n".encode("cp1251")
-    with pytest.raises(InputError, match="name its encoding"):
-        read_table(data)
-    assert list(read_table(data, options=ReadOptions(encoding="cp1251")).frame) == ["город", "рост"]
-    with pytest.raises(InputError, match='no encoding "klingon"'):
-        read_table(data, options=ReadOptions(encoding="klingon"))
-
-
 def zipped(data):
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
@@ -227,5 +203,5 @@ def test_whatever_the_csv_module_writes_is_read_back(rows, separator):
     writer = csv.writer(buffer, delimiter=separator)
     writer.writerow(["word", "x", "n"])
     writer.writerows((f"w{word}w", f"{x / 100:.2f}".replace(".", mark), n) for word, x, n in rows)
-    frame = read_table(buffer.getvalue().encode()).frame
+    frame = read_table(buffer.getvalue().encode(), options=ReadOptions(spellings="keep")).frame
     assert frame.to_numpy().tolist() == [[f"w{word}w", x / 100, n] for word, x, n in rows]

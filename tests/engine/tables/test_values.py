@@ -243,9 +243,26 @@ def test_a_filter_that_cannot_be_meant_is_refused(name, op, value, message):
         read_table(PEOPLE, options=ReadOptions(filters=[{"column": name, "op": op, "value": value}]))
 
 
-@pytest.mark.parametrize("variant", ["MARIS", "Maris.", "\uff2daris"])
-def test_labels_that_look_alike_stay_apart_and_are_named(variant):
-    table = column(["Maris", variant, "Cara"])
-    assert table.frame["v"].nunique() == 3
-    (note,) = table.reading.notes
-    assert '"Maris"' in note and f'"{variant}"' in note
+@pytest.mark.parametrize(
+    "variant", ["MARIS PIPER", "Maris  Piper", "MarisPiper", "Maris Piper.", "\uff2daris Piper"]
+)
+def test_labels_that_look_alike_are_asked_about(variant):
+    cells = [variant, "Maris Piper", "Cara", "", "Maris Piper"]
+    with pytest.raises(AmbiguityError, match='spelt nearly alike: "Maris Piper" and') as caught:
+        column(cells)
+    merge, keep = caught.value.question.choices
+    assert merge.flags == "--spellings v=merge"
+    assert values(cells, **merge.options) == ["Maris Piper", "Maris Piper", "Cara", None, "Maris Piper"]
+    assert column(cells, spellings="merge").columns[0].levels == ("Cara", "Maris Piper")
+    kept = column(cells, spellings="merge", **keep.options)
+    assert (kept.frame["v"].nunique(), "count as different" in kept.reading.notes[0]) == (3, True)
+    unanswered = column(cells, strict=False)
+    unanswered.refuse_ambiguity()
+    assert unanswered.frame.to_parquet() == kept.frame.to_parquet()
+    assert list(unanswered.select(["n"])) == ["n"]
+
+
+def test_merging_keeps_the_order_of_a_factor():
+    frame = pd.DataFrame({"v": pd.Categorical(["low", "High", "high", "high"], ["low", "High", "high"])})
+    table = read_table(frame.to_parquet(), options=ReadOptions(spellings="merge"))
+    assert table.columns[0].levels == ("low", "high")

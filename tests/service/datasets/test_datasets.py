@@ -127,9 +127,11 @@ def test_stray_cells_are_named_and_then_settled(researcher):
 
 @pytest.mark.parametrize("installation", ["sqlite"], indirect=True)
 def test_another_encoding_renames_the_columns(researcher):
-    dataset_id = ok(upload(researcher, "město;n\nPlzeň;1\nBrno;2\n".encode("cp1250"), types={"n": "text"}))[
-        "id"
-    ]
+    dataset_id = ok(
+        upload(
+            researcher, "město;n\nPlzeň;1\nBrno;2\n".encode("cp1250"), encoding="cp1252", types={"n": "text"}
+        )
+    )["id"]
     ok(change(researcher, dataset_id, "reading", {"encoding": "cp1250", "header_row": ""}))
     assert load_frame(dataset_id).to_dict("list") == {"město": ["Plzeň", "Brno"], "n": [1, 2]}
 
@@ -198,7 +200,5 @@ def test_a_form_is_refused_in_plain_words(researcher):
     path = f"/datasets/{ok(upload(researcher))['id']}"
     assert researcher.submit(f"{path}/name", {"name": " "}).json()["detail"] == "name: This cannot be empty."
     assert "This must be a whole number." in researcher.get(f"{path}?first=x").text
-    garbled = researcher.submit(
-        "/datasets", files={"file": ("a.csv", "имя;город\nИван;Москва\n".encode("cp1251") + b"\x81")}
-    )
-    assert garbled.json()["detail"].endswith("name its encoding.")
+    garbled = researcher.submit("/datasets", files={"file": ("a.csv", b"ab\xf2\x81\0\0")})
+    assert garbled.json()["detail"].endswith('Save the table as "CSV UTF-8".')
