@@ -20,9 +20,10 @@ MOVES = ["next", "votes", "revealed", "next", "votes", "revealed", "next"]
 
 
 def unworded(said):
-    """A release may reword the default texts."""
+    """A release may reword the default texts, and add fields."""
     ending = said.get("ending")
-    return said | {"ending": ending and ending | {"message": ""}, "notice": "notice" in said}
+    ending = ending and ending | dict.fromkeys(("message", "advice", "recruiter_url"))
+    return said | {"ending": ending, "notice": "notice" in said, "version": None}
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])
