@@ -27,6 +27,7 @@ import app.results.pages
 import app.results.planning_pages
 import app.studies.api
 import app.studies.design_pages
+import app.studies.lineup_pages
 import app.studies.pages
 import app.witnesses.api
 import app.witnesses.oversight_api
@@ -61,6 +62,7 @@ PAGES = [
     app.gallery.pages.router,
     app.studies.pages.router,
     app.studies.design_pages.router,
+    app.studies.lineup_pages.router,
     app.witnesses.oversight_pages.router,
     app.classroom.projector_pages.router,
     app.classroom.lesson_pages.router,

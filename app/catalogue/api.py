@@ -10,13 +10,13 @@ from sqlalchemy.orm import InstrumentedAttribute
 from app import db
 from app.accounts.auth import Researcher
 from app.accounts.models import User
-from app.catalogue.changes import change, delete_lineups
+from app.catalogue.changes import delete_lineups
 from app.catalogue.regions import move_regions
 from app.errors import Conflict, NotFound
 from app.lineups import downloads, listing, service
 from app.lineups.models import Lineup
 from app.lineups.schemas import LineupState, state_of
-from app.studies.details import Details
+from app.studies import details
 from app.web.responses import attachment, download
 from lineuplab.images.regions import Margins
 
@@ -69,11 +69,12 @@ def copy_lineup(user: Researcher, lineup_id: str) -> LineupState:
 
 
 @router.patch("/{lineup_id}")
-def change_lineup(user: Researcher, lineup_id: str, changes: Details) -> LineupState:
+def change_lineup(user: Researcher, lineup_id: str, changes: details.Details) -> LineupState:
     """Logged as an amendment in each opened study that uses the lineup."""
     with db.write() as session:
         lineup = service.get_lineup(session, user, lineup_id)
-        change(session, user, lineup, changes)
+        details.lock(session, [lineup.id])
+        details.change(session, user, {lineup: changes})
         return state_of(lineup)
 
 

@@ -1,4 +1,4 @@
-"""Changing and deleting lineups, as far as the studies that use them allow."""
+"""Deleting lineups and drawing them again, as far as the studies that use them allow."""
 
 from collections.abc import Sequence
 
@@ -12,10 +12,7 @@ from app.errors import Conflict
 from app.jobs import service as jobs
 from app.jobs.models import Job
 from app.lineups.models import Batch, Lineup
-from app.studies import details
-from app.studies.details import Details
 from app.studies.models import Study, StudyLineup
-from app.web import edits
 from lineuplab.wording import plural
 
 
@@ -26,16 +23,6 @@ def studies_using(session: Session, lineup: Lineup, *, lock: bool = False) -> Se
 
 def is_frozen(studies: Sequence[Study]) -> bool:
     return any(not study.is_draft for study in studies)
-
-
-def change(session: Session, user: User, lineup: Lineup, wanted: Details, seen: str = "") -> list[str]:
-    """With `seen`, from a form. Gives the details in which someone else's change was kept."""
-    details.lock(session, [lineup.id])
-    stored = details.details_of(lineup)
-    typed = wanted.model_dump(exclude_none=True)
-    merged = edits.merge(seen, {name: stored[name] for name in typed}, typed)
-    details.change(session, user, {lineup: Details(**merged.values)})
-    return merged.theirs
 
 
 def delete_lineups(session: Session, user: User, lineup_ids: Sequence[str]) -> int:

@@ -14,13 +14,12 @@ from app.datasets.models import Dataset
 from app.datasets.sources import read_source
 from app.errors import NotFound
 from app.lineups import listing, service
-from app.lineups.factors import read_factors
 from app.lineups.models import Lineup
+from app.studies import details
 from app.studies import service as studies
 from app.studies.access import access_of, drafts_of, lock_as_editor
-from app.studies.details import Details, details_of
 from app.web import edits
-from app.web.forms import Posted, picked, text_in
+from app.web.forms import Posted, picked
 from app.web.responses import page, redirect
 from lineuplab.errors import InputError
 from lineuplab.nulls import NULLS
@@ -120,7 +119,7 @@ def lineup_page(request: Request, user: Researcher, lineup_id: str, pick: str = 
             dataset=session.scalar(select(Dataset).filter_by(id=lineup.dataset_id, owner_id=user.id)),
             source=read_source(lineup.source),
             can_copy=service.why_no_fresh_copy(session, lineup) is None,
-            loaded=details_of(lineup),
+            loaded=details.details_of(lineup),
             in_a_study=bool(using),
             studies=[study for study in using if access_of(session, user, study)],
             frozen=changes.is_frozen(using),
@@ -145,14 +144,8 @@ def copy(user: Researcher, lineup_id: str) -> Response:
 
 @router.post("/{lineup_id}/details")
 def change_details(user: Researcher, lineup_id: str, form: Posted, seen: edits.Seen = "") -> Response:
-    typed: dict[str, object] = {
-        name: text_in(form, name) for name in ("title", "question", "explanation") if name in form
-    }
-    if "factors" in form:
-        typed["factors"] = read_factors(text_in(form, "factors"))
-    if "notes" in form:
-        typed["notes"] = list(filter(str.strip, text_in(form, "notes").splitlines()))
-    wanted = Details.model_validate(typed)
     with db.write() as session:
-        theirs = changes.change(session, user, service.get_lineup(session, user, lineup_id), wanted, seen)
+        lineup = service.get_lineup(session, user, lineup_id)
+        details.lock(session, [lineup.id])
+        theirs = details.change_by_form(session, user, lineup, form, seen)
     return redirect(f"/lineups/{lineup_id}", notice="Saved." + edits.kept_note(theirs))

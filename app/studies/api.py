@@ -6,6 +6,7 @@ from sqlalchemy import select
 
 from app import db
 from app.accounts.auth import Researcher
+from app.errors import Conflict
 from app.studies import amendments, bundle, details, earlier, editing, service, transitions
 from app.studies.access import get_study, lock_as_editor, visible_to
 from app.studies.design import Design
@@ -121,6 +122,8 @@ def change_study(request: Request, user: Researcher, study_id: str, body: StudyC
         service.add_lineups(session, user, study, body.add_lineup_ids)
         details.require_in_study(session, study, body.lineups)
         details.change(session, user, {lineups[key]: wanted for key, wanted in body.lineups.items()})
+        if "alpha" in body.model_fields_set and not study.kind.is_collected_here:
+            raise Conflict("Set the α of uploaded answers with PUT /studies/{id}/alpha.", field="alpha")
         if "alpha" in body.model_fields_set and body.alpha != study.alpha:
             editing.set_alpha(session, user, study, body.alpha)
     return _state(request, study)

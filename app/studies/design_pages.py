@@ -67,7 +67,7 @@ def save_design(
         typed = fields.fields_of(title, design_from_form(study.design, form.multi_items()))
         merged = edits.merge(seen, stored, typed, fields.label)
         editing.change_design(session, user, study, merged.values["title"], fields.design_of(merged.values))
-    saved = "The design is saved." if study.is_draft else service.amended_note(study, version)
+    saved = "The design is saved." if study.is_draft else service.saved_note(study, version)
     return redirect(
         f"/studies/{study_id}", notice=saved + edits.kept_note(list(map(fields.label, merged.theirs)))
     )
@@ -83,7 +83,7 @@ def set_target(
         wanted, version = {editing.TARGET: target}, study.version
         edits.merge(seen, {editing.TARGET: study.design.target_evaluations}, wanted, fields.label)
         editing.change_design(session, user, study, study.title, editing.patched(study.design, wanted))
-    saved = "" if study.is_draft else service.amended_note(study, version)
+    saved = "" if study.is_draft else service.saved_note(study, version)
     return redirect(f"/studies/{study_id}", notice=f"The target is {target:,} for each lineup. {saved}")
 
 

@@ -7,16 +7,19 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, Field
 from sqlalchemy import select
 from sqlalchemy.orm import Session
+from starlette.datastructures import FormData
 
 from app.accounts.models import User
 from app.errors import Forbidden, NotFound
-from app.lineups.factors import Factors
+from app.lineups.factors import Factors, read_factors
 from app.lineups.models import Lineup
+from app.lineups.service import is_revealed
 from app.studies import amendments
 from app.studies.access import can_edit, get_study
 from app.studies.amendments import Audience, Change
 from app.studies.models import Access, Study, StudyLineup
-from app.web.edits import as_text
+from app.web import edits
+from app.web.forms import text_in
 from app.web.text import Line, Prose, Title
 
 
@@ -89,12 +92,28 @@ def change(session: Session, user: User, wanted: Mapping[Lineup, Details]) -> No
         amendments.record(session, user, study, changes)
 
 
+def change_by_form(session: Session, user: User, lineup: Lineup, form: FormData, seen: str) -> list[str]:
+    """As `change`. Gives the details in which someone else's change was kept."""
+    sent: dict[str, object] = {
+        name: text_in(form, name).replace("\r\n", "\n") for name in Details.model_fields if name in form
+    }
+    if "factors" in form:
+        sent["factors"] = read_factors(text_in(form, "factors"))
+    if "notes" in form:
+        sent["notes"] = list(filter(str.strip, text_in(form, "notes").splitlines()))
+    typed = Details.model_validate(sent).model_dump(exclude_none=True)
+    withheld = () if is_revealed(session, user, lineup) else ("explanation",)
+    merged = edits.merge(seen, {name: getattr(lineup, name) for name in typed}, typed, withheld=withheld)
+    change(session, user, {lineup: Details(**merged.values)})
+    return merged.theirs
+
+
 def _change(lineup: Lineup, name: str, value: object) -> Change:
     return Change(
         field=f"lineups.{name}",
         label=f"{name.capitalize()} of “{lineup.title}”",
-        before=as_text(getattr(lineup, name)),
-        after=as_text(value),
+        before=edits.as_text(getattr(lineup, name)),
+        after=edits.as_text(value),
         lineup_id=lineup.id,
         audience=Audience.UNBLINDED if name == "explanation" else Audience.ANYONE,
     )

@@ -61,11 +61,8 @@ def why_not(study: Study, name: str, before: Any, after: Any) -> str | None:
         return fields.CLOSED
     if reason := fields.why_frozen(study, name):
         return f"“{fields.label(name)}” is frozen. {reason} To change it, duplicate the study."
-    if name == TARGET and not study.is_draft and after is not None and (before is None or after < before):
-        return (
-            f"The target can only be raised, and is {f'{before:,}' if before else 'unlimited'} now. "
-            "To stop early, close the study."
-        )
+    if name == TARGET and not study.is_draft and before and after and after < before:
+        return f"The target can only be raised, and is {before:,} now. To stop early, close the study."
     return None
 
 

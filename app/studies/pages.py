@@ -11,14 +11,14 @@ from app.accounts.models import AuditEvent, User
 from app.lineups.models import Lineup
 from app.lineups.rearranging import keeps_its_position
 from app.lineups.service import image_of
-from app.studies import bundle, details, secrecy, service, transitions
+from app.studies import bundle, secrecy, service, transitions
 from app.studies.access import get_study, lock_as_editor, share
 from app.studies.links import entry_url, join_url
 from app.studies.models import Access, Colleague, Role, Study, StudyKind, StudyLineup
 from app.studies.rendering import study_page
 from app.studies.service import study_list
 from app.web.responses import page, qr_code, redirect
-from app.web.text import Line, Title
+from app.web.text import Title
 from app.web.urls import only_reachable_here, public_url
 from lineuplab.errors import InputError
 from lineuplab.wording import plural
@@ -113,30 +113,7 @@ def add_lineups(
         version = study.version
         service.add_lineups(session, user, study, lineup_ids, role)
     return redirect(
-        f"/studies/{study_id}", notice=None if study.is_draft else service.amended_note(study, version)
-    )
-
-
-@router.post("/{study_id}/label")
-def label_lineups(
-    user: Researcher,
-    study_id: str,
-    lineup_ids: LineupIds,
-    factor: Annotated[Line, Form()] = "",
-    level: Annotated[Line, Form()] = "",
-) -> Response:
-    _require_some(lineup_ids)
-    if not factor:
-        raise InputError("Name the factor, such as design.", field="factor")
-    with db.write() as session:
-        study, lineups = details.lock_with_study(session, user, study_id, lineup_ids)
-        version = study.version
-        details.require_in_study(session, study, lineup_ids)
-        details.change(
-            session, user, {each: details.labelled(each, factor, level) for each in lineups.values()}
-        )
-    return redirect(
-        f"/studies/{study_id}", notice="Labelled." if study.is_draft else service.amended_note(study, version)
+        f"/studies/{study_id}", notice=None if study.is_draft else service.saved_note(study, version)
     )
 
 

@@ -48,7 +48,7 @@ def _spoils(showing: Study, shown: _Use, counting: Study, counted: _Use) -> bool
     """Of two lineups with the same data."""
     if counted.role != Role.MAIN or not (showing.is_lesson or shown.role == Role.PRACTICE):
         return False
-    is_same_sheet = shown.lineup_id == counted.lineup_id or (shown.seed or 0) == counted.seed
+    is_same_sheet = shown.lineup_id == counted.lineup_id or (bool(shown.seed) and shown.seed == counted.seed)
     if counting.kind.has_stages:
         # Lessons are taught again and again, so a class keeps only its positions secret.
         return is_same_sheet and counted.sequence > counting.revealed_count

@@ -235,7 +235,9 @@ def staying_sound(session: Session, user: User, study: Study) -> Iterator[None]:
         raise Conflict(" ".join(found[:3]))
 
 
-def amended_note(study: Study, version_before: int) -> str:
+def saved_note(study: Study, version_before: int) -> str:
+    if study.is_draft:
+        return "Saved."
     if study.version == version_before:
         return "Nothing was changed."
     return f"The amendment is logged, and this is now version {study.version}."

@@ -5,7 +5,7 @@ person changed, and is refused where someone else has changed the same field in 
 """
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -14,11 +14,12 @@ from pydantic import TypeAdapter
 
 from app.errors import Conflict
 from app.orm import digest
+from app.web.differences import excerpt
 from lineuplab.errors import InputError
 
 FIELD = "seen"
 _MARKS = TypeAdapter(dict[str, str])
-_MOST_QUOTED = 600
+_MOST_QUOTED = 1000
 
 Seen = Annotated[str, Form(alias=FIELD)]
 Values = Mapping[str, Any]
@@ -51,7 +52,13 @@ def as_text(value: object) -> str:
     return "" if value is None else str(value)
 
 
-def merge(seen: str, stored: Values, typed: Values, label: Callable[[str], str] = str.capitalize) -> Merged:
+def merge(
+    seen: str,
+    stored: Values,
+    typed: Values,
+    label: Callable[[str], str] = str.capitalize,
+    withheld: Collection[str] = (),
+) -> Merged:
     """The caller holds a lock on what is stored. Without `seen`, as from a script, what was typed stands."""
     if not seen:
         return Merged(dict(typed), [])
@@ -66,7 +73,8 @@ def merge(seen: str, stored: Values, typed: Values, label: Callable[[str], str] 
     names = list({**stored, **typed})
     theirs = [name for name in names if has_changed(stored, name) and stored.get(name) != typed.get(name)]
     if clashes := [name for name in theirs if has_changed(typed, name)]:
-        now = "".join(f"{label(name)}: {_quoted(stored.get(name))}\n" for name in clashes)
+        said = {name: _quoted(stored.get(name), typed.get(name)) for name in clashes if name not in withheld}
+        now = "".join(f"{label(name)}: {said.get(name, 'hidden from you')}\n" for name in clashes)
         raise Conflict(
             f"Nothing was saved, because someone changed this since you opened the page. It is now:\n{now}"
             "What you typed is still here. Save again to put it in place of theirs.",
@@ -78,8 +86,8 @@ def merge(seen: str, stored: Values, typed: Values, label: Callable[[str], str] 
     return Merged({name: values[name] for name, values in chosen.items() if name in values}, theirs)
 
 
-def _quoted(value: object) -> str:
-    text = as_text(value)
+def _quoted(theirs: object, mine: object) -> str:
+    text = excerpt(as_text(theirs), as_text(mine))
     return f"“{text[:_MOST_QUOTED]}{'…' * (len(text) > _MOST_QUOTED)}”" if text else "empty"
 
 

@@ -13,7 +13,7 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from app.assets import asset_folder
-from app.web import csrf, edits
+from app.web import csrf, differences, edits
 from app.web.text import markdown
 from app.web.urls import url
 from lineuplab.wording import plural
@@ -31,7 +31,9 @@ def templates() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.globals["url"] = url
-    environment.filters.update(markdown=markdown, plural=plural, when=_when, marks=edits.marks)
+    environment.filters.update(
+        markdown=markdown, plural=plural, when=_when, marks=edits.marks, pieces=differences.pieces
+    )
     return environment
 
 

@@ -72,8 +72,9 @@ def test_wording_and_a_code_are_corrected_under_the_same_link(client, researcher
         design = zipped.read("design.json").decode()
     assert json.loads(design)["amendments"][0]["version"] == 2
     assert "amended once" in report
+    assert "Pick <del>teh </del>odd one" in report
     for published in (report, design):
-        assert "Pick teh odd one" in published
+        assert "teh " in published
         assert not any(secret in published for secret in ("WRONG", "RIGHT", researcher.email))
 
 
@@ -269,13 +270,34 @@ def test_two_editors_lose_nothing_to_each_other(researcher):
 
 
 @on_sqlite_only
+def test_a_clash_in_a_long_text_quotes_where_it_differs(researcher):
+    terms = " ".join(f"term{number}" for number in range(2000))
+    study = researcher.study(consent=terms)
+    path = f"/studies/{study['id']}/design"
+    loaded = {"title": "A study", "seen": FormIn(researcher.get(path).text).fields["seen"]}
+    ok(amend(researcher, study, consent=terms.replace("term1500", "theirs")))
+    clash = researcher.submit(path, loaded | {"consent": terms.replace("term9 ", "mine ")})
+    assert "term1499 theirs term1501" in clash.json()["detail"]
+
+
+@on_sqlite_only
 def test_a_lineups_form_keeps_what_an_editor_labelled_meanwhile(researcher):
     [lineup] = researcher.lineups()
     study = researcher.study([lineup])
     seen = FormIn(researcher.get(f"/lineups/{lineup}").text).fields["seen"]
-    ok(amend(colleague_of(researcher, study), study, lineups={lineup: {"factors": {"n": "50"}}}))
+    editor, theirs = colleague_of(researcher, study), f"/studies/{study['id']}/lineups/{lineup}"
+    assert theirs in editor.get(f"/studies/{study['id']}").text
+    ok(
+        editor.submit(
+            theirs,
+            FormIn(ok(editor.get(theirs)).text).fields | {"factors": "n = 50", "explanation": "Panel 7"},
+        )
+    )
     path = f"/lineups/{lineup}/details"
-    assert researcher.submit(path, {"seen": seen, "factors": "n = 5"}).status_code == 409
+    clash = researcher.submit(path, {"seen": seen, "factors": "n = 5", "explanation": "Mine"}).json()[
+        "detail"
+    ]
+    assert "Explanation: hidden from you\nFactors: “n = 50”" in clash
     ok(researcher.submit(path, {"seen": seen, "title": "Renamed", "factors": ""}))
     state = ok(researcher.api("GET", f"/lineups/{lineup}"))
     assert (state["title"], state["factors"]) == ("Renamed", {"n": "50"})
