@@ -14,8 +14,6 @@ function renumber() {
 function showRecruiter() {
   for (const part of document.querySelectorAll("[data-recruiters]")) {
     part.hidden = !part.dataset.recruiters.split(" ").includes(recruiter.value);
-    // What is hidden is not saved, so it must not hold up the form either.
-    for (const control of part.querySelectorAll("input")) control.disabled = part.hidden;
   }
 }
 

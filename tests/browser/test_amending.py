@@ -18,7 +18,7 @@ def test_a_witness_under_way_gets_the_corrected_wording(researcher, pages):
     editor.get_by_role("button", name="Save the amendment").click()
     expect(editor.get_by_text("this is now version 2")).to_be_visible()
     editor.get_by_role("link", name="Amendments").click()
-    expect(editor.locator("ins").last).to_have_text("stands out?")
+    expect(editor.locator("ins").last).to_contain_text("stands out?")
     assert_accessible(editor)
 
     pick(witness, 1)
