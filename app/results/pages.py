@@ -12,6 +12,7 @@ from app.results.rendering import results_pages
 from app.results.upload_form import UploadedStudy
 from app.studies.access import get_study, lock_as_editor
 from app.studies.service import get_entry
+from app.web import edits
 from app.web.responses import page, redirect
 from app.web.text import Line
 from lineuplab.errors import InputError
@@ -88,13 +89,17 @@ def set_alpha(
     study_id: str,
     alpha: Annotated[Line, Form()] = "",
     from_file: Annotated[bool, Form()] = False,
+    seen: edits.Seen = "",
 ) -> Response:
     with db.write() as session:
         study = lock_as_editor(session, user, study_id)
+        typed = number_or_nan(alpha) if alpha and not from_file else None
+        if edits.merge(seen, {"alpha": study.alpha}, {"alpha": typed}, lambda _: "α").theirs:
+            return redirect(f"/studies/{study_id}/results/checks", notice="Someone else's newer α was kept.")
         if from_file:
             service.use_file_alpha(session, user, study)
         else:
-            service.set_alpha(session, user, study, number_or_nan(alpha) if alpha else None)
+            service.set_alpha(session, user, study, typed)
     source = "the file's α" if from_file else "this α" if alpha else "the usual rule for α"
     return redirect(f"/studies/{study_id}/results/checks", notice=f"Saved. Every p-value now uses {source}.")
 

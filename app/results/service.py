@@ -15,6 +15,7 @@ from app.errors import Conflict, NotFound
 from app.lineups.models import Lineup, Reveal
 from app.results import answers
 from app.results.models import UploadedAnswers
+from app.studies import editing
 from app.studies.models import Role, Study
 from app.studies.service import get_entry, lineups_of, revealed_ids
 from app.witnesses.models import COUNTS, Trial
@@ -29,7 +30,6 @@ from lineuplab.inference import (
     score_tally,
 )
 from lineuplab.inference import score as score_responses
-from lineuplab.inference.pvalues import check_alpha
 from lineuplab.inference.scoring import Pool, score_count
 from lineuplab.inference.summary import Summary
 from lineuplab.inference.tally import Picks
@@ -175,11 +175,10 @@ def counted_lineups(session: Session, study: Study) -> Sequence[Lineup]:
 
 
 def set_alpha(session: Session, user: User, study: Study, alpha: float | None) -> None:
-    """None returns to the rule. Logged, since it changes every p-value."""
-    study.alpha = None if alpha is None else check_alpha(alpha)
+    """None returns to the rule, also where an uploaded file sets α."""
+    editing.set_alpha(session, user, study, alpha)
     if alpha is None and (upload := session.get(UploadedAnswers, study.id)):
         upload.uses_file_alpha = False
-    audit.record(session, user, "set α", "By the rule" if alpha is None else f"{alpha:g}", study_id=study.id)
 
 
 def use_file_alpha(session: Session, user: User, study: Study) -> None:

@@ -145,7 +145,7 @@ def open_study(request: Request, user: Researcher, study_id: str) -> StudyState:
     with db.write() as session:
         study = lock_as_editor(session, user, study_id)
         transitions.open_study(session, study, user)
-        transitions.leave_lobby(session, study, user)
+        transitions.leave_lobby(session, study)
     return _state(request, study)
 
 

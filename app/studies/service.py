@@ -214,7 +214,8 @@ def require_ready(session: Session, study: Study, user: User | None = None) -> N
     """Other studies are named only to a `user`."""
     if found := problems(study, lineups_of(session, study)):
         raise Conflict(" ".join(found[:3]))
-    secrecy.require_no_leak(session, study, user)
+    if study.is_draft:
+        secrecy.require_no_leak(session, study, user)
 
 
 @contextmanager

@@ -56,10 +56,10 @@ def require_class(study: Study) -> None:
         raise Conflict("This study is not a live class, so it has no stages.")
 
 
-def leave_lobby(session: Session, study: Study, user: User) -> None:
+def leave_lobby(session: Session, study: Study) -> None:
     """Start the first vote, if this is a class that is waiting for it."""
     if study.kind.has_stages and study.stage == Stage.LOBBY:
-        require_ready(session, study, user)
+        require_ready(session, study)
         _advance(study)
 
 
@@ -77,7 +77,7 @@ def move(session: Session, user: User, study: Study, to: Move, seen_version: int
         case Stage.FINISHED, _:
             raise Conflict("This class has ended.")
         case Stage.LOBBY, Move.NEXT:
-            leave_lobby(session, study, user)
+            leave_lobby(session, study)
         case Stage.VOTING, Move.VOTES:
             _advance(study)
         case Stage.VOTING | Stage.VOTES, Move.REVEALED:

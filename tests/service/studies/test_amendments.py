@@ -304,6 +304,17 @@ def test_a_lineups_form_keeps_what_an_editor_labelled_meanwhile(researcher):
 
 
 @on_sqlite_only
+def test_a_colleagues_alpha_is_not_overwritten_unseen(researcher):
+    study = researcher.study()
+    here = f"/studies/{study['id']}/results"
+    seen = FormIn(researcher.get(f"{here}/checks").text).fields["seen"]
+    ok(amend(researcher, study, alpha=0.1))
+    assert "α: “0.1”" in researcher.submit(f"{here}/alpha", {"seen": seen, "alpha": "0.3"}).json()["detail"]
+    ok(researcher.submit(f"{here}/alpha", {"seen": seen, "alpha": ""}))
+    assert stored(study).alpha == 0.1
+
+
+@on_sqlite_only
 def test_codes_that_the_page_hides_are_not_in_force(client, researcher):
     study = researcher.study(open=False, consent="Agree?", recruiter=PROLIFIC)
     form = {"title": "T", "recruiter.kind": "none", "recruiter.endings.no_consent.code": "NO"}
