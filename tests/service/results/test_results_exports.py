@@ -196,7 +196,7 @@ def test_the_methods_say_how_the_study_was_run(researcher, answered):
     design = {"recruiter": recruiter, "consent": "Agree?", "attention_checks": 2}
     study = researcher.study([drawn, uncut], open=False, **design)
     overview = researcher.get(f"/studies/{study['id']}").text
-    assert "not sent back: no consent, failed attention checks." in overview
+    assert "their submission: no consent, failed attention checks." in overview
 
     for panel in (1, 2, 3):
         answered(study, {drawn: [panel], uncut: [1]})
