@@ -98,7 +98,7 @@ def _design_the_study(lab: Lab) -> None:
     lab.shoot("study-design")
     page.get_by_text("Welcome", exact=True).click()
     consent = "## Judging plots\n\nYou will look at a few sets of plots. We store your picks and their times."
-    page.get_by_label("Consent form").fill(f"{consent} You may withdraw at any point.")
+    page.get_by_label("Consent form", exact=True).fill(f"{consent} You may withdraw at any point.")
     page.get_by_text("Practice and attention").click()
     page.get_by_label("Attention checks", exact=True).fill("1")
     with page.expect_navigation():
