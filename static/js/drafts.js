@@ -6,7 +6,7 @@
  * Where a form's names can come to mean other things, its data-draft says what they mean now.
  */
 import { element, labelOf, siteUrl, unfold } from "./dom.js";
-import { controlsOf, entriesOf, fill } from "./fields.js";
+import { controlsOf, entriesOf, fill, givenEntriesOf } from "./fields.js";
 
 const STORE = "lineuplab drafts";
 const TYPED = "textarea[name], input[name]:is([type=text], [type=number], [type=email], [type=url], :not([type]))";
@@ -148,8 +148,10 @@ function watch(form) {
   // After Back, a browser would put old values in by itself, for whoever is there and over whatever is saved.
   form.autocomplete = "off";
   const [key, units] = [keyOf(form), unitsOf(form)];
-  const given = new Map([...units].map(([name, { controls }]) => [name, entriesOf(controls)]));
-  watched.set(form, { key, given, undecided: {} });
+  const given = new Map([...units].map(([name, { controls }]) => [name, givenEntriesOf(controls)]));
+  // On a slow line, typing can start before this script does.
+  const isTouched = [...units].some(([name, { controls, rebuild }]) => !rebuild && !same(given.get(name), entriesOf(controls)));
+  watched.set(form, { key, given, isTouched, undecided: {} });
   const draft = withDrafts((drafts) => {
     if (drafts[key]?.sent && !cameBack) delete drafts[key];
     return drafts[key];

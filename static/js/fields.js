@@ -6,6 +6,15 @@ export const controlsOf = (form) => [...form.querySelectorAll("input[name]:not([
 export const entriesOf = (controls) =>
   controls.filter((control) => !isTick(control) || control.checked).map(({ name, value }) => [name, value]);
 
+/** As the server sent them, whatever has been typed since. */
+export function givenEntriesOf(controls) {
+  return controls.filter((control) => !isTick(control) || control.defaultChecked).map((control) => {
+    const options = [...control.options ?? []];
+    const chosen = options.find(({ defaultSelected }) => defaultSelected) ?? options[0];
+    return [control.name, isTick(control) ? control.value : chosen?.value ?? control.defaultValue ?? ""];
+  });
+}
+
 export function fill(controls, entries) {
   const left = new Map();
   for (const [name, value] of entries) left.set(name, (left.get(name) ?? []).concat(value));

@@ -70,6 +70,7 @@ def test_an_invalid_field_in_a_folded_section_is_shown(pages, researcher):
 def test_enter_starts_no_class_and_a_draft_is_not_for_the_next_person(pages, researcher, client, server):
     page = pages.open("/lessons", researcher=researcher)
     page.locator("main a[href*='/lessons/']").first.click()
+    page.wait_for_url("**/lessons/*")
     title, posted = page.get_by_label("Title"), []
     page.on("request", lambda request: request.method == "POST" and posted.append(request.url))
     title.fill("Private")
@@ -140,3 +141,15 @@ def test_a_question_of_encoding_is_answered_beside_the_file(pages, researcher):
     page.get_by_label("Encoding").select_option(label='"Plzeň" in Windows, Central European')
     button(page, "Upload and analyse").click()
     expect(page.get_by_text("Plzeň", exact=True).first).to_be_visible()
+
+
+def test_what_is_typed_before_the_scripts_arrive_is_kept_too(pages, researcher):
+    page, held = pages.open(researcher=researcher), []
+    page.route("**/drafts.js", lambda route: held.append(route), times=1)
+    with page.expect_request("**/drafts.js"):
+        page.goto("/studies/new", wait_until="commit")
+    page.get_by_label("Title").fill("Early")
+    held[0].continue_()
+    page.wait_for_load_state()
+    page.reload()
+    expect(page.get_by_label("Title")).to_have_value("Early")
