@@ -88,7 +88,7 @@ def test_the_pictures_are_small_and_described():
 @one_database
 def test_only_the_manuals_own_files_are_served(client):
     assert ok(client.get("/manual/pictures/witness.webp")).headers["content-type"] == "image/webp"
-    assert ok(client.get("/manual/files/simulated-seedlings.csv")).text.startswith("light_hours,")
+    assert ok(client.get("/manual/files/simulated-seedlings.csv")).text.startswith("\ufefflight_hours,")
     for path in "nothing", "plots.md", "pictures", "files/nothing.csv", "files/..%2Fplots.md", "..%2FREADME":
         assert client.get(f"/manual/{path}").status_code == 404, path
 
