@@ -61,7 +61,7 @@ def test_bad_picks_name_their_cause_and_store_nothing(client, researcher):
         ([2, 2], {}, "picked twice"),
         ([1, 2, 3], {}, "allows 2"),
         ([], {}, "cannot tell"),
-        ([True], {}, "integer"),
+        ([True], {}, "whole number"),
         ([1], {"reasons": ["Colour"]}, "Colour"),
         ([1], {"confidence": 3}, "2 steps"),
         ([1], {"seconds": -1}, "seconds"),
