@@ -193,7 +193,7 @@ def _parameters(kind: type[Kind]) -> str:
             lines.append(
                 f"{name} : {shape}" + ("" if field.is_required() else f", default {field.default!r}")
             )
-            text = f"{field.title}. {field.description}"
+            text = f"{field.title}: {field.description}"
             lines += textwrap.wrap(text, 100, initial_indent="    ", subsequent_indent="    ")
     return "\n".join(lines)
 

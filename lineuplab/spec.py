@@ -16,7 +16,7 @@ MIN_PANELS, MAX_PANELS = 2, 100
 
 
 class Spec(BaseModel):
-    """A null, a plot and a protocol."""
+    """A null, a plot and a protocol. Its fields are the arguments of `lineup` that have the same names."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 

@@ -190,7 +190,7 @@ class BulkForm:
             "datasets": self.datasets,
             "effects": EFFECTS,
             "whole_lineups": self.whole_lineups,
-            "most_designs": bulk.MAX_DESIGNS,
+            "max_designs": bulk.MAX_DESIGNS,
         }
         if draft := state.draft:
             designs = [

@@ -122,7 +122,7 @@ def _scene(session: Session, study: Study) -> Scene:
             "panels": lineup.panels,
             "columns": lineup.columns,
             "regions": lineup.regions,
-            "max_picks": study.design.most_picks(lineup.panels),
+            "max_picks": study.design.max_picks_among(lineup.panels),
         }
         if study.stage.shows_votes:
             scene.picks, shared["tallies"] = _votes(session, study, lineup)

@@ -76,7 +76,7 @@ def create_search(user: User, dataset_id: str, options: SearchOptions) -> str:
     if options.simulations is None:
         options.simulations = affordable_simulations(sample.n, sample.v)
     elif options.simulations:
-        check_simulations(sample.n, sample.v, options.simulations, most_work=MAX_SIMULATION_WORK)
+        check_simulations(sample.n, sample.v, options.simulations, max_work=MAX_SIMULATION_WORK)
     labels = as_text(frame[options.label].iloc[sample.rows - 1]).tolist() if options.label else []
     subset = [", ".join(options.where_values), options.rows.strip() and f"rows {options.rows.strip()}"]
     search = ForwardSearch(

@@ -94,7 +94,7 @@ def _picks(results: service.Results, panels: int) -> int:
     """The most that the design allows. Uploaded answers have no design, so there the most that were made."""
     if not results.study.kind.is_collected_here:
         return min(max([1, *map(len, results.responses.table["picks"])]), panels - 1)
-    return results.study.design.most_picks(panels)
+    return results.study.design.max_picks_among(panels)
 
 
 def _unfinished(session: Session, user: User, job_id: str) -> Job | None:

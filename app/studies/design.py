@@ -96,7 +96,7 @@ class Design(_Part):
         _distinct([question.label for question in self.questions])
         return self
 
-    def most_picks(self, panels: int) -> int:
+    def max_picks_among(self, panels: int) -> int:
         return min(self.max_picks, panels - 1)
 
     @property

@@ -260,7 +260,7 @@ def _check_turn(witness: _Witness, trial: _Trial, moment: Moment | None) -> None
 
 def _check_content(design: Design, panels: int, answer: NewAnswer) -> None:
     picks = answer.picks
-    most = design.most_picks(panels)
+    most = design.max_picks_among(panels)
     if outside := [pick for pick in picks if not 1 <= pick <= panels]:
         raise InputError(f"There is no panel {outside[0]}: they are numbered 1 to {panels}.", field="picks")
     if len(set(picks)) < len(picks):

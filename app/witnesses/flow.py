@@ -1,6 +1,6 @@
 """What a witness sees next. The server decides every step, so a reload changes nothing."""
 
-from typing import Any
+from typing import Any, Protocol
 
 from sqlalchemy import bindparam, func, select
 from sqlalchemy.orm import Session
@@ -25,6 +25,15 @@ _OPEN_VOTE = (
     .where(Trial.witness_id == bindparam("witness_id"), Trial.sequence == bindparam("sequence"))
     .where(Lineup.ready, Answer.trial_id.is_(None))
 )
+
+
+class _Shown(Protocol):
+    """A trial's row, with the layout of its lineup."""
+
+    id: int
+    panels: int
+    columns: int
+    regions: list[list[float]] | None
 
 
 def image_url(token: str, trial_id: int) -> str:
@@ -78,7 +87,7 @@ def _done(session: Session, study: Study, witness: Witness, kind: EndingKind) ->
     )
 
 
-def _trial_step(study: Study, token: str, trial: Any, **more: Any) -> Step:
+def _trial_step(study: Study, token: str, trial: _Shown, **more: Any) -> Step:
     return Step(
         state="trial",
         version=study.version,
@@ -87,7 +96,7 @@ def _trial_step(study: Study, token: str, trial: Any, **more: Any) -> Step:
         panels=trial.panels,
         columns=trial.columns,
         regions=trial.regions,
-        max_picks=study.design.most_picks(trial.panels),
+        max_picks=study.design.max_picks_among(trial.panels),
         **more,
     )
 

@@ -62,8 +62,8 @@ def affordable_simulations(n: int, v: int) -> int:
     return min(SIMULATIONS, int(_COMFORTABLE_WORK / (n * n * (v + 10))) // 500 * 500)
 
 
-def check_simulations(n: int, v: int, simulations: int, *, most_work: float = MAX_WORK) -> None:
-    most = min(MAX_SIMULATIONS, max(MIN_SIMULATIONS, int(most_work / (n * n * (v + 10)))), _MAX_KEPT // n)
+def check_simulations(n: int, v: int, simulations: int, *, max_work: float = MAX_WORK) -> None:
+    most = min(MAX_SIMULATIONS, max(MIN_SIMULATIONS, int(max_work / (n * n * (v + 10)))), _MAX_KEPT // n)
     if not MIN_SIMULATIONS <= simulations <= most:
         raise InputError(
             f"Envelopes for {n:,} rows and {v} columns take from {MIN_SIMULATIONS} to {most:,} "

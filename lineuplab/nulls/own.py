@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from pydantic import ConfigDict, Field
 
 from lineuplab.errors import InputError
-from lineuplab.kinds import Role, column
+from lineuplab.kinds import Role, column, option
 from lineuplab.nulls.base import MODEL_COLUMNS, Null, Reference, Rounding, placed_columns, plotted_columns
 from lineuplab.nulls.cleaning import with_columns
 from lineuplab.nulls.matching import make_alike
@@ -111,11 +111,16 @@ class Samples(Null):
 
 
 class Function(Null):
-    """Any function from a table to a table. `lineup` wraps a bare function in this."""
+    """Any function from a table to a table. `lineup` wraps a bare function in this.
+
+    >>> tips = DATASETS["tips"].frame()
+    >>> def shuffle(table, rng): return table.assign(tip=rng.permutation(table["tip"]))
+    >>> result = lineup(tips, Function(function=shuffle), Box(x="day", y="tip"))
+    """
 
     is_supplied = reads_every_column = True
 
-    function: Callable[..., Any]
+    function: Annotated[Callable[..., Any], option("Function", "It may take a generator as `rng`.")]
     rounding: Rounding = True
 
     def hypothesis(self) -> str:
