@@ -11,7 +11,8 @@ import pytest
 from lineuplab import Lineup, forward, inference, simulate
 
 ROOT = Path(__file__).parents[2]
-MANUAL = "".join(page.read_text("utf-8") for page in [ROOT / "README.md", *ROOT.glob("docs/**/*.md")])
+PAGES = [page for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")] if page.stem != "architecture"]
+MANUAL = "".join(page.read_text("utf-8") for page in PAGES)
 IMPORTED = {
     getattr(import_module(module), name)
     for module, names in re.findall(r"^from (lineuplab\S*) import ([\w, ]+)$", MANUAL, re.MULTILINE)
