@@ -19,6 +19,7 @@ from lineuplab.tables.dates import (
     Instants,
     clock_seconds,
     from_day_counts,
+    like_day_counts,
     on_local_days,
     parse_dates,
     without_offsets,
@@ -113,6 +114,8 @@ class ColumnReader:
             values, unit, strays = seconds, "seconds", strays & np.isnan(seconds)
         if not wanted and DATE_NAME.search(name) and (question := self._day_counts(name, text, values)):
             return as_text(name, text, question)
+        if not wanted and not unit and like_day_counts(values):
+            self.notes.append(f"If {quoted(name)} holds a spreadsheet's dates, give it the type date.")
         array, column = self._number(name, values, codes)
         return self._with_strays(array, replace(column, unit=unit), text, strays, wanted)
 

@@ -149,6 +149,12 @@ def clock_seconds(text: Any) -> Floats:
     return np.where(matches(text, CLOCK), np.where(matches(part["sign"], "-"), -seconds, seconds), np.nan)
 
 
+def like_day_counts(values: Floats) -> bool:
+    """Whether all are a spreadsheet's numbers for days from 2000 to 2039."""
+    present = values[~np.isnan(values)]
+    return bool(present.size and ((present >= 36_526) & (present <= 51_135) & (present % 1 == 0)).all())
+
+
 def from_day_counts(values: Floats) -> Instants:
     """Spreadsheets' serial days, years, and numbers such as 20260131."""
     whole = np.nan_to_num(values, nan=-1).clip(-1, 1e9).astype(np.int64)

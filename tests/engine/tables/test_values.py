@@ -141,6 +141,11 @@ def test_day_counts_under_the_name_date_are_asked_about():
     assert values(["46053", "20260131"], types={"v": "date"}) == [pd.Timestamp(2026, 1, 31)] * 2
 
 
+def test_day_counts_under_another_name_get_a_note():
+    assert "give it the type date" in column(["46053", "", "46060"], name="sown").reading.notes[0]
+    assert not column(["46053", "61000"], name="salary").reading.notes
+
+
 @pytest.mark.parametrize("stray", ["about 3", "<0.5", "1.2.3", "Inf", "3 kg", "1O"])
 def test_stray_cells_are_named(stray):
     cells = ["1", "2", stray, "4", "5"]

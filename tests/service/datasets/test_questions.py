@@ -8,6 +8,9 @@ import pytest
 from app import db
 from app.datasets.models import Dataset
 from app.datasets.service import load_frame
+from app.forward.options import SearchOptions
+from app.forward.service import _read as search_input
+from lineuplab.errors import InputError
 from tests.support.lab import ok
 from tests.support.own_material import facets, observed, replicates, saved, with_unmarked_name, zipped
 
@@ -63,6 +66,15 @@ def test_spellings_hold_up_only_the_lineups_that_use_them(researcher):
     assert "Keep the spellings apart in site" in text_of(researcher, f"/datasets/{dataset_id}")
     assert answer("keep") == ["North", "north", "South"]
     ok(order(by_site))
+
+
+def test_spellings_hold_up_a_search_only_if_it_chooses_its_rows_by_them(researcher):
+    dataset_id = upload(researcher, SITES)["id"]
+    with db.read() as session:
+        dataset = session.get(Dataset, dataset_id)
+    assert list(search_input(dataset, SearchOptions())[0]) == ["x", "y"]
+    with pytest.raises(InputError, match="spelt nearly alike"):
+        search_input(dataset, SearchOptions(where_column="site"))
 
 
 def test_a_data_set_from_before_the_questions_keeps_its_reading(researcher):
