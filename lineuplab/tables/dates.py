@@ -185,7 +185,7 @@ def _year(value: Integers, digits: Integers) -> Integers:
 
 def _days(year: Integers, month: Integers, day: Integers) -> Instants:
     months = ((year - 1970) * 12 + month - 1).astype("datetime64[M]")
-    days = months.astype("datetime64[D]") + (day - 1)
+    days = months.astype("datetime64[D]") + (day - 1).astype("timedelta64[D]")
     real = (
         (year >= 1000)
         & (year <= 9999)
@@ -193,7 +193,7 @@ def _days(year: Integers, month: Integers, day: Integers) -> Instants:
         & (month <= 12)
         & (days.astype("datetime64[M]") == months)
     )
-    return np.where(real, days.astype("datetime64[us]"), NOT_A_DATE)
+    return np.where(real, days, np.datetime64("NaT", "D")).astype("datetime64[us]")
 
 
 def _time_of_day(part: dict[str, Any]) -> NDArray[np.timedelta64]:

@@ -122,7 +122,9 @@ def _stata_time(counts: Floats, style: str) -> RawColumn | None:
 def _days_in(months: Floats) -> Floats:
     """From Stata's start until so many months later."""
     known = np.abs(months) < 10**6
-    later = np.datetime64(STATA_START, "M") + np.where(known, months, 0).astype(np.int64)
+    later = np.datetime64(STATA_START, "M") + np.where(known, months, 0).astype(np.int64).astype(
+        "timedelta64[M]"
+    )
     return np.where(known, (later - np.datetime64(STATA_START)).astype(float), np.nan)
 
 

@@ -52,7 +52,7 @@ def instants(counts: Floats, microseconds: int, since: str = "1970-01-01") -> An
     known = np.abs(counts) < 2**62 / microseconds
     whole, part = np.divmod(np.where(known, counts, 0), 1)
     steps = whole.astype(np.int64) * microseconds + (part * microseconds).round().astype(np.int64)
-    return pa.array(np.datetime64(since, "us") + steps, mask=~known)
+    return pa.array(np.datetime64(since, "us") + steps.astype("timedelta64[us]"), mask=~known)
 
 
 def zoned(array: Any, zone: str | None) -> RawColumn:
