@@ -146,7 +146,7 @@ def export_page(request: Request, user: Researcher, study_id: str) -> Response:
 
 @router.get("/results/upload")
 def upload_page(request: Request, user: Researcher) -> Response:
-    return page(request, "results/upload.html", most_answers=uploads.MAX_ANSWERS, **CHOICES)
+    return page(request, "results/upload.html", max_answers=uploads.MAX_ANSWERS, **CHOICES)
 
 
 @router.post("/results/upload", max_body_size=uploads.MAX_BYTES)

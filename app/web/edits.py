@@ -19,7 +19,7 @@ from lineuplab.errors import InputError
 
 FIELD = "seen"
 _MARKS = TypeAdapter(dict[str, str])
-_MOST_QUOTED = 1000
+_MAX_QUOTED = 1000
 
 Seen = Annotated[str, Form(alias=FIELD)]
 Values = Mapping[str, Any]
@@ -88,7 +88,7 @@ def merge(
 
 def _quoted(theirs: object, mine: object) -> str:
     text = excerpt(as_text(theirs), as_text(mine))
-    return f"“{text[:_MOST_QUOTED]}{'…' * (len(text) > _MOST_QUOTED)}”" if text else "empty"
+    return f"“{text[:_MAX_QUOTED]}{'…' * (len(text) > _MAX_QUOTED)}”" if text else "empty"
 
 
 def kept_note(labels: list[str]) -> str:
