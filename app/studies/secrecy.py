@@ -27,6 +27,7 @@ class _Use(NamedTuple):
     owner_id: str
     credit: str
     seed: str | None
+    is_uncut: bool
     data_key: str
     core_key: str | None
     pool_key: str | None
@@ -38,7 +39,8 @@ class _Use(NamedTuple):
 
 _USES = (
     select(StudyLineup.study_id, StudyLineup.role, StudyLineup.sequence)
-    .add_columns(Lineup.id, Lineup.title, Lineup.owner_id, Lineup.credit, Lineup.seed, *_KEYS)
+    .add_columns(Lineup.id, Lineup.title, Lineup.owner_id, Lineup.credit, Lineup.seed)
+    .add_columns(Lineup.regions.is_not(None), *_KEYS)
     .join_from(StudyLineup, Lineup)
     .where(~Lineup.rorschach)
 )
@@ -77,16 +79,26 @@ def leaks(session: Session, study: Study, user: User | None) -> list[str]:
         if (mine, other) in sentences:
             continue
         if _spoils(study, mine, other, theirs):
-            sentences[mine, other] = (
+            problem = (
                 f"{_shower(study, mine).capitalize()} would give away the real panel of “{mine.title}”, "
                 f"which {_name(session, user, other)} is still counting."
             )
         elif _spoils(other, theirs, study, mine):
-            sentences[mine, other] = (
+            problem = (
                 f"The real panel of “{mine.title}” is given away by "
                 f"{_shower(other, theirs)} in {_name(session, user, other)}."
             )
-    return [f"{sentence} Close that study first, or use other data." for sentence in sentences.values()]
+        else:
+            continue
+        sentences[mine, other] = f"{problem} Close that study first, or {_remedy(study, mine, other)}."
+    return list(sentences.values())
+
+
+def _remedy(study: Study, use: _Use, other: Study) -> str:
+    # Two lessons clash only over a position, which an uncut image cannot change.
+    if study.is_draft and study.is_lesson and other.is_lesson and not use.is_uncut:
+        return "press “Run again”, which makes a copy with new positions"
+    return "use other data"
 
 
 def _shower(study: Study, use: _Use) -> str:

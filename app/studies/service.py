@@ -154,6 +154,14 @@ def problems(study: Study, entries: Sequence[StudyLineup]) -> list[str]:
             for entry in entries
             if entry.role != Role.MAIN and shown[entry.lineup.data_key] > 1
         ]
+    elif not study.is_homework:
+        counted = {entry.lineup.data_key for entry in entries if entry.role == Role.MAIN}
+        found += [
+            f"The practice would give away the real panel of “{entry.lineup.title}”, "
+            "and a counted lineup here has the same data."
+            for entry in entries
+            if entry.role == Role.PRACTICE and entry.lineup.data_key in counted
+        ]
     if roles[Role.PRACTICE] + roles[Role.EASY] > MAX_WARM_UP_LINEUPS:
         found.append(f"A study holds at most {MAX_WARM_UP_LINEUPS} practice and easy lineups.")
     if design.practice_pass_mark > roles[Role.PRACTICE]:

@@ -96,6 +96,27 @@ def test_what_gives_nothing_away_may_run_together(client, researcher):
 
 
 @on_sqlite_only
+def test_repeats_do_not_let_a_study_practise_on_what_it_counts(researcher):
+    counted, shown, added = researcher.lineups(3, data_key="same")
+    design = {"practice_lineup_ids": [shown], "allow_repeats": True}
+    draft = researcher.study([counted], open=False, **design)
+    assert "The practice would give away" in act(researcher, draft).json()["detail"]
+    study = researcher.study(**design)
+    refusal = researcher.api("PATCH", f"/studies/{study['id']}", json={"add_lineup_ids": [added]})
+    assert "The practice would give away" in refusal.json()["detail"]
+
+
+@on_sqlite_only
+def test_a_second_class_on_the_same_lineups_is_told_the_way_on(researcher):
+    uncut = researcher.lineups(panels=2, position=1, regions=[[0, 0, 0.5, 1], [0.5, 0, 0.5, 1]])
+    for lineup_ids, remedy in ((uncut, "use other data"), (researcher.lineups(), "Run again")):
+        researcher.study(lineup_ids, live=True)
+        second = researcher.study(lineup_ids, open=False, live=True)
+        assert remedy in act(researcher, second).json()["detail"]
+    ok(researcher.submit(f"/studies/{second['id']}/again", {"title": "B", "lineup_ids": lineup_ids}))
+
+
+@on_sqlite_only
 def test_a_class_from_the_gallery_waits_for_ones_own_study_of_it(researcher):
     path = ok(researcher.submit("/gallery/tips/study")).headers["location"]
     ok(researcher.submit(f"{path}/open"))
