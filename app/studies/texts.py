@@ -14,7 +14,8 @@ DEFAULT_TEXTS = {
     "optional": "optional",
     "questions": "About you",
     "reread": "Instructions",
-    "consent_form": "What you agreed to",
+    # Not "what you agreed to": it may have been amended since.
+    "consent_form": "The consent form",
     "continue": "Continue",
     "prompt": "Which of these {total} plots is the most different?",
     "prompt_several": "Which of these {total} plots are the most different? Pick up to {count}.",
@@ -88,8 +89,8 @@ DEFAULT_TEXTS = {
     "other_not_today": "Nobody else can start in this browser today. Please use another device.",
     "cancel": "Cancel",
     "name_taken": (
-        "Someone has already joined under this name. If that was you, continue from your other device. "
-        "If not, add an initial."
+        "Someone has already joined under this name. If that was you, continue from your other device, "
+        "or ask your teacher for a resume link. If not, add an initial."
     ),
     "name_withdrawn": "You withdrew after seeing answers, so you cannot start again. Ask your teacher.",
     "move": "Change device",

@@ -1,5 +1,6 @@
 from playwright.sync_api import expect
 
+from tests.support.amending import amend
 from tests.support.browsing import assert_accessible, pick
 from tests.support.lab import ok
 
@@ -27,6 +28,18 @@ def test_a_witness_under_way_gets_the_corrected_wording(researcher, pages):
     expect(witness.get_by_text("Your answers are saved")).to_be_visible()
     rows = ok(researcher.api("GET", f"{here}/responses.csv")).text.splitlines()[1:]
     assert sorted(row.rpartition(",")[2] for row in rows) == ["1", "2"]
+
+
+def test_a_witness_is_not_told_that_they_agreed_to_a_later_consent_form(researcher, pages):
+    study = researcher.study(consent="Kept for a year")
+    witness = pages.open(study["url"])
+    witness.get_by_role("button", name="I agree").click()
+    expect(witness.get_by_role("heading", name="the most different")).to_be_visible()
+    ok(amend(researcher, study, consent="Kept for ever"))
+    witness.reload()
+    witness.get_by_role("button", name="Instructions").click()
+    expect(witness.get_by_role("dialog")).to_contain_text("Kept for ever")
+    expect(witness.get_by_role("dialog")).not_to_contain_text("agreed")
 
 
 def test_the_second_editor_is_told_and_keeps_what_they_typed(researcher, pages):

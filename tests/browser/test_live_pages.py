@@ -24,6 +24,17 @@ def come_back(page):
     page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
 
 
+def test_the_overview_says_when_the_study_fills(pages, client, researcher):
+    study = researcher.study(target_evaluations=1)
+    page = pages.open(f"/studies/{study['id']}", researcher=researcher)
+    ticked = page.locator("[name=lineup_ids]").first
+    ticked.check()
+    SimulatedWitness(client, study).finish()
+    come_back(page)
+    expect(page.get_by_text("This study is full")).to_be_visible()
+    expect(ticked).to_be_checked()
+
+
 def test_results_move_on_together_and_keep_what_a_person_is_doing(pages, client, researcher):
     lineup_ids = researcher.lineups()
     study = researcher.study(lineup_ids)

@@ -100,16 +100,28 @@ def test_the_next_person_at_a_computer_starts_their_own_homework(pages, research
     page.close()
     start_as(later, "ada")
     sees(later, "Someone has already joined under this name")
+    sees(later, "ask your teacher for a resume link")
     start_as(later, "Bo")
     pick(later, 1)
     press(later, "Withdraw")
     sees(later, "you cannot start again")
     press(later, "Withdraw", "Let someone else take part on this device")
     sees(later, "Nobody else can start in this browser today")
+    expect(button(later, "Join again")).to_have_count(0)
     assert [(row["nickname"], row["answered"]) for row in listed(researcher, study)] == [
         ("Ada", 1),
         (None, 0),
     ]
+
+
+def test_a_student_who_has_seen_no_answer_can_withdraw_from_homework_and_join_again(pages, researcher):
+    page = pages.open(researcher.study(feedback=True, names="required")["url"])
+    start_as(page, "Ada")
+    press(page, "Withdraw")
+    sees(page, "delete your answers?")
+    press(page, "Withdraw", "Join again")
+    start_as(page, "Ada")
+    sees(page, "Taking part as Ada")
 
 
 def test_a_student_changes_device_votes_in_a_hurry_withdraws_and_rejoins(pages, researcher):

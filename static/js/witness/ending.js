@@ -1,7 +1,7 @@
 /** The last screen, and the way back to the recruiter. */
 import { element } from "../dom.js";
 import { config, memory, remember, say, sheet, show, startAfresh } from "./context.js";
-import { barThisBrowser, footer, pseudonymCard } from "./person.js";
+import { barThisBrowser, footer, mayRejoin, pseudonymCard } from "./person.js";
 
 const ID_PLACE = /%7Bid%7D/g;
 const WORTH_RETRYING = ["unsuitable_device", "busy", "not_open"];
@@ -31,7 +31,7 @@ export function showEnding(ending, ...more) {
   if (SENT_AWAY.includes(kind)) barThisBrowser();
   const button = (text, onclick) => element("button", { class: "primary large", onclick }, say(text));
   const again = WORTH_RETRYING.includes(kind) ? button("try_again", () => location.reload())
-    : kind === "withdrawn" && config.live && button("rejoin", startAfresh);
+    : kind === "withdrawn" && mayRejoin() && button("rejoin", startAfresh);
   show(sheet(say("thanks"),
     element("p", { class: "lead" }, ending.message),
     more,

@@ -23,6 +23,10 @@ export function barThisBrowser() {
   if (memory.bar?.by !== by) remember({ bar: { by, until: Date.now() + BAR_MS } });
 }
 
+/** After a withdrawal. Only a lesson has device codes, and a homework bars whoever has seen its answers. */
+export const mayRejoin = () =>
+  config.live || (isShared && Boolean(memory.who?.device_code) && memory.bar?.by !== memory.who.pseudonym);
+
 let closeBox;
 
 /** Shows a box over the page. With `action`, resolves to whether that was chosen. */
