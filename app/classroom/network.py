@@ -13,5 +13,4 @@ def network_context(request: Request) -> dict[str, Any]:
         "join_page": public_url(request, "/join").partition("://")[2],
         "only_here": only_reachable_here(request),
         "is_listening": not is_loopback(request.app.state.listen_host),
-        "port": request.url.port or 8000,
     }

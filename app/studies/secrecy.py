@@ -51,11 +51,11 @@ def _spoils(showing: Study, shown: _Use, counting: Study, counted: _Use) -> bool
     if counted.role != Role.MAIN or not (showing.is_lesson or shown.role == Role.PRACTICE):
         return False
     is_same_sheet = shown.lineup_id == counted.lineup_id or (bool(shown.seed) and shown.seed == counted.seed)
-    if counting.kind.has_stages:
-        # Lessons are taught again and again, so a class keeps only its positions secret.
-        return is_same_sheet and counted.sequence > counting.revealed_count
-    if counting.is_lesson:
+    if counting.is_homework or counted.sequence <= counting.revealed_count:
         return False
+    if counting.kind.has_stages and showing.kind.has_stages:
+        # One room cannot see another's reveal at will, and a lesson is taught again and again.
+        return is_same_sheet
     # Only our examples have a credit. They are published, and one person's study must not bar them to all.
     return is_same_sheet or not counted.credit or shown.owner_id == counted.owner_id
 
@@ -95,8 +95,8 @@ def leaks(session: Session, study: Study, user: User | None) -> list[str]:
 
 
 def _remedy(study: Study, use: _Use, other: Study) -> str:
-    # Two lessons clash only over a position, which an uncut image cannot change.
-    if study.is_draft and study.is_lesson and other.is_lesson and not use.is_uncut:
+    # Two classes clash only over a position, which an uncut image cannot change.
+    if study.is_draft and study.kind.has_stages and other.kind.has_stages and not use.is_uncut:
         return "press “Run again”, which makes a copy with new positions"
     return "use other data"
 

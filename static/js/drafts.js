@@ -30,6 +30,10 @@ function withDrafts(change) {
   }
 }
 
+/** Whether a form that posts to this address has changes that were never sent. */
+export const hasUnsaved = (action) => Boolean(owner) && withDrafts((drafts) =>
+  Object.entries(drafts).some(([key, { sent }]) => !sent && JSON.parse(key)[2] === action));
+
 /** For fields that come and go together. `rebuild(entries)` makes them and fills them in, and may be async. */
 export function keepTogether(form, { label, holds, rebuild }) {
   groups.set(form, [...(groups.get(form) ?? []), { label, holds, rebuild }]);

@@ -3,6 +3,9 @@
  * A form with data-native is left to the browser. One that the server has accepted gets the event "sent".
  */
 import { element, labelOf, submitterOf, unfold } from "./dom.js";
+import { hasUnsaved } from "./drafts.js";
+
+const UNSAVED = "The design has changes that you did not save. Go on without them?";
 
 const isOurs = (form) => form?.getAttribute("method") === "post" && !("native" in form.dataset);
 const errorMessage = (text) => element("p", { class: "error", role: "alert", id: "form-error", "data-form-error": true }, text);
@@ -97,7 +100,7 @@ document.addEventListener("submit", (event) => {
   if (event.defaultPrevented || !isOurs(form)) return;
   event.preventDefault();
   const submitter = submitterOf(form);
-  const question = submitter?.dataset.confirm ?? form.dataset.confirm;
+  const question = hasUnsaved(form.dataset.freezes) ? UNSAVED : submitter?.dataset.confirm ?? form.dataset.confirm;
   if (form.ariaBusy || (question && !confirm(question))) return;
   clearError(form);
   send(form, submitter);

@@ -142,3 +142,16 @@ def test_a_double_tap_moves_one_stage_and_removes_one_name(pages, client, resear
     expect(projector.locator(".leaders bdi")).to_have_text(["Bo", "Cy"])
     remote.get_by_role("button", name="Undo").tap()
     expect(projector.locator(".leaders bdi")).to_have_text(["Ada", "Bo", "Cy"])
+
+
+def test_opening_a_study_asks_about_unsaved_changes_to_its_design(pages, researcher):
+    study = researcher.study(open=False)
+    page = pages.open(f"/studies/{study['id']}/design", researcher=researcher)
+    page.get_by_text("Consent, instructions and screen size").click()
+    page.locator("[name=consent]").fill("A form that was never saved.")
+    page.goto(f"/studies/{study['id']}")
+    asked = []
+    page.once("dialog", lambda dialog: (asked.append(dialog.message), dialog.dismiss()))
+    page.get_by_role("button", name="Open the study").click()
+    assert asked == ["The design has changes that you did not save. Go on without them?"]
+    assert researcher.api("GET", f"/studies/{study['id']}").json()["status"] == "draft"

@@ -103,6 +103,8 @@ def test_homework_gives_feedback_needs_names_and_lists_who_completed_it(client, 
     homework = study_of(researcher.submit(f"{teacher.path}/again", fields))
     path, code = f"/studies/{homework.id}", {"code": homework.code}
     assert "Open the homework" in researcher.get(f"{path}/roster").text
+    assert researcher.submit(f"{path}/start").status_code == 409
+    ok(researcher.api("POST", f"{teacher.path}/close"))
     ok(researcher.submit(f"{path}/start"))
 
     assert "Your full name" in client.get(f"/join/{homework.code}").text
@@ -127,7 +129,7 @@ def test_the_lobby_gives_an_address_that_phones_can_reach_or_says_why_not(resear
     def lobby():
         return ok(researcher.get(f"http://localhost:8123{teacher.path}/projector/state"))["html"]
 
-    assert "lineuplab serve --host 0.0.0.0 --port 8123" in lobby()
+    assert "/manual/classroom#let-phones-reach-the-server" in lobby()
     monkeypatch.setattr(web_app, "state", State({"listen_host": "0.0.0.0"}))
     monkeypatch.setattr(urls, "network_address", lambda: None)
     assert "to a hotspot" in lobby()

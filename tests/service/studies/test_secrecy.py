@@ -87,7 +87,8 @@ def test_what_gives_nothing_away_may_run_together(client, researcher):
     studies = [
         researcher.study([lineup, noise, *researcher.lineups(**example)]),
         researcher.study([lineup]),
-        researcher.study([noise, first], feedback=True),
+        researcher.study([noise], feedback=True),
+        researcher.study([first], live=True),
         researcher.study([second], live=True),
         colleague.study(colleague.lineups(**example), live=True),
     ]
@@ -142,3 +143,13 @@ def test_a_duplicate_of_a_class_has_new_positions(researcher):
         sheet = Sheet.from_png(image, panels=20, columns=lineup.columns)
         assert sheet.tile(lineup.position).getpixel((0, 0)) == REAL_SHADE
         assert pd.read_parquet(io.BytesIO(parquet)).set_index(".sample")["was"][lineup.position] == 7
+
+
+@on_sqlite_only
+def test_homework_waits_until_a_class_has_revealed_the_same_data(researcher):
+    voted, set_as_homework, next_door = researcher.lineups(3, data_key="same")
+    lesson, homework = researcher.study([voted], live=True), showing(researcher, "feedback", set_as_homework)
+    assert lesson["code"] in act(researcher, homework).json()["detail"]
+    ok(act(researcher, researcher.study([next_door], live=True), "close"))
+    ok(researcher.api("POST", f"/studies/{lesson['id']}/stage", json={"stage": "revealed"}))
+    ok(act(researcher, homework))
