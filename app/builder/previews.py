@@ -6,7 +6,6 @@ A preview lives in its job's row, and only until it is collected or superseded.
 """
 
 import base64
-import time
 from typing import Any
 
 from sqlalchemy import ColumnElement, delete, select
@@ -30,10 +29,6 @@ TILE_PX = 440
 PRIORITY = 10
 # So that a few tabs can work side by side.
 KEPT_FOR_EACH_RESEARCHER = 3
-
-
-class _Superseded(Exception):
-    pass
 
 
 def _own(user: User) -> ColumnElement[bool]:
@@ -60,7 +55,6 @@ def start(session: Session, user: User, dataset: Dataset, spec: Spec) -> str:
         fingerprint=dataset.fingerprint,
         spec=decoys.model_dump(mode="json"),
     )
-    job.arguments = job.arguments | {"job_id": job.id}
     return job.id
 
 
@@ -79,26 +73,14 @@ def collect(user: User, job_id: str) -> dict[str, Any]:
 
 @jobs.task("preview_lineup")
 def preview(
-    progress: Progress, job_id: str, dataset_id: str, fingerprint: str, spec: dict[str, Any]
-) -> dict[str, Any] | None:
-    checked_at = time.monotonic()
-
-    def report(done: float) -> None:
-        nonlocal checked_at
-        progress(done)
-        if time.monotonic() - checked_at > 0.2:
-            with db.read() as session:
-                if not session.scalar(select(Job.id).where(Job.id == job_id)):
-                    raise _Superseded
-            checked_at = time.monotonic()
-
+    progress: Progress, dataset_id: str, fingerprint: str, spec: dict[str, Any], job_id: str = ""
+) -> dict[str, Any]:
+    """Only jobs that an earlier release stored have a `job_id`."""
     try:
         parsed = parse_spec(spec)
         frame = frame_for(parsed, parquet_as_asked(dataset_id, fingerprint))
         # One seed, so that a change of plot shows the same decoys. The lineup itself gets a secret one.
-        result, sheet = draw(frame, parsed, report, seed=0, px=TILE_PX)
-    except _Superseded:
-        return None
+        result, sheet = draw(frame, parsed, progress, seed=0, px=TILE_PX)
     except InputError as error:
         placed = beside_its_field(error, {"null": spec["null"], "plot": spec["plot"]})
         return {"error": {"detail": str(placed), "field": placed.field}}

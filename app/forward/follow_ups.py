@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from sqlalchemy import update
+from sqlalchemy import select, update
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
@@ -13,6 +13,7 @@ from app.forward import storage, view
 from app.forward.models import FollowUp, ForwardSearch, SearchStatus
 from app.forward.options import SearchOptions
 from app.jobs import service as jobs
+from app.jobs.turns import LONG
 from lineuplab import forward
 from lineuplab.aliases import Progress
 from lineuplab.errors import InputError
@@ -24,6 +25,7 @@ from lineuplab.forward.start import smallest_start
 Kind = Literal["envelopes", "starts", "fan"]
 # The same search gives the same groups and bands whenever it is run.
 SEED = 1
+MAX_ROWS_OF_A_SMALL_SEARCH = 2000
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,10 @@ def _plan(search: ForwardSearch, kind: Kind, column: str | None) -> _Plan:
     return _Plan(" ".join(map(str, ["envelopes", *arguments.values()])), simulate_envelopes, arguments)
 
 
+def priority_of(search: ForwardSearch) -> int:
+    return 1 if search.rows <= MAX_ROWS_OF_A_SMALL_SEARCH else LONG
+
+
 def get(session: Session, search: ForwardSearch, kind: Kind, column: str | None = None) -> FollowUp:
     follow_up = session.get(FollowUp, _plan(search, kind, column).key)
     if follow_up is None:
@@ -74,10 +80,21 @@ def start(session: Session, search: ForwardSearch, kind: Kind, column: str | Non
         except IntegrityError:
             return  # Another search has just asked for the same envelopes.
     if follow_up.status is SearchStatus.FAILED:
-        priority = -1 if kind == "envelopes" else 0
+        priority = LONG if kind == "envelopes" else priority_of(search)
         follow_up.job = jobs.submit(
             session, plan.task, owner_id=search.owner_id, priority=priority, key=plan.key, **plan.arguments
         )
+
+
+def cancel_envelopes(session: Session, deleted: ForwardSearch) -> None:
+    """Unless another search, perhaps someone else's, waits for the same."""
+    alike = session.scalars(select(ForwardSearch).where(ForwardSearch.rows == deleted.rows))
+    if (key := _envelopes_key(deleted)) and key not in list(map(_envelopes_key, alike)):
+        jobs.cancel(session, "key", key)
+
+
+def _envelopes_key(search: ForwardSearch) -> str | None:
+    return _plan(search, "envelopes", None).key if search.options.get("simulations") else None
 
 
 def _keep(key: str, result: dict[str, Any]) -> None:

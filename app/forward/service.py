@@ -113,7 +113,11 @@ def _started(search: ForwardSearch) -> str:
         session.add(search)
         session.flush()
         search.job = jobs.submit(
-            session, run_search, owner_id=search.owner_id, priority=1, search_id=search.id
+            session,
+            run_search,
+            owner_id=search.owner_id,
+            priority=follow_ups.priority_of(search),
+            search_id=search.id,
         )
     return search.id
 
@@ -157,7 +161,11 @@ def get_search(session: Session, user: User, search_id: str, *, ready: bool = Fa
 
 def delete_search(user: User, search_id: str) -> None:
     with db.write() as session:
-        session.delete(get_search(session, user, search_id))
+        search = get_search(session, user, search_id)
+        session.delete(search)
+        session.flush()
+        jobs.cancel(session, "search_id", search.id)
+        follow_ups.cancel_envelopes(session, search)
 
 
 def searches_of(session: Session, user: User) -> list[ForwardSearch]:

@@ -14,6 +14,7 @@ from app.datasets.service import datasets_of, get_dataset, plain_filename
 from app.errors import NotFound
 from app.imports import decoys, images
 from app.imports.models import DraftLineup
+from app.jobs import service as jobs
 from app.lineups.models import Lineup
 from app.web.forms import Posted
 from app.web.responses import page, redirect
@@ -102,6 +103,8 @@ def finish_import(user: Researcher, import_id: str, margins: Annotated[str, Form
 def discard_import(user: Researcher, import_id: str) -> Response:
     with db.write() as session:
         session.delete(images.get_import(session, user, import_id))
+        session.flush()
+        jobs.cancel(session, "import_id", import_id)
     return redirect("/imports")
 
 

@@ -6,9 +6,10 @@ cover a task that raises, but not a worker that is killed.
 
 import logging
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, select, update
@@ -32,12 +33,17 @@ _MAX_SKIPPED = 50
 _log = logging.getLogger(__name__)
 
 
+class _Cancelled(BaseException):
+    """Not an `Exception`, which a task might take for a failure of its own."""
+
+
 @dataclass(frozen=True)
 class Attempt:
     job_id: str
     number: int
     task: str
     arguments: dict[str, Any]
+    started: float = field(default_factory=time.monotonic)
 
     @property
     def holds_the_lease(self) -> ColumnElement[bool]:
@@ -46,15 +52,15 @@ class Attempt:
         return (Job.id == self.job_id) & is_running & (Job.attempts == self.number)
 
 
-def start_next() -> Attempt | None:
+def start_next(*, only_small: bool = False) -> Attempt | None:
     """A job leaves the queue in the transaction that starts its lease."""
     with db.engine().connect() as connection:
-        if Queue(connection).is_empty():
+        if Queue(connection).next(only_small=only_small) is None:
             return None
     with db.transaction() as connection:
         queue = Queue(connection)
         for _ in range(_MAX_SKIPPED):
-            if (job_id := queue.take()) is None:
+            if (job_id := queue.take(only_small=only_small)) is None:
                 break
             if attempt := start(connection, job_id):
                 return attempt
@@ -77,6 +83,8 @@ def run(attempt: Attempt) -> None:
             result = TASKS[attempt.task](progress, **attempt.arguments)
         done = update(Job).values(stored_status=JobStatus.DONE, progress=1, result=result, stored_error=None)
         db.write_one(done.where(Job.id == attempt.job_id))
+    except _Cancelled:
+        return
     except Exception as error:
         _fail(attempt.holds_the_lease, _explain(attempt.job_id, error))
 
@@ -116,20 +124,25 @@ def _explain(job_id: str, error: Exception) -> str:
 
 @contextmanager
 def _heartbeat(attempt: Attempt) -> Iterator[Progress]:
-    """Renew the lease from a thread, so that a task can report progress as often or seldom as it likes."""
+    """Renew the lease from a thread, so that a task can report progress as often or seldom as it likes.
+
+    Once the job has been deleted or given to another attempt, its next report ends it.
+    """
     share = 0.0
-    finished = threading.Event()
+    finished, cancelled = threading.Event(), threading.Event()
 
     def progress(done: float) -> None:
         nonlocal share
+        if cancelled.is_set():
+            raise _Cancelled
         share = min(max(0.0, float(done)), 1.0)
 
     def beat() -> None:
         while not finished.wait(0.5):
+            renewal = update(Job).where(attempt.holds_the_lease).values(progress=share, heartbeat_at=now())
             try:
-                db.write_one(
-                    update(Job).where(attempt.holds_the_lease).values(progress=share, heartbeat_at=now())
-                )
+                if not db.write_one(renewal):
+                    cancelled.set()
             except (SQLAlchemyError, Unavailable):
                 _log.warning("Could not record the progress of a job")
 

@@ -6,23 +6,38 @@ would lose the job.
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from typing import Any
+from operator import attrgetter
+from typing import Any, NamedTuple
 
 from huey.storage import BaseSqlStorage, PostgresStorage, SqliteStorage
-from sqlalchemy import Connection
+from sqlalchemy import Connection, text
 from sqlalchemy.exc import DBAPIError
 
 
+class Entry(NamedTuple):
+    job_id: str
+    # Huey's priority.
+    rank: float
+    is_long: bool = False
+
+
 class Queue:
+    """Long jobs wait under a name of their own, so that a worker can pass them over."""
+
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
-        self._storage: BaseSqlStorage = (
-            SqliteStorage("jobs", create_tables=False)
-            if connection.dialect.name == "sqlite"
-            else PostgresStorage("jobs", create_tables=False, blocking=False)
+        self._is_sqlite = connection.dialect.name == "sqlite"
+        self._storages = {False: self._storage("jobs"), True: self._storage("long_jobs")}
+
+    def _storage(self, name: str) -> BaseSqlStorage:
+        storage = (
+            SqliteStorage(name, create_tables=False)
+            if self._is_sqlite
+            else PostgresStorage(name, create_tables=False, blocking=False)
         )
         # Huey runs every statement on the cursor that this gives.
-        self._storage.db = self._cursor
+        storage.db = self._cursor
+        return storage
 
     @contextmanager
     def _cursor(self, **_: bool) -> Iterator[Any]:
@@ -34,20 +49,33 @@ class Queue:
             # As SQLAlchemy raises it, so that a full disk gets the usual refusal.
             raise DBAPIError.instance(None, None, error, driver_error) from error
 
-    def put(self, job_id: str, priority: int) -> None:
-        self._storage.enqueue(job_id.encode(), priority)
+    def put(self, entry: Entry) -> None:
+        self._storages[entry.is_long].enqueue(entry.job_id.encode(), entry.rank)
 
-    def take(self) -> str | None:
-        """The oldest of the highest priority."""
-        job_id: bytes | None = self._storage.dequeue()
+    def first(self, *, is_long: bool) -> Entry | None:
+        # Huey's own look at its queue leaves out the priority.
+        tasks = "task" if self._is_sqlite else "huey_task"
+        query = f"SELECT data, priority FROM {tasks} WHERE queue = :name ORDER BY priority DESC, id LIMIT 1"
+        row = self._connection.execute(text(query), {"name": self._storages[is_long].name}).first()
+        return Entry(bytes(row.data).decode(), row.priority, is_long) if row else None
+
+    def next(self, *, only_small: bool = False) -> Entry | None:
+        """The oldest of the highest rank; a small job before a long one."""
+        firsts = [self.first(is_long=False), None if only_small else self.first(is_long=True)]
+        return max(filter(None, firsts), key=attrgetter("rank"), default=None)
+
+    def take(self, *, only_small: bool = False) -> str | None:
+        entry = self.next(only_small=only_small)
+        job_id: bytes | None = self._storages[entry.is_long].dequeue() if entry else None
         return job_id.decode() if job_id else None
 
     def is_empty(self) -> bool:
-        return not self._storage.enqueued_items(limit=1)
+        return self.next() is None
 
     def start_empty(self) -> None:
-        self._storage.initialize_schema()
-        self._storage.flush_queue()
+        self._storages[False].initialize_schema()
+        for storage in self._storages.values():
+            storage.flush_queue()
 
 
 def is_hueys_table(name: str) -> bool:

@@ -3,14 +3,15 @@
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
-from sqlalchemy import ColumnElement, Connection, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, update
 from sqlalchemy.orm import Session
 
 from app import db
 from app.errors import Conflict, TooMany
 from app.jobs.models import Job
-from app.jobs.queue import Queue
+from app.jobs.queue import Entry, Queue
 from app.jobs.statuses import UNFINISHED, JobStatus
+from app.jobs.turns import in_turn
 from app.orm import new_id, now
 
 MAX_WAITING_JOBS = 5000
@@ -42,7 +43,7 @@ def task_name(function: Task) -> str:
 def submit(
     session: Session, function: Task, *, owner_id: str | None, priority: int = 0, **arguments: object
 ) -> Job:
-    """Higher priorities go first."""
+    """Higher priorities go first, as far as people's turns allow. Give a slow job `turns.LONG`."""
     [job_id] = submit_each(session, function, [arguments], owner_id=owner_id, priority=priority)
     return session.get_one(Job, job_id)
 
@@ -57,25 +58,33 @@ def submit_each(
         raise TooMany(
             f"You have {waiting:,} jobs waiting, and the limit is {MAX_WAITING_JOBS:,}. Let some finish."
         )
+    ahead = session.scalar(queued.where(Job.priority >= priority)) or 0
     job_ids = [new_id() for _ in calls]
     shared = insert(Job).values(owner_id=owner_id, task=task_name(function), priority=priority)
     rows = [{"id": job_id, "arguments": call} for job_id, call in zip(job_ids, calls, strict=True)]
     session.execute(shared, rows)
-    enqueue(session, [(job_id, priority) for job_id in job_ids])
+    enqueue(session, in_turn(session, [(job_id, owner_id, priority) for job_id in job_ids], behind=ahead))
     return job_ids
 
 
-def enqueue(session: Session, ids_and_priorities: Sequence[tuple[str, int]]) -> None:
+def enqueue(session: Session, entries: Sequence[Entry]) -> None:
     queue = Queue(session.connection())
-    for job_id, priority in ids_and_priorities:
-        queue.put(job_id, priority)
+    for entry in entries:
+        queue.put(entry)
+
+
+def cancel(session: Session, argument: str, value: str) -> None:
+    """Delete the unfinished jobs with this argument. One that is running stops at its next report."""
+    named = Job.arguments[argument].as_string() == value
+    session.execute(delete(Job).where(Job.stored_status.in_(UNFINISHED), named))
 
 
 def queue_again(session: Session, which: ColumnElement[bool], **values: object) -> int:
     """Gives their number."""
     change = update(Job).where(which).values(stored_status=JobStatus.QUEUED, progress=0, **values)
-    changed = session.execute(change.returning(Job.created_at, Job.id, Job.priority)).all()
-    enqueue(session, [(job_id, priority) for _, job_id, priority in sorted(changed)])
+    changed = session.execute(change.returning(Job.created_at, Job.id, Job.owner_id, Job.priority)).all()
+    ordered = sorted(changed, key=lambda job: (-job.priority, job.created_at, job.id))
+    enqueue(session, in_turn(session, [(job.id, job.owner_id, job.priority) for job in ordered]))
     return len(changed)
 
 

@@ -18,6 +18,9 @@ from app import systems
 from app.jobs import attempts
 from app.settings import settings
 
+# One thread is spare. It takes small jobs, once each of the others has been at its job for this long.
+_SPARE_AFTER_SECONDS = 1
+
 _log = logging.getLogger(__name__)
 # It stores nothing itself: `_next_task` reads the queue, and results go into the jobs table.
 _huey = BlackHoleHuey("jobs", results=False)
@@ -36,7 +39,11 @@ def _run(attempt: attempts.Attempt) -> None:
 
 def _next_task() -> Any:
     with _starting:
-        if (attempt := attempts.start_next()) is None:
+        running = _under_way.copy()
+        is_spare = len(running) >= settings().job_threads
+        if is_spare and time.monotonic() - running[-1].started < _SPARE_AFTER_SECONDS:
+            return None
+        if (attempt := attempts.start_next(only_small=is_spare)) is None:
             return None
         _under_way.append(attempt)
     return _run.s(attempt)
@@ -70,7 +77,7 @@ def work(
     logging.getLogger("huey.consumer").setLevel(logging.CRITICAL)
     _huey.dequeue = _next_task
     consumer = _huey.create_consumer(
-        workers=settings().job_threads,
+        workers=settings().job_threads + 1,
         periodic=False,
         scheduler_interval=60,
         initial_delay=0.02,

@@ -16,6 +16,7 @@ from app.datasets.service import require_settled
 from app.datasets.sources import source_of
 from app.errors import Conflict, NotFound
 from app.jobs import service as jobs
+from app.jobs.turns import LONG
 from app.lineups import same_data, titles
 from app.lineups.building import build
 from app.lineups.keys import Columns, pool_key
@@ -26,6 +27,8 @@ from lineuplab.kinds import names_in
 from lineuplab.spec import Spec
 
 AWAITED, IN_BULK = 5, -5
+# Rows × panels.
+MAX_ROWS_OF_A_SMALL_LINEUP = 500_000
 
 _TYPE_WORDS = {"number": "numbers", "date": "dates", "category": "categories", "text": "text"}
 _COPIED = (
@@ -86,10 +89,16 @@ def planned_from(dataset: Dataset, spec: Spec, *, title: str = "", **details: An
     )
 
 
+def _rows(lineup: Lineup) -> int:
+    return int(lineup.simulation["n"] if lineup.simulation else (lineup.source or {}).get("rows", 0))
+
+
 def start_building(session: Session, lineups: Sequence[Lineup], *, priority: int = AWAITED) -> None:
     """Store one researcher's lineups, each with a secret seed and a job that starts on commit."""
     for lineup in lineups:
         lineup.id, lineup.seed = new_id(), str(secrets.randbits(128))
+    if any(_rows(lineup) * lineup.panels > MAX_ROWS_OF_A_SMALL_LINEUP for lineup in lineups):
+        priority = LONG
     calls = [{"lineup_id": lineup.id} for lineup in lineups]
     job_ids = jobs.submit_each(session, build, calls, owner_id=lineups[0].owner_id, priority=priority)
     for lineup, job_id in zip(lineups, job_ids, strict=True):

@@ -12,6 +12,7 @@ from app.accounts.models import User
 from app.jobs import service as jobs
 from app.jobs.models import Job
 from app.jobs.statuses import JobStatus
+from app.jobs.turns import LONG
 from app.lineups.models import Lineup
 from app.results.models import Fit, Prediction
 from app.results.service import Results, study_results
@@ -94,7 +95,7 @@ def predictions_of(session: Session, which: ColumnElement[bool]) -> dict[str, Pr
 def start_predicting(session: Session, user: User, lineups: Sequence[Lineup]) -> Job:
     ready = [lineup.id for lineup in lineups if lineup.ready]
     return jobs.submit(
-        session, predict, owner_id=user.id, priority=1 if len(ready) <= 20 else -1, lineup_ids=ready
+        session, predict, owner_id=user.id, priority=1 if len(ready) <= 20 else LONG, lineup_ids=ready
     )
 
 

@@ -12,6 +12,7 @@ from sqlalchemy.orm import Session
 from app.accounts import audit
 from app.accounts.models import User
 from app.errors import Conflict, NotFound
+from app.jobs import service as jobs
 from app.lineups.models import Lineup, Reveal
 from app.lineups.rearranging import at_new_position
 from app.studies import amendments, earlier, secrecy
@@ -268,6 +269,7 @@ def delete_study(session: Session, user: User, study: Study) -> None:
         raise Conflict("Close the study before you delete it.")
     audit.record(session, user, "delete", f"Study {study.id}", study_id=study.id)
     audit.erase_notes(session, study.id)
+    jobs.cancel(session, "study_id", study.id)
     session.delete(study)
 
 

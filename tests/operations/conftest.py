@@ -3,6 +3,7 @@ import pytest
 
 from tests.service.conftest import (  # noqa: F401
     client,
+    held_jobs,
     installation,
     postgres_template,
     researcher,

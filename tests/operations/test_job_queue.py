@@ -20,7 +20,7 @@ from app.errors import TooMany
 from app.jobs import attempts, models
 from app.jobs import service as jobs
 from app.jobs.models import NO_WORKER, Job
-from app.jobs.queue import Queue
+from app.jobs.queue import Entry, Queue
 from app.orm import now
 from lineuplab.errors import InputError
 from tests.support.installation import ROOT
@@ -108,7 +108,7 @@ def test_deleted_jobs_are_skipped_in_turns(submit):
     with db.write() as session:
         jobs.submit_each(session, echo, [{}] * 70, owner_id=None, priority=0)
         session.execute(delete(Job))
-    kept = submit()
+    kept = submit(priority=-70)
     assert [run_queued_jobs(), run_queued_jobs()] == [[], [kept]]
 
 
@@ -124,7 +124,7 @@ def test_a_queue_that_cannot_be_written_fails_like_any_table(installation):
     with pytest.raises(DBAPIError, match="readonly"), db.snapshot() as connection:
         connection.detach()
         connection.execute(text("PRAGMA query_only=ON"))
-        Queue(connection).put("job", 0)
+        Queue(connection).put(Entry("job", 0))
 
 
 @jobs.task("overtaken")

@@ -25,8 +25,8 @@ def run_queued_jobs():
 
 
 def run_jobs_on_commit(monkeypatch):
-    def enqueue(session, ids_and_priorities):
-        _enqueue(session, ids_and_priorities)
+    def enqueue(session, entries):
+        _enqueue(session, entries)
         if "after_commit" in session.info:
             db.after_commit(session, run_queued_jobs)
 
@@ -37,9 +37,9 @@ def hold_jobs(monkeypatch):
     """From now on jobs stay in the queue, and the list that this gives collects their ids."""
     held = []
 
-    def enqueue(session, ids_and_priorities):
-        _enqueue(session, ids_and_priorities)
-        held.extend(job_id for job_id, _ in ids_and_priorities)
+    def enqueue(session, entries):
+        _enqueue(session, entries)
+        held.extend(entry.job_id for entry in entries)
 
     monkeypatch.setattr(jobs, "enqueue", enqueue)
     return held
