@@ -1,21 +1,29 @@
 """How reading grows from 100,000 to 1,000,000 rows of simulated data, and how quickly the limits refuse.
 
 Each file is read in a fresh process. Time is CPU time; memory is the peak above the libraries' own.
+
+With `--corners [WORD]`, the largest tables within the limits are read as the service reads an upload,
+under its cap on memory. The run fails if one is refused.
 """
 
 import gzip
+import io
 import json
 import resource
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from app.datasets.reading import read_file
 from lineuplab.errors import InputError
-from lineuplab.tables import read_table
+from lineuplab.tables import ReadOptions, read_table
+from lineuplab.tables.limits import MAX_BYTES, MAX_COLUMNS, MAX_ROWS
 
 SIZES = (100_000, 1_000_000)
 
@@ -45,6 +53,58 @@ WRITERS = {
 }
 
 
+def filled(cells: Sequence[str], columns: int, separator: str = ",", title: str = "") -> bytes:
+    """As many rows of such cells as the limits allow."""
+    drawn = np.random.default_rng(1).choice(np.array(cells, object), (997, columns))
+    block = "".join(separator.join(row) + "\n" for row in drawn).encode()
+    head = (title + separator.join(f"c{index}" for index in range(columns)) + "\n").encode()
+    return head + block * min((MAX_BYTES - len(head)) // len(block), MAX_ROWS // len(drawn))
+
+
+def typed(write: Callable[[pd.DataFrame, io.BytesIO], object], rows: int, columns: int, kind: str) -> bytes:
+    values = np.random.default_rng(1).integers(0, 100, (rows, columns)).astype(kind)
+    write(pd.DataFrame(values).add_prefix("c"), file := io.BytesIO())
+    return file.getvalue()
+
+
+DIGITS = list("0123456789")
+DECIMALS = [f"{number / 100:.2f}" for number in range(-300, 300)]
+STATA = partial(pd.DataFrame.to_stata, write_index=False, version=118)
+CORNERS: dict[str, Callable[[], bytes]] = {
+    "wide digits": partial(filled, DIGITS, MAX_COLUMNS),
+    "long digits": partial(filled, DIGITS, 52),
+    "wide gaps": partial(filled, ["1", *[""] * 30], MAX_COLUMNS),
+    "long gaps": partial(filled, ["1", *[""] * 30], 100),
+    "wide decimals": partial(filled, DECIMALS, MAX_COLUMNS),
+    "wide letters": partial(filled, list("abc"), MAX_COLUMNS),
+    "wide dates": partial(filled, [f"2020-01-{day}" for day in range(10, 32)], MAX_COLUMNS),
+    "wide titled, with an emoji": partial(filled, DIGITS, MAX_COLUMNS, ";", "Plants 🌱\n\n"),
+    "long quoted text": partial(filled, [f'"{number:090x}, é"' for number in range(997)], 1),
+    "wide Parquet": partial(typed, pd.DataFrame.to_parquet, 13_000, MAX_COLUMNS, "f8"),
+    "long Parquet of bytes": partial(typed, pd.DataFrame.to_parquet, MAX_ROWS, 100, "i1"),
+    "wide Stata": partial(typed, STATA, 13_000, MAX_COLUMNS, "f8"),
+    "long Stata of bytes": partial(typed, STATA, MAX_ROWS, 100, "i1"),
+    "wide workbook": partial(typed, partial(pd.DataFrame.to_excel, index=False), 2_000, MAX_COLUMNS, "f8"),
+}
+
+
+def upload_here(path: str) -> None:
+    values = read_file(Path(path).read_bytes(), "table", ReadOptions())
+    used = resource.getrusage(resource.RUSAGE_CHILDREN)
+    shape = f"{values['rows']:,} × {len(values['columns']):,}"
+    print(f"{shape:>18}{used.ru_utime + used.ru_stime:6.0f} s {used.ru_maxrss >> 10:6,} MB")
+
+
+def corners(word: str = "") -> None:
+    refused = False
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "table")
+        for label in (label for label in CORNERS if word in label):
+            print(f"{label:28}{path.write_bytes(CORNERS[label]()) >> 20:4} MB", end="", flush=True)
+            refused |= bool(subprocess.call([sys.executable, __file__, "--upload", str(path)]))
+    sys.exit(refused)
+
+
 def usage() -> tuple[float, float]:
     own, children = (resource.getrusage(who) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
     seconds = own.ru_utime + own.ru_stime + children.ru_utime + children.ru_stime
@@ -65,7 +125,7 @@ def measure_here(path: str) -> None:
 
 
 def measure(path: Path) -> tuple[float, float, str]:
-    return tuple(json.loads(subprocess.check_output([sys.executable, __file__, str(path)])))
+    return tuple(json.loads(subprocess.check_output([sys.executable, __file__, "--read", str(path)])))
 
 
 def main() -> None:
@@ -94,4 +154,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    measure_here(sys.argv[1]) if sys.argv[1:] else main()
+    modes = {"--corners": corners, "--upload": upload_here, "--read": measure_here}
+    modes[sys.argv[1]](*sys.argv[2:]) if sys.argv[1:] else main()

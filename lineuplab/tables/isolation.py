@@ -22,7 +22,13 @@ T = TypeVar("T")
 
 SECONDS = 300
 # Thread stacks and allocators' reserves count towards the cap although they are never used.
-LEAN = {"ARROW_DEFAULT_MEMORY_POOL": "system", "OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
+LEAN = {
+    "ARROW_DEFAULT_MEMORY_POOL": "system",
+    "OPENBLAS_NUM_THREADS": "1",
+    "OMP_NUM_THREADS": "1",
+    # Arrow reserves a block for each column and then shrinks it. On glibc's heap, each would leave a hole.
+    "MALLOC_MMAP_THRESHOLD_": str(2**17),
+}
 RAISED = 3
 # Windows has no such cap and macOS does not enforce it, so there the process is watched.
 HAS_SYSTEM_CAP = psutil.LINUX

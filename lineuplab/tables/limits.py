@@ -6,7 +6,7 @@ MAX_BYTES = 100 * 2**20
 MAX_ROWS = 1_000_000
 MAX_COLUMNS = 1_000
 # No text file within the limit holds more, since each cell takes a separator.
-MAX_CELLS = MAX_BYTES // 2
+MAX_CELLS = MAX_BYTES
 # Room for titles and footnotes until the table itself has been found.
 SPARE_ROWS = 1_000
 

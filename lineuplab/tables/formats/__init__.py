@@ -57,7 +57,7 @@ def load(data: bytes, name: str, options: ReadOptions) -> RawTable:
     if data.startswith(readstat.SPSS):
         return _isolated(partial(readstat.read, "SPSS"), "SPSS", data, options, memory=8 * MAX_BYTES)
     if data.startswith(readstat.STATA) or (suffix == ".dta" and b"\0" in data[:200]):
-        return _isolated(partial(readstat.read, "Stata"), "Stata", data, options, memory=8 * MAX_BYTES)
+        return _isolated(partial(readstat.read, "Stata"), "Stata", data, options, memory=12 * MAX_BYTES)
     for signatures, what in (NOT_TABLES | {(ZIP, *sum(COMPRESSIONS, ())): "compressed twice"}).items():
         if data.startswith(signatures):
             raise InputError(f"The file is {what}, not a table. Save the table as {FORMATS}.")

@@ -49,7 +49,7 @@ def read(label: str, data: bytes, options: ReadOptions) -> RawTable:
     rows = 0
     while not batches or (len(batches[-1]) == step and rows != about.number_rows):
         columns, _ = part(row_offset=rows, row_limit=step)
-        batches.append(pa.table({name: pa.array(columns[name], from_pandas=True) for name in names}))
+        batches.append(pa.table({name: _compact(columns[name]) for name in names}))
         rows += len(batches[-1])
         check_shape(rows, len(names))
         check_bytes(rows * row_bytes, expanded=True)
@@ -72,6 +72,12 @@ def read(label: str, data: bytes, options: ReadOptions) -> RawTable:
             for array in arrays
         ]
     return typed_table(names, list(map(_column, arrays, styles, labels)), reading)
+
+
+def _compact(cells: Any) -> Any:
+    """Stata's whole numbers have 32 bits at most, and may take a single byte of the file."""
+    array = pa.array(cells, from_pandas=True)
+    return array.cast(pa.int32()) if pa.types.is_integer(array.type) else array
 
 
 def _beyond_ascii(names: list[str], arrays: list[Any], labels: list[dict[Any, str]]) -> bytes:
