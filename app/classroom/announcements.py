@@ -5,6 +5,7 @@ import logging
 import threading
 from collections.abc import Callable
 from contextlib import closing, suppress
+from functools import partial
 from typing import Any, cast
 
 from sqlalchemy import Connection, Engine, event, func, inspect, select
@@ -19,19 +20,20 @@ _RETRY_SECONDS = 1
 _log = logging.getLogger(__name__)
 
 # Called after the commit, on the thread that made it.
-in_this_process: set[Callable[[], object]] = set()
+in_this_process: set[Callable[[Study], object]] = set()
 
 
 @event.listens_for(Study, "after_update")
 def _announce(_mapper: Mapper[Study], connection: Connection, study: Study) -> None:
     state = inspect(study)
-    if not (study.kind.has_stages and state.session and state.attrs.stage_version.history.has_changes()):
+    has_changed = any(state.attrs[name].history.has_changes() for name in ("stage_version", "stage_revision"))
+    if not (study.kind.has_stages and state.session and has_changed):
         return
     if not db.is_sqlite():
         # PostgreSQL delivers it at the commit, and drops it at a rollback.
         connection.execute(select(func.pg_notify(CHANNEL, study.id)))
     for callback in tuple(in_this_process):
-        db.after_commit(state.session, callback)
+        db.after_commit(state.session, partial(callback, study))
 
 
 async def listen(callback: Callable[[], object]) -> None:

@@ -8,7 +8,7 @@ from starlette.concurrency import run_in_threadpool
 from app import db
 from app.accounts.auth import Researcher
 from app.classroom import hub, scenes
-from app.studies import transitions
+from app.studies import clock, transitions
 from app.studies.access import lock_as_editor
 from app.studies.stages import Move, Stage
 from app.witnesses import images
@@ -19,6 +19,15 @@ router = APIRouter(tags=["classes"], lifespan=hub.lifespan)
 class StageChange(BaseModel):
     stage: Move = Field(description="`next` starts the next lineup, or ends the class after the last.")
     version: int | None = Field(None, description="The version that you saw. If the class has moved on: 409.")
+
+
+class MoreTime(BaseModel):
+    seconds: int = Field(30, ge=1, le=3600)
+    version: int | None = Field(None, description="The version that you saw. If the class has moved on: 409.")
+
+
+class TimeLeft(BaseModel):
+    seconds_left: float | None
 
 
 class StageState(BaseModel):
@@ -34,7 +43,7 @@ class StageState(BaseModel):
     responses={200: {"content": {EventSourceResponse.media_type: {}}}},
 )
 def events(request: Request, token: str) -> Response:
-    """The present stage of a class, then one event at each change of stage, until the class ends."""
+    """The present stage of a class, then one event at each change, until the class ends."""
     stream = hub.of(request).events(scenes.find_seat(token))
     return EventSourceResponse(stream, headers={"X-Accel-Buffering": "no"})
 
@@ -51,7 +60,19 @@ async def class_image(
 
 @router.post("/studies/{study_id}/stage")
 def change_stage(user: Researcher, study_id: str, body: StageChange) -> StageState:
+    if body.stage != Move.NEXT:
+        clock.wait_for_votes()
     with db.write() as session:
         study = lock_as_editor(session, user, study_id)
         transitions.move(session, user, study, body.stage, body.version)
     return StageState(stage=study.stage, number=study.stage_sequence, version=study.stage_version)
+
+
+@router.post("/studies/{study_id}/time")
+def add_time(user: Researcher, study_id: str, body: MoreTime) -> TimeLeft:
+    """Lengthens a timed vote that is still open."""
+    with db.write() as session:
+        study = lock_as_editor(session, user, study_id)
+        clock.catch_up(study)
+        transitions.add_time(study, body.seconds, body.version)
+    return TimeLeft(seconds_left=study.moment.seconds_left)

@@ -12,9 +12,11 @@ from functools import partial
 from fastapi import FastAPI, Request
 
 from app import db, systems
-from app.classroom import announcements, scenes
+from app.classroom import announcements, scenes, timekeeper
 from app.classroom.events import Event, encoded, event_at
 from app.classroom.scenes import Scene, Seat
+from app.studies import clock
+from app.studies.models import Study
 from app.studies.stages import Moment, Stage
 
 # Keeps proxies from closing a quiet stream, and lets a phone tell quiet from cut off.
@@ -22,6 +24,8 @@ HEARTBEAT_SECONDS = 10
 # SQLite cannot notify another process. On PostgreSQL this is only for a notification that got lost.
 _SQLITE_POLL_SECONDS = 0.2
 _POSTGRESQL_POLL_SECONDS = 5
+# While a timer that has run out waits for the votes that came in time.
+_OVERDUE_POLL_SECONDS = 0.05
 _LINGER_SECONDS = 5
 _HEARTBEAT = b": alive\n\n"
 _log = logging.getLogger(__name__)
@@ -41,6 +45,10 @@ class Room:
     def version(self) -> int:
         return self.scene.version if self.scene else -1
 
+    @property
+    def edition(self) -> int:
+        return self.scene.edition if self.scene else -1
+
     def pulse(self) -> None:
         self._pulse.set()
         self._pulse.clear()
@@ -54,38 +62,49 @@ class Hub:
         self._rooms: dict[str, Room] = {}
         self._seats: dict[str, Seat] = {}
         self._woken = asyncio.Event()
+        self._timer_started = asyncio.Event()
+        self._timekeeper = asyncio.create_task(timekeeper.keep_time(self._timer_started))
         self._tasks: list[asyncio.Task[None]] = []
         self._is_open = True
 
     def wake(self) -> None:
         self._woken.set()
 
+    def hear(self, study: Study) -> None:
+        """Of a change that this process made."""
+        self.wake()
+        self._mind_timer(study)
+
+    def _mind_timer(self, study: Study) -> None:
+        if study.voting_ends_at:
+            self._timer_started.set()
+
     def close(self) -> None:
         """End every stream. Phones then reconnect, to another process or after the restart."""
         self._is_open = False
-        for task in self._tasks:
+        for task in (self._timekeeper, *self._tasks):
             task.cancel()
         for room in self._rooms.values():
             room.is_open = False
             room.pulse()
 
     async def wait_closed(self) -> None:
-        await asyncio.gather(*self._tasks, return_exceptions=True)
+        await asyncio.gather(self._timekeeper, *self._tasks, return_exceptions=True)
 
     async def events(self, seat: Seat) -> AsyncIterator[bytes]:
-        """The present stage, and then one event for each change."""
-        unsent = seat.moment
+        """The present stage, and then one event for each change, of stage or within one."""
+        unsent, sent = seat.moment, None
         with self._visit(seat.study_id, unsent.version) as room, self._seated(seat):
             while room.is_open:
-                if (scene := room.scene) and scene.version >= unsent.version:
+                if (scene := room.scene) and scene is not sent and (sent or scene.version >= unsent.version):
                     present = scene.seen_from(seat)
                     yield b"".join(map(encoded, [*_passed(unsent, scene.version), present]))
                     if present["stage"] == Stage.FINISHED:
                         return
-                    unsent = scene.study.moment.following()
+                    unsent, sent = scene.study.moment.following(), scene
                     continue
                 await room.next_pulse()
-                if room.version < unsent.version:
+                if room.scene is sent or room.version < seat.moment.version:
                     yield _HEARTBEAT
 
     def image_on_screen(self, token: str, trial_id: int) -> bytes | None:
@@ -150,7 +169,9 @@ class Hub:
             return None
         timers = [room.scene.study.moment.seconds_left for room in self._rooms.values() if room.scene]
         poll = _SQLITE_POLL_SECONDS if db.is_sqlite() else _POSTGRESQL_POLL_SECONDS
-        return min([poll, *(seconds + 0.01 for seconds in timers if seconds is not None)])
+        return min(
+            [poll, *((seconds or _OVERDUE_POLL_SECONDS) + 0.01 for seconds in timers if seconds is not None)]
+        )
 
     async def _refresh(self) -> None:
         long_ago = time.monotonic() - _LINGER_SECONDS
@@ -159,11 +180,13 @@ class Hub:
             for study_id, room in self._rooms.items()
             if room.visitors or room.last_visit > long_ago
         }
-        known = {study_id: room.version for study_id, room in self._rooms.items()}
+        known = {study_id: room.edition for study_id, room in self._rooms.items()}
         # Not in the requests' pool of threads, where it would queue behind a hall's votes.
         for study_id, scene in (await asyncio.to_thread(scenes.changed_scenes, known)).items():
             room = self._rooms[study_id] if scene else self._rooms.pop(study_id)
             room.scene, room.is_open = scene, scene is not None
+            if scene:
+                self._mind_timer(scene.study)
             room.pulse()
 
 
@@ -196,13 +219,17 @@ def _at_stop_signal(callback: Callable[[], object]) -> Iterator[None]:
 @asynccontextmanager
 async def lifespan(_app: FastAPI) -> AsyncIterator[dict[str, Hub]]:
     systems.allow_a_hall_of_sockets()
+    clock.note_break()
     hub, loop = Hub(), asyncio.get_running_loop()
-    wake = partial(loop.call_soon_threadsafe, hub.wake)
-    announcements.in_this_process.add(wake)
+
+    def hear(study: Study) -> None:
+        loop.call_soon_threadsafe(hub.hear, study)
+
+    announcements.in_this_process.add(hear)
     try:
         with _at_stop_signal(partial(loop.call_soon_threadsafe, hub.close)):
             yield {"hub": hub}
     finally:
-        announcements.in_this_process.discard(wake)
+        announcements.in_this_process.discard(hear)
         hub.close()
         await hub.wait_closed()

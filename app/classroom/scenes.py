@@ -12,8 +12,7 @@ from app.errors import Conflict, NotFound
 from app.lineups.models import Lineup
 from app.orm import digest
 from app.results.answers import PICKS, answers_of
-from app.studies import transitions
-from app.studies.access import lock_study
+from app.studies import clock
 from app.studies.endings import EndingKind
 from app.studies.models import MOMENT, Study
 from app.studies.service import current_lineup, lineup_count
@@ -81,6 +80,10 @@ class Scene:
     def version(self) -> int:
         return self.study.stage_version
 
+    @property
+    def edition(self) -> int:
+        return _edition(self.study)
+
     def seen_from(self, seat: Seat) -> Event:
         study = self.study
         if seat.ending:
@@ -109,6 +112,11 @@ class Scene:
 
     def _ending(self, seat: Seat, kind: EndingKind) -> Ending:
         return endings.describe(self.study, kind, seat.external_id)
+
+
+def _edition(study: Study) -> int:
+    """Rises with every change that phones must hear of."""
+    return study.stage_version + study.stage_revision
 
 
 def _scene(session: Session, study: Study) -> Scene:
@@ -145,17 +153,16 @@ def _votes(session: Session, study: Study, lineup: Lineup) -> tuple[dict[int, Pi
 
 
 def changed_scenes(known: dict[str, int]) -> dict[str, Scene | None]:
-    """The classes that have left their known version; None for one that is deleted. Also runs the timers."""
-    with db.read() as session:
-        studies = session.scalars(select(Study).where(Study.id.in_(known))).all()
-        overdue = [study.id for study in studies if study.moment.is_overdue]
-        if not overdue:
-            changed = [study for study in studies if study.stage_version != known[study.id]]
-            deleted = dict.fromkeys(known.keys() - {study.id for study in studies})
-            return deleted | {study.id: _scene(session, study) for study in changed}
-    for study_id in overdue:
-        # Any web process may notice first; the lock lets one of them close the vote.
-        with db.write() as session:
-            if locked := lock_study(session, study_id):
-                transitions.close_overdue_vote(locked)
-    return changed_scenes(known)
+    """The classes that have left their known edition; None for one that is deleted. Ends timers on time."""
+    followed = select(Study).where(Study.id.in_(known))
+    with clock.noting_outages(), db.read() as session:
+        studies = session.scalars(followed).all()
+        if overdue := [study.id for study in studies if study.moment.is_overdue]:
+            # Gives its connection back while it waits for the lock.
+            session.close()
+            for study_id in overdue:
+                clock.run(study_id)
+            studies = session.scalars(followed).all()
+        changed = [study for study in studies if _edition(study) != known[study.id]]
+        deleted = dict.fromkeys(known.keys() - {study.id for study in studies})
+        return deleted | {study.id: _scene(session, study) for study in changed}

@@ -123,7 +123,13 @@ class Study(Base):
     stage_version: Mapped[int] = mapped_column(default=0)
     # A class has been shown the answers to this many of its lineups, from the first.
     revealed_count: Mapped[int] = mapped_column(default=0)
+    # Rises when phones must hear of a change within a stage: more time, or other tallies.
+    stage_revision: Mapped[int] = mapped_column(default=0, server_default="0")
     voting_ends_at: Mapped[datetime | None]
+    # When the timer was last known to be running.
+    clock_ran_at: Mapped[datetime | None]
+    # When each vote closed, in ISO form, by its lineup's `sequence`.
+    votes_closed_at: Mapped[dict[str, str] | None]
     opened_at: Mapped[datetime | None]
     closed_at: Mapped[datetime | None]
 

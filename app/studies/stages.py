@@ -63,9 +63,6 @@ class Moment(NamedTuple):
             return None
         return round(max((self.voting_ends_at - now()).total_seconds(), 0), 2)
 
-    def takes_votes_on(self, number: int) -> bool:
-        return self.is_voting and number == self.number
-
     def has_shown(self, number: int) -> bool:
         return self.stage != Stage.LOBBY and number <= self.number
 

@@ -1,6 +1,6 @@
 """Every change of a study's status and of a class's stage. The caller holds the study's lock."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from sqlalchemy.orm import Session
 
@@ -13,6 +13,9 @@ from app.studies.models import Study, StudyStatus
 from app.studies.secrecy import require_no_leak
 from app.studies.service import current_lineup, lineup_at, require_ready
 from app.studies.stages import Move, Stage
+
+# After an outage, every phone that holds a pick has sent it again within this time.
+_TIME_TO_RESEND = timedelta(seconds=10)
 
 
 def open_study(session: Session, study: Study, user: User | None = None) -> None:
@@ -71,8 +74,7 @@ def move(session: Session, user: User, study: Study, to: Move, seen_version: int
     is_there = to.value == study.stage.value
     if is_there and seen_version in (None, study.stage_version - 1):
         return
-    if seen_version not in (None, study.stage_version):
-        raise Conflict(f"The class has moved on since version {seen_version}.", field="version")
+    _require_version(study, seen_version)
     match study.stage, to:
         case Stage.FINISHED, _:
             raise Conflict("This class has ended.")
@@ -92,6 +94,41 @@ def move(session: Session, user: User, study: Study, to: Move, seen_version: int
             )
 
 
+def _require_version(study: Study, seen_version: int | None) -> None:
+    if seen_version not in (None, study.stage_version):
+        raise Conflict(f"The class has moved on since version {seen_version}.", field="version")
+
+
+def add_time(study: Study, seconds: int, seen_version: int | None = None) -> None:
+    require_class(study)
+    _require_version(study, seen_version)
+    if study.stage != Stage.VOTING:
+        raise Conflict("No vote is open, so no time can be added.")
+    if study.voting_ends_at is None:
+        raise Conflict("This vote has no timer. It stays open until you close it.")
+    study.voting_ends_at = max(study.voting_ends_at, now()) + timedelta(seconds=seconds)
+    study.clock_ran_at = now()
+    revise(study)
+
+
+def note_clock(study: Study, ran_at: datetime) -> None:
+    study.clock_ran_at = max(ran_at, study.clock_ran_at or ran_at)
+
+
+def resume_clock(study: Study) -> None:
+    """With the time that was left when it last ran."""
+    ran_at, ends_at = study.clock_ran_at, study.voting_ends_at
+    if ran_at and ends_at and ran_at < ends_at:
+        study.clock_ran_at = now()
+        study.voting_ends_at = now() + max(ends_at - ran_at, _TIME_TO_RESEND)
+        revise(study)
+
+
+def revise(study: Study) -> None:
+    """Have the phones told of the present stage again."""
+    study.stage_revision += 1
+
+
 def close_overdue_vote(study: Study) -> None:
     if study.moment.is_overdue:
         _advance(study)
@@ -109,12 +146,17 @@ def _reveal(session: Session, user: User, study: Study) -> None:
 
 def _advance(study: Study) -> None:
     following = study.moment.following()
-    study.stage_sequence = following.number
     _enter(study, following.stage)
+    study.stage_sequence = following.number
 
 
 def _enter(study: Study, stage: Stage) -> None:
+    if study.stage == Stage.VOTING:
+        # Taken before the commit, so whatever arrived earlier was sent before anything was shown.
+        closed_at = min(now(), study.voting_ends_at or now()).isoformat()
+        study.votes_closed_at = (study.votes_closed_at or {}) | {str(study.stage_sequence): closed_at}
     study.stage = stage
     study.stage_version += 1
     seconds = study.design.timer_seconds if stage == Stage.VOTING else None
     study.voting_ends_at = now() + timedelta(seconds=seconds) if seconds else None
+    study.clock_ran_at = now() if seconds else None

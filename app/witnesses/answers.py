@@ -17,13 +17,15 @@ from app.batching import Batcher
 from app.errors import Conflict, NotFound
 from app.lineups.models import Lineup
 from app.orm import digest, now
+from app.studies import clock
 from app.studies.design import Design
 from app.studies.endings import EndingKind
-from app.studies.models import MOMENT, Study, StudyKind, StudyStatus
-from app.studies.stages import Moment
-from app.witnesses import flow, joining, rules
+from app.studies.models import Study, StudyKind, StudyStatus
+from app.witnesses import flow, joining, rules, votes
+from app.witnesses.content import check_content
 from app.witnesses.models import Answer, Trial, TrialKind, Witness
 from app.witnesses.schemas import Feedback, NewAnswer, Receipt
+from app.witnesses.votes import Timing
 from lineuplab.errors import InputError
 
 
@@ -86,10 +88,6 @@ _TRIALS = (
     .outerjoin(Answer, Answer.trial_id == Trial.id)
     .where(Trial.id.in_(bindparam("keys")))
 )
-# The share lock makes the closing of the vote wait for this answer, or this answer for it.
-_MOMENTS = select(Study.id, *MOMENT).where(Study.id.in_(bindparam("keys")))
-_LOCK_MOMENTS = _MOMENTS.with_for_update(read=True)
-_LOCK_FREE_MOMENTS = _MOMENTS.with_for_update(read=True, skip_locked=True)
 _INSERT = insert(Answer)
 _UPDATE_WITNESS = update(Witness).where(Witness.id == bindparam("witness_id"))
 
@@ -98,8 +96,20 @@ _UPDATE_WITNESS = update(Witness).where(Witness.id == bindparam("witness_id"))
 class _Writes:
     answers: list[dict[str, Any]] = field(default_factory=list)
     witnesses: list[dict[str, Any]] = field(default_factory=list)
+    # The classes that have shown tallies without one of these.
+    overtaken: set[str] = field(default_factory=set)
 
-    def add(self, witness: _Witness, trial: _Trial, answer: NewAnswer, *, completes: bool = False) -> None:
+    def add(
+        self,
+        witness: _Witness,
+        trial: _Trial,
+        answer: NewAnswer,
+        timing: Timing | None,
+        *,
+        completes: bool = False,
+    ) -> None:
+        if timing == Timing.OVERTAKEN:
+            self.overtaken.add(trial.study_id)
         stored_at = now()
         picks = sorted(answer.picks)
         self.answers.append(
@@ -147,35 +157,41 @@ def _trials(connection: Connection, ids: list[int]) -> dict[int, _Trial]:
     return {trial.id: trial for trial in map(_Trial._make, connection.execute(_TRIALS, {"keys": ids}).all())}
 
 
-def _moments(connection: Connection, query: Executable, study_ids: list[str]) -> dict[str, Moment]:
-    rows = connection.execute(query, {"keys": study_ids}).all() if study_ids else []
-    return {study_id: Moment._make(moment) for study_id, *moment in rows}
-
-
-def store_together(sent: list[tuple[str, NewAnswer]]) -> list[Receipt | InputError | None]:
+def store_together(sent: list[tuple[str, NewAnswer, clock.Delivery]]) -> list[Receipt | InputError | None]:
     """For each token and answer: a receipt, a refusal, or None if it must be stored alone."""
-    hashes = [digest(token) for token, _ in sent]
+    hashes = [digest(token) for token, _, _ in sent]
     outcomes: list[Receipt | InputError | None] = []
     writes = _Writes()
     with db.transaction() as connection:
         witnesses = _witnesses(connection, _LOCK_FREE_WITNESSES, hashes)
-        trials = _trials(connection, [answer.trial_id for _, answer in sent])
+        trials = _trials(connection, [answer.trial_id for _, answer, _ in sent])
         classes = {trial.study_id for trial in trials.values() if trial.study_kind.has_stages}
-        moments = _moments(connection, _LOCK_FREE_MOMENTS, list(classes))
-        for token_hash, (_, answer) in zip(hashes, sent, strict=True):
+        polls = votes.lock_polls(connection, classes, wait=False)
+        for token_hash, (_, answer, delivery) in zip(hashes, sent, strict=True):
             # Taken out, since a second answer from the same witness must see the first.
             witness, trial = witnesses.pop(token_hash, None), trials.get(answer.trial_id)
-            if not (witness and trial and (trial.study_id in moments or _is_routine(witness, trial))):
+            timing = _timing(polls, trial, delivery) if trial else None
+            if (
+                not (witness and trial and (timing or _is_routine(witness, trial)))
+                or timing == Timing.OVERDUE
+            ):
                 outcomes.append(None)
                 continue
             try:
-                if _is_new(witness, trial, moments.get(trial.study_id), answer):
-                    writes.add(witness, trial, answer, completes=trial.is_last and trial.study_kind.allocates)
+                if _is_new(witness, trial, timing, answer):
+                    completes = trial.is_last and trial.study_kind.allocates
+                    writes.add(witness, trial, answer, timing, completes=completes)
                 outcomes.append(_receipt(trial, answer))
             except InputError as refusal:
                 outcomes.append(refusal)
         writes.send(connection)
+    votes.recount(writes.overtaken)
     return outcomes
+
+
+def _timing(polls: dict[str, votes.Poll], trial: _Trial, delivery: clock.Delivery) -> Timing | None:
+    poll = polls.get(trial.study_id)
+    return poll.timing(trial.sequence, delivery.at) if poll else None
 
 
 def _is_routine(witness: _Witness, trial: _Trial) -> bool:
@@ -184,14 +200,20 @@ def _is_routine(witness: _Witness, trial: _Trial) -> bool:
     return is_reserved and not rules.due(trial.design, trial.kind, is_last=trial.is_last)
 
 
-def store_answer(token: str, answer: NewAnswer) -> Receipt:
+def store_answer(token: str, answer: NewAnswer, delivery: clock.Delivery) -> Receipt:
     """Any answer, in a transaction of its own."""
+    with db.read() as session:
+        study, _ = joining.find(session, token)
+    if not study.kind.has_stages:
+        clock.stop_waiting_for(delivery)
+    elif study.voting_ends_at and study.voting_ends_at <= delivery.at:
+        clock.run(study.id)
+    writes = _Writes()
     with db.write() as session:
         connection = session.connection()
-        study, known = joining.find(session, token)
-        moment = None
+        polls = {}
         if study.kind.has_stages:
-            moment = _moments(connection, _LOCK_MOMENTS, [study.id]).get(study.id)
+            polls = votes.lock_polls(connection, [study.id], wait=True)
         else:
             study, known = joining.find_locked(session, token)
             flow.renew_reservation(session, study, known)
@@ -202,13 +224,14 @@ def store_answer(token: str, answer: NewAnswer) -> Receipt:
         trial = _trials(connection, [answer.trial_id]).get(answer.trial_id)
         if trial is None:
             raise _not_given(answer)
-        if _is_new(witness, trial, moment, answer):
-            writes = _Writes()
-            writes.add(witness, trial, answer)
+        timing = _timing(polls, trial, delivery)
+        if _is_new(witness, trial, timing, answer):
+            writes.add(witness, trial, answer, timing)
             writes.send(connection)
             if study.kind.allocates:
                 session.refresh(known)
                 rules.judge(session, study, known, trial.kind, is_last=trial.is_last)
+    votes.recount(writes.overtaken)
     return _receipt(trial, answer)
 
 
@@ -216,21 +239,22 @@ _batcher = Batcher(store_together, most=200)
 
 
 async def receive(token: str, answer: NewAnswer) -> Receipt:
-    try:
-        outcome = await _batcher.submit((token, answer))
-    except (DataError, IntegrityError, UnicodeEncodeError):
-        # One answer that cannot be stored must not cost the others theirs.
-        outcome = None
-    if isinstance(outcome, InputError):
-        raise outcome
-    return outcome or await run_in_threadpool(store_answer, token, answer)
+    with clock.delivering() as delivery:
+        try:
+            outcome = await _batcher.submit((token, answer, delivery))
+        except (DataError, IntegrityError, UnicodeEncodeError):
+            # One answer that cannot be stored must not cost the others theirs.
+            outcome = None
+        if isinstance(outcome, InputError):
+            raise outcome
+        return outcome or await run_in_threadpool(store_answer, token, answer, delivery)
 
 
 def _not_given(answer: NewAnswer) -> NotFound:
     return NotFound(f"You were not given a trial {answer.trial_id}.", field="trial_id")
 
 
-def _is_new(witness: _Witness, trial: _Trial, moment: Moment | None, answer: NewAnswer) -> bool:
+def _is_new(witness: _Witness, trial: _Trial, timing: Timing | None, answer: NewAnswer) -> bool:
     """False for an answer that is stored already. Raises for one that may not be."""
     if trial.witness_id != witness.id:
         raise _not_given(answer)
@@ -240,42 +264,23 @@ def _is_new(witness: _Witness, trial: _Trial, moment: Moment | None, answer: New
                 "You have answered this one already, and the first answer stands.", picks=trial.screen_picks
             )
         return False
-    _check_turn(witness, trial, moment)
-    _check_content(trial.design, trial.panels, answer)
+    _check_turn(witness, trial, timing)
+    check_content(trial.design, trial.panels, answer)
     return True
 
 
-def _check_turn(witness: _Witness, trial: _Trial, moment: Moment | None) -> None:
+def _check_turn(witness: _Witness, trial: _Trial, timing: Timing | None) -> None:
+    is_in_time = timing is not None and timing.counts
     if witness.ending:
         raise Conflict("Your part in this study has ended, so this answer was not stored.")
-    if not trial.status.admits_answers(preview=witness.preview):
+    if not (is_in_time or trial.status.admits_answers(preview=witness.preview)):
         raise Conflict("The study has closed, so this answer was not stored.")
     is_next = (trial.practice_try, trial.sequence) == (witness.practice_try, witness.cursor)
     if trial.study_kind.has_stages:
-        if not (moment and moment.takes_votes_on(trial.sequence)):
+        if not is_in_time:
             raise Conflict("Voting on this lineup is closed, so this answer was not stored.")
     elif not is_next or (trial.design.questions and not witness.has_background):
         raise Conflict("This is not the trial that you are on.", field="trial_id")
-
-
-def _check_content(design: Design, panels: int, answer: NewAnswer) -> None:
-    picks = answer.picks
-    most = design.max_picks_among(panels)
-    if outside := [pick for pick in picks if not 1 <= pick <= panels]:
-        raise InputError(f"There is no panel {outside[0]}: they are numbered 1 to {panels}.", field="picks")
-    if len(set(picks)) < len(picks):
-        raise InputError("The same panel is picked twice.", field="picks")
-    if len(picks) > most:
-        raise InputError(f"There are {len(picks)} picks, but this study allows {most}.", field="picks")
-    if not picks and not design.allow_cannot_tell:
-        raise InputError("Pick a panel: this study does not offer “cannot tell”.", field="picks")
-    if unknown := [reason for reason in answer.reasons if reason not in design.reasons]:
-        raise InputError(f"“{unknown[0]}” is not one of this study's reasons.", field="reasons")
-    if answer.confidence is not None and not 1 <= answer.confidence <= len(design.confidence):
-        steps = len(design.confidence)
-        raise InputError(
-            f"The confidence is {answer.confidence}, but the scale has {steps} steps.", field="confidence"
-        )
 
 
 def _receipt(trial: _Trial, answer: NewAnswer) -> Receipt:

@@ -1,7 +1,12 @@
 """A lesson with a projector, the teacher's phone and several students' phones."""
 
+import re
+
 from playwright.sync_api import expect
 
+from app.studies.clock import Delivery
+from app.witnesses import answers
+from app.witnesses.schemas import NewAnswer
 from tests.support.browsing import assert_accessible, pick
 from tests.support.classes import Teacher
 from tests.support.lab import SimulatedWitness, marked_sheet, ok
@@ -163,6 +168,28 @@ def test_a_phone_catches_up_and_is_told_when_its_pick_came_too_late(pages, clien
     heading(phone, "Your answer is in")
     lineups = ok(researcher.api("GET", f"{teacher.path}/results"))["lineups"]
     assert sum(lineup["evaluations"] for lineup in lineups) == 1
+
+
+def test_added_time_and_a_vote_stored_after_the_close_reach_every_screen(pages, client, researcher):
+    teacher = Teacher(researcher, timer_seconds=600)
+    teacher.go("next")
+    remote = overheard(pages, f"{teacher.path}/remote", researcher=researcher, phone=True)
+    phone = seat(pages, teacher)
+    pick(phone, 7)
+    heading(phone, "Your answer is in")
+    for _ in range(2):
+        expect(remote.locator("#move")).to_be_enabled()
+        remote.get_by_role("button", name="Add 30 seconds").click()
+    for page in (remote, phone):
+        expect(page.get_by_role("timer")).to_have_text(re.compile(r"6[0-6]\d"))
+
+    slow = SimulatedWitness(client, teacher.study)
+    vote = slow.token, NewAnswer(trial_id=slow.step()["trial_id"], picks=[7]), Delivery()
+    teacher.go("votes")
+    expect(phone.get_by_role("button", name="Plot 7, 1×")).to_be_visible()
+    answers.store_answer(*vote)
+    for page in (remote, phone):
+        expect(page.get_by_role("button", name="Plot 7, 2×")).to_be_visible()
 
 
 def test_the_lesson_pages_are_accessible_on_a_phone(pages, client, researcher):

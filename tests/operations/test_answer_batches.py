@@ -9,6 +9,7 @@ from app import db
 from app.batching import Batcher
 from app.errors import Conflict, NotFound
 from app.studies.access import lock_study
+from app.studies.clock import Delivery
 from app.studies.models import StudyLineup
 from app.witnesses import answers, oversight
 from app.witnesses.models import Answer, Trial, Witness
@@ -21,7 +22,7 @@ only_postgres = pytest.mark.parametrize("installation", ["postgresql"], indirect
 
 
 def sent(witness, pick=1, trial_id=None):
-    return witness.token, NewAnswer(trial_id=trial_id or witness.step()["trial_id"], picks=[pick])
+    return witness.token, NewAnswer(trial_id=trial_id or witness.step()["trial_id"], picks=[pick]), Delivery()
 
 
 def stored():
@@ -39,7 +40,7 @@ def test_a_crowd_costs_as_many_statements_as_one_witness(client, researcher, liv
         receipts = answers.store_together(crowd)
     assert len(for_many) == len(for_one) <= 6
     assert [receipt.picks for receipt in receipts] == [[pick] for pick in range(2, 9)]
-    assert stored() == {answer.trial_id: answer.picks for _, answer in [first, *crowd]}
+    assert stored() == {answer.trial_id: answer.picks for _, answer, _ in [first, *crowd]}
 
 
 def test_each_answer_in_a_batch_gets_its_own_outcome(client, researcher):
@@ -56,7 +57,7 @@ def test_each_answer_in_a_batch_gets_its_own_outcome(client, researcher):
     ]
 
     async def together():
-        return await asyncio.gather(*(answers.receive(*each) for each in batch), return_exceptions=True)
+        return await asyncio.gather(*(answers.receive(*each[:2]) for each in batch), return_exceptions=True)
 
     kinds = [type(outcome) for outcome in asyncio.run(together())]
     assert kinds == [Receipt, Receipt, Conflict, InputError, NotFound, NotFound, Receipt]
@@ -90,7 +91,9 @@ def test_a_witness_ends_the_same_in_batches_as_alone(client, researcher, design,
             rows = session.execute(ended.where(Witness.study_id == study["id"]))
             return sorted(rows), sorted(session.scalars(coverage))
 
-    assert outcome(lambda *each: asyncio.run(answers.receive(*each))) == outcome(answers.store_answer)
+    assert outcome(lambda *each: asyncio.run(answers.receive(*each))) == outcome(
+        lambda *each: answers.store_answer(*each, Delivery())
+    )
 
 
 @only_postgres

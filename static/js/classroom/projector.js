@@ -62,11 +62,17 @@ function showMove() {
   const wait = settledAt - performance.now();
   if (wait > 0) setTimeout(showMove, wait);
   main.classList.toggle("settling", isSending || wait > 0);
+  for (const more of document.querySelectorAll('[data-key="t"]')) more.hidden = state?.seconds_left == null;
   const button = document.getElementById("move");
   if (!button || !state) return;
   button.textContent = main.firstElementChild.dataset.action;
   button.hidden = !button.textContent;
   button.disabled = !state.move || isSending || wait > 0;
+}
+
+function askForPatience() {
+  const text = trouble.textContent = "Connected again. Leave the vote open while the phones send their picks.";
+  setTimeout(() => { if (trouble.textContent === text) trouble.textContent = ""; }, 10000);
 }
 
 async function follow() {
@@ -79,12 +85,14 @@ async function follow() {
       if (!response.ok) throw new Error(response.statusText);
       const next = await response.json();
       if (isOffline || next.version !== state?.version) trouble.textContent = "";
+      if (isOffline && next.move === "votes") askForPatience();
       isOffline = false;
       update(next);
       await sleep(state.move || !state.version ? 50 : 1000);
     } catch {
       isOffline = true;
-      trouble.textContent = "No connection to the server. Nothing is lost. Trying again…";
+      trouble.textContent = "No connection to the server. If it is down, the clock has stopped and nothing is lost. Trying again…";
+      countDown(null);
       await sleep(1000);
     }
   }
@@ -117,6 +125,10 @@ function move() {
   if (state?.move) send(siteUrl(`/api/v1/studies/${config.study}/stage`), { stage: state.move, version: state.version });
 }
 
+function addTime() {
+  if (state?.seconds_left != null) send(siteUrl(`/api/v1/studies/${config.study}/time`), { seconds: 30, version: state.version });
+}
+
 function closeOverlay() {
   delete main.dataset.showing;
   settle();
@@ -134,6 +146,7 @@ function press(key) {
   else if (key === "Escape") delete main.dataset.showing;
   else if (BACK.includes(key)) toggle("whole");
   else if (["b", "c", "j"].includes(key)) toggle(key);
+  else if (key === "t" || key === "+") addTime();
   else if (key === ".") toggle("b");
   else if (key === "h" || key === "?") document.getElementById("help").showModal();
   // A clicker's "start" button sends F5.

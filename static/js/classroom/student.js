@@ -74,7 +74,8 @@ export async function followClass() {
   const stream = followStages((stage) => {
     // Another web process may be a moment behind.
     if (stage.version >= latest.version) countDown(stage.seconds_left, (seconds) => say("class_seconds", { seconds }));
-    if (stage.version <= latest.version && stage.stage !== "finished") return;
+    const isRecount = stage.version === latest.version && stage.tallies && JSON.stringify(stage) !== JSON.stringify(latest);
+    if (stage.version <= latest.version && stage.stage !== "finished" && !isRecount) return;
     latest = stage;
     overtake();
   });

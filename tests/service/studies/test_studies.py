@@ -185,7 +185,9 @@ def test_researchers_text_stays_text(client, researcher):
 
 
 def test_one_module_writes_a_studys_status_and_stage():
-    written = re.compile(r"study\.(status|stage\w*|revealed_count|voting_ends_at)\b[\w., ]* \+?= ")
+    written = re.compile(
+        r"study\.(status|stage\w*|revealed_count|(voting_ends|clock_ran|votes_closed)_at)\b[\w., ]* \+?= "
+    )
     source = Path(transitions.__file__).parents[1]
     writers = [path.name for path in source.rglob("*.py") if written.search(path.read_text("utf-8"))]
     assert writers == ["transitions.py"]
