@@ -15,10 +15,10 @@ def grid_for(panels: int) -> tuple[int, int]:
     return columns, math.ceil(panels / columns)
 
 
-def encode_png(image: Image.Image) -> bytes:
-    """The pixels and nothing else."""
+def encode_png(image: Image.Image, *, small: bool = False) -> bytes:
+    """The pixels and nothing else. `small` takes longer, which pays for an image that is sent many times."""
     buffer = io.BytesIO()
-    image.save(buffer, "PNG", compress_level=2, icc_profile=None)
+    image.save(buffer, "PNG", compress_level=6 if small else 2, icc_profile=None)
     return buffer.getvalue()
 
 
@@ -67,5 +67,5 @@ class Sheet:
         """The sheet whose first tile is panel `order[0]`, and so on."""
         return self.from_tiles([self.tile(panel) for panel in order], self.columns)
 
-    def png(self) -> bytes:
-        return encode_png(self.image)
+    def png(self, *, small: bool = False) -> bytes:
+        return encode_png(self.image, small=small)

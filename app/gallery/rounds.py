@@ -90,6 +90,6 @@ def draw_round(progress: Progress, round_id: str) -> None:
         order.insert(round_.position - 1, real)
         sheet = sheet.reordered(order)
         drawn = drawn.values(explained_image=result.explained_png(), data_key=key_of(round_.slug))
-    png = sheet.png()
+    png = sheet.png(small=True)
     with db.transaction() as connection:
         connection.execute(drawn.values(image=png))

@@ -94,7 +94,7 @@ def _drawn(stored: Lineup, progress: Progress) -> dict[str, Any]:
         "ready": True,
         "position": result.reveal(),
         "columns": sheet.columns,
-        "image": sheet.png(),
+        "image": sheet.png(small=True),
         "explained_image": None if spec.rorschach else result.explained_png(),
         "panel_data": panel_data.getvalue(),
         "hypothesis": result.hypothesis,

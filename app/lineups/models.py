@@ -93,6 +93,15 @@ class Lineup(Base):
         return "position" in (self.spec or {}).get("null", {})
 
 
+class LineupStrip(Base):
+    """A packed `Strip` of a lineup's image, made when a witness first needs its panels shuffled."""
+
+    __tablename__ = "lineup_strips"
+
+    lineup_id: Mapped[str] = mapped_column(ForeignKey("lineups.id", ondelete="CASCADE"), primary_key=True)
+    packed: Mapped[bytes]
+
+
 class Reveal(Base):
     """Who has seen a lineup's answer. Each person stays blind until they ask."""
 

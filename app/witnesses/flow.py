@@ -14,12 +14,13 @@ from app.studies.models import Study
 from app.studies.stages import Stage
 from app.web.urls import url
 from app.witnesses import allocation, endings, joining, plan
+from app.witnesses.images import is_strip
 from app.witnesses.models import Answer, Trial, TrialKind, Witness
 from app.witnesses.schemas import Step
 from lineuplab.errors import InputError
 
 _OPEN_VOTE = (
-    select(Trial.id, Lineup.panels, Lineup.columns, Lineup.regions)
+    select(Trial.id, Trial.panel_order, Lineup.panels, Lineup.columns, Lineup.regions)
     .join(Lineup)
     .outerjoin(Answer)
     .where(Trial.witness_id == bindparam("witness_id"), Trial.sequence == bindparam("sequence"))
@@ -31,6 +32,7 @@ class _Shown(Protocol):
     """A trial's row, with the layout of its lineup."""
 
     id: int
+    panel_order: list[int] | None
     panels: int
     columns: int
     regions: list[list[float]] | None
@@ -94,7 +96,8 @@ def _trial_step(study: Study, token: str, trial: _Shown, **more: Any) -> Step:
         trial_id=trial.id,
         image_url=image_url(token, trial.id),
         panels=trial.panels,
-        columns=trial.columns,
+        columns=1 if is_strip(trial.panel_order) else trial.columns,
+        across=trial.columns,
         regions=trial.regions,
         max_picks=study.design.max_picks_among(trial.panels),
         **more,
@@ -115,7 +118,7 @@ def _step(session: Session, study: Study, witness: Witness, token: str) -> Step 
     in_part = (Trial.witness_id == witness.id) & (Trial.practice_try == witness.practice_try)
     coming = session.execute(
         select(Trial.id, Trial.instructed_panel, Lineup.panels, Lineup.columns, Lineup.regions)
-        .add_columns(Lineup.question)
+        .add_columns(Trial.panel_order, Lineup.question)
         .join(Lineup)
         .where(in_part, Trial.sequence >= witness.cursor)
         .order_by(Trial.sequence)

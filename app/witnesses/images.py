@@ -2,18 +2,23 @@
 
 import os
 import threading
+from contextlib import suppress
 from functools import lru_cache
 
-from sqlalchemy import bindparam, case, select
+from sqlalchemy import bindparam, case, insert, select
+from sqlalchemy.exc import DBAPIError
 
 from app import db
-from app.errors import NotFound
-from app.lineups.models import Lineup
+from app.errors import NotFound, Unavailable
+from app.lineups.models import Lineup, LineupStrip
 from app.lineups.service import image_of
 from app.orm import digest
 from app.studies.models import MOMENT, Study
 from app.studies.stages import Moment
 from app.witnesses.models import Trial, TrialKind, Witness
+from lineuplab import strip
+from lineuplab.sheet import Sheet
+from lineuplab.strip import Strip
 
 # Rearranging a sheet releases the GIL but takes memory, so a crowd takes turns.
 _rearranging = threading.Semaphore(os.cpu_count() or 1)
@@ -30,12 +35,35 @@ _TRIAL = (
     .join(Lineup, Lineup.id == Trial.lineup_id)
     .where(Trial.id == bindparam("trial_id"), Witness.token_hash == bindparam("token_hash"))
 )
+_STRIP = select(LineupStrip.packed).where(LineupStrip.lineup_id == bindparam("lineup_id"))
 
 
 @lru_cache(maxsize=16)
 def _stored_image(lineup_id: str) -> bytes:
     with db.read() as session:
         return image_of(session, lineup_id)
+
+
+def is_strip(panel_order: list[int] | None) -> bool:
+    """Whether a trial's image is one column of tiles, whatever the lineup's own grid."""
+    return panel_order is not None and len(panel_order) <= strip.MAX_PANELS
+
+
+def _sheet(lineup_id: str, panels: int, columns: int) -> Sheet:
+    return Sheet.from_png(_stored_image(lineup_id), panels=panels, columns=columns)
+
+
+@lru_cache(maxsize=16)
+def _strip(lineup_id: str, panels: int, columns: int) -> Strip:
+    with db.engine().connect() as connection:
+        if packed := connection.scalar(_STRIP, {"lineup_id": lineup_id}):
+            return Strip.unpacked(packed)
+    with _rearranging:
+        made = Strip.of(_sheet(lineup_id, panels, columns))
+    # Someone else may have stored it meanwhile, and a full disk is no reason to withhold the picture.
+    with suppress(DBAPIError, Unavailable):
+        db.write_one(insert(LineupStrip).values(lineup_id=lineup_id, packed=made.packed()))
+    return made
 
 
 def trial_image(token: str, trial_id: int) -> bytes:
@@ -46,12 +74,9 @@ def trial_image(token: str, trial_id: int) -> bytes:
     moment = Moment(trial.stage_version, trial.stage, trial.stage_sequence, trial.voting_ends_at)
     if not (moment.has_shown(trial.sequence) if trial.kind.has_stages else trial.is_within_reach):
         raise NotFound("You have not reached this trial.")
-    png = _stored_image(trial.lineup_id)
-    if trial.panel_order is None:
-        return png
-
-    from lineuplab.sheet import Sheet
-
+    if (order := trial.panel_order) is None:
+        return _stored_image(trial.lineup_id)
+    if is_strip(order):
+        return _strip(trial.lineup_id, len(order), trial.columns).png(order)
     with _rearranging:
-        sheet = Sheet.from_png(png, panels=len(trial.panel_order), columns=trial.columns)
-        return sheet.reordered(trial.panel_order).png()
+        return _sheet(trial.lineup_id, len(order), trial.columns).reordered(order).png()

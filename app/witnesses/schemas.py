@@ -97,6 +97,7 @@ class Step(BaseModel):
     image_url: str | None = Field(None, description="Equal tiles, in the order of the screen.")
     panels: int | None = None
     columns: int | None = Field(None, description="Tiles across the image.")
+    across: int | None = Field(None, description="Panels to show side by side, where there is room.")
     regions: list[Any] | None = Field(None, description="For an uncut image: where each panel is.")
     max_picks: int | None = None
     practice: bool | None = None

@@ -1,5 +1,5 @@
 /**
- * <lineup-grid src panels columns [regions] [max-picks] [real] [tallies]>
+ * <lineup-grid src panels columns [across] [regions] [max-picks] [real] [tallies]>
  * Cuts one sheet into numbered panels that reflow, or lays regions over an uncut image.
  * `picks` is the selection; a "change" event follows each one that a person makes, and an "enlarge" event
  * each panel that is shown large. The `detail` of both is the panel's number.
@@ -50,6 +50,8 @@ class LineupGrid extends HTMLElement {
     const panels = Number(this.getAttribute("panels"));
     const columns = Number(this.getAttribute("columns"));
     const rows = Math.ceil(panels / columns);
+    // The sheet may be one long column, while the screen has several panels across.
+    const across = Number(this.getAttribute("across") ?? columns);
     const regions = JSON.parse(this.getAttribute("regions"));
     this.#boxes = regions ?? Array.from({ length: panels }, (_, index) =>
       [(index % columns) / columns, Math.floor(index / columns) / rows, 1 / columns, 1 / rows]);
@@ -66,12 +68,12 @@ class LineupGrid extends HTMLElement {
       return button;
     });
     const sheet = element("img", { src: this.getAttribute("src"), alt: "" });
-    this.style.setProperty("--columns", columns);
-    this.style.setProperty("--phone-columns", Math.min(columns, panels > 6 ? 3 : 2));
+    this.style.setProperty("--columns", across);
+    this.style.setProperty("--phone-columns", Math.min(across, panels > 6 ? 3 : 2));
     const setShape = (sheetShape) => {
       const tileShape = sheetShape * this.#boxes[0][2] / this.#boxes[0][3];
       const panelShape = 1 / (1 / tileShape + STRIP);
-      const shape = regions ? sheetShape : panelShape * columns / rows;
+      const shape = regions ? sheetShape : panelShape * across / Math.ceil(panels / across);
       this.style.setProperty("--tile-shape", tileShape);
       this.style.setProperty("--panel-shape", panelShape);
       this.style.setProperty("--shape", shape);

@@ -32,7 +32,7 @@ export async function sendUnsent() {
 
 export async function lineupGrid(step, attributes = {}) {
   const grid = element("lineup-grid", {
-    src: await loadImage(step.image_url), panels: step.panels, columns: step.columns,
+    src: await loadImage(step.image_url), panels: step.panels, columns: step.columns, across: step.across,
     regions: step.regions && JSON.stringify(step.regions), ...attributes,
   });
   grid.texts = config.texts;
