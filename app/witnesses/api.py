@@ -3,6 +3,7 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Path, Request, Response
+from starlette.concurrency import run_in_threadpool
 
 from app import db
 from app.web.throttle import client_address
@@ -19,8 +20,9 @@ async def answer(token: str, body: NewAnswer) -> Receipt:
 
 
 @router.get("/witness/{token}/trial", response_model_exclude_none=True)
-def trial(token: str) -> Step:
-    return flow.next_step(token)
+async def trial(token: str) -> Step:
+    # A plain `def` would go to a thread a second time, to check its result.
+    return await run_in_threadpool(flow.next_step, token)
 
 
 @router.get("/witness/{token}/trials/{trial_id}/image", response_class=Response)

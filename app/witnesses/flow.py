@@ -19,6 +19,17 @@ from app.witnesses.models import Answer, Trial, TrialKind, Witness
 from app.witnesses.schemas import Step
 from lineuplab.errors import InputError
 
+# Built once, since building a statement costs more than running it.
+_IN_PART = (Trial.witness_id == bindparam("witness_id")) & (Trial.practice_try == bindparam("practice_try"))
+_COMING = (
+    select(Trial.id, Trial.instructed_panel, Trial.panel_order)
+    .add_columns(Lineup.panels, Lineup.columns, Lineup.regions, Lineup.question)
+    .add_columns(select(func.count()).where(_IN_PART).correlate(None).scalar_subquery().label("total"))
+    .join_from(Trial, Lineup)
+    .where(_IN_PART, Trial.sequence >= bindparam("cursor"))
+    .order_by(Trial.sequence)
+    .limit(2)
+)
 _OPEN_VOTE = (
     select(Trial.id, Trial.panel_order, Lineup.panels, Lineup.columns, Lineup.regions)
     .join(Lineup)
@@ -115,15 +126,8 @@ def _step(session: Session, study: Study, witness: Witness, token: str) -> Step 
         questions = [question.model_dump(exclude={"screen_out"}) for question in study.design.questions]
         return Step(state="questions", questions=questions, preview=witness.preview or None)
 
-    in_part = (Trial.witness_id == witness.id) & (Trial.practice_try == witness.practice_try)
-    coming = session.execute(
-        select(Trial.id, Trial.instructed_panel, Lineup.panels, Lineup.columns, Lineup.regions)
-        .add_columns(Trial.panel_order, Lineup.question)
-        .join(Lineup)
-        .where(in_part, Trial.sequence >= witness.cursor)
-        .order_by(Trial.sequence)
-        .limit(2)
-    ).all()
+    here = {"witness_id": witness.id, "practice_try": witness.practice_try, "cursor": witness.cursor}
+    coming = session.connection().execute(_COMING, here).all()
     if not coming:
         return None
     trial = coming[0]
@@ -138,7 +142,7 @@ def _step(session: Session, study: Study, witness: Witness, token: str) -> Step 
         practice=witness.practice_try > 0 or None,
         instructed_panel=trial.instructed_panel,
         number=witness.cursor,
-        total=session.scalar(select(func.count()).where(in_part)),
+        total=trial.total,
         notice=notice or question or None,
         next_image_url=image_url(token, coming[1].id) if len(coming) > 1 else None,
     )
