@@ -2,7 +2,6 @@
 
 import os
 import tempfile
-import time
 from collections.abc import Callable
 from functools import partial
 
@@ -71,12 +70,12 @@ def make_study(user: User, answers: int) -> tuple[str, str]:
 
 
 def cpu_seconds(work: Callable[[], object]) -> float:
-    """The better of two runs, since the first also imports libraries."""
+    """The better of two runs, since the first also imports libraries. Child processes count."""
     times = []
     for _ in range(2):
-        started = time.process_time()
+        started = sum(os.times()[:4])
         work()
-        times.append(time.process_time() - started)
+        times.append(sum(os.times()[:4]) - started)
     return min(times)
 
 

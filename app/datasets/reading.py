@@ -35,13 +35,19 @@ def in_own_process(job: Callable[[], T]) -> T:
         return run_capped(job, memory=MEMORY, too_much=too_much)
 
 
-def read_file(content: bytes, filename: str, options: ReadOptions, implied: Answers = ()) -> dict[str, Any]:
-    """Values for a `Dataset`. A question that cannot wait is raised, unless its answer is in `implied`."""
+def where_safe(job: Callable[[], T], content: bytes, filename: str) -> T:
+    """Run a job that parses `content`: here if that is a little text, and otherwise in its own process."""
     from lineuplab.tables.formats import is_plain_text
 
-    job = partial(_read_file, content, filename, options, implied)
     small = len(content) <= LIGHT_BYTES and max(map(len, content.splitlines()), default=0) <= LIGHT_LINE
-    return job() if small and is_plain_text(content) else in_own_process(job)
+    # A zip is read from its end, so it may start as text does.
+    is_text = is_plain_text(content) and not filename.lower().endswith(".zip")
+    return job() if small and is_text else in_own_process(job)
+
+
+def read_file(content: bytes, filename: str, options: ReadOptions, implied: Answers = ()) -> dict[str, Any]:
+    """Values for a `Dataset`. A question that cannot wait is raised, unless its answer is in `implied`."""
+    return where_safe(partial(_read_file, content, filename, options, implied), content, filename)
 
 
 def _read_file(content: bytes, filename: str, options: ReadOptions, implied: Answers) -> dict[str, Any]:

@@ -2,26 +2,34 @@
 
 import csv
 import io
-import threading
 from collections.abc import Iterator
+from functools import partial
 
 from PIL import Image
 
 from app.lineups.models import Lineup
+from app.web.apart import apart
 from lineuplab.handout import numbered_pdf, numbered_png
 from lineuplab.inference.spreadsheet import guard
 from lineuplab.sheet import Sheet
 
-# A large sheet takes much memory to lay out, so requests take turns.
-_laying_out = threading.Lock()
+# Starting a process takes longer than laying out this many.
+LIGHT_PIXELS = 1_000_000
 
 
 def numbered(lineup: Lineup, png: bytes, *, pdf: bool) -> bytes:
-    with _laying_out:
-        sheet = Sheet.from_png(png, panels=lineup.panels, columns=lineup.columns or 1)
-        if lineup.regions:
-            sheet = _cut_out(sheet.image.convert("RGB"), lineup.regions)
-        return numbered_pdf(sheet) if pdf else numbered_png(sheet)
+    job = partial(_laid_out, png, lineup.panels, lineup.columns or 1, lineup.regions, pdf=pdf)
+    width, height = Image.open(io.BytesIO(png), formats=["PNG"]).size
+    return job() if width * height <= LIGHT_PIXELS else apart(job)
+
+
+def _laid_out(
+    png: bytes, panels: int, columns: int, regions: list[list[float]] | None, *, pdf: bool
+) -> bytes:
+    sheet = Sheet.from_png(png, panels=panels, columns=columns)
+    if regions:
+        sheet = _cut_out(sheet.image.convert("RGB"), regions)
+    return numbered_pdf(sheet) if pdf else numbered_png(sheet)
 
 
 def _cut_out(image: Image.Image, regions: list[list[float]]) -> Sheet:

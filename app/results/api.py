@@ -1,4 +1,4 @@
-from collections.abc import Iterable
+from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
@@ -9,11 +9,12 @@ from app import db
 from app.accounts import audit
 from app.accounts.auth import Researcher
 from app.accounts.models import User
-from app.results import exports, service, uploads
+from app.results import files, service, uploads
 from app.results.archive import archive
+from app.results.large import Work, worked_out
 from app.results.report import report
 from app.results.upload_form import UploadedStudy
-from app.studies.access import can_edit, get_study, lock_as_editor
+from app.studies.access import get_study, lock_as_editor
 from app.studies.models import Study
 from app.web.responses import attachment, download
 from lineuplab.inference.summary import Summary
@@ -47,15 +48,14 @@ def _file_name(study: Study, ending: str) -> str:
     return f"{study.title[:60]}-{ending}"
 
 
-def _csv(study: Study, name: str, rows: Iterable[Iterable[object]]) -> CsvResponse:
-    return CsvResponse(exports.as_csv(rows), headers=attachment(_file_name(study, f"{name}.csv")))
+def _csv(user: User, study: Study, name: str, make: Work[list[bytes]]) -> CsvResponse:
+    return CsvResponse(worked_out(make, user, study.id), headers=attachment(_file_name(study, f"{name}.csv")))
 
 
 @router.get("/studies/{study_id}/results")
 def results(user: Researcher, study_id: str) -> Summary:
     """What `lineuplab score` prints. It does not give the real panels away."""
-    with db.read() as session:
-        return service.study_results(session, get_study(session, user, study_id)).summary()
+    return worked_out(files.summary, user, study_id)
 
 
 @router.put("/studies/{study_id}/alpha", status_code=204)
@@ -72,43 +72,39 @@ def responses_csv(
 ) -> Response:
     """What `lineuplab score` reads, and more columns."""
     study = _exporting(user, study_id, "All answers" if everything else "Answers")
-    return _csv(study, "answers", exports.answer_rows(study, everything=everything))
+    return _csv(user, study, "answers", partial(files.answers, everything=everything))
 
 
 @router.get("/studies/{study_id}/witnesses.csv", response_class=CsvResponse)
 def witnesses_csv(user: Researcher, study_id: str) -> Response:
     study = _exporting(user, study_id, "Witnesses")
-    with db.read() as session:
-        detailed = service.study_results(session, study, detailed=True)
-        identified = can_edit(session, user, study)
-        return _csv(study, "witnesses", exports.witness_rows(session, detailed, identified=identified))
+    return _csv(user, study, "witnesses", files.witnesses)
 
 
 @router.get("/studies/{study_id}/lineups.csv", response_class=CsvResponse)
 def lineups_csv(user: Researcher, study_id: str) -> Response:
     study = _exporting(user, study_id, "Lineups")
-    with db.read() as session:
-        return _csv(study, "lineups", exports.lineup_rows(service.study_results(session, study)))
+    return _csv(user, study, "lineups", files.lineups)
 
 
 @router.get("/studies/{study_id}/codebook.csv", response_class=CsvResponse)
 def codebook_csv(user: Researcher, study_id: str) -> Response:
     study = _exporting(user, study_id, "Codebook")
-    with db.read() as session:
-        return _csv(study, "codebook", exports.codebook_rows(service.study_results(session, study)))
+    return _csv(user, study, "codebook", files.codebook)
 
 
 @router.get("/studies/{study_id}/report.html", response_class=HTMLResponse)
 def report_html(user: Researcher, study_id: str) -> Response:
     study = _exporting(user, study_id, "Report")
-    with db.read() as session:
-        return download(report(session, user, study).encode(), _file_name(study, "report.html"), "text/html")
+    return download(
+        worked_out(report, user, study.id).encode(), _file_name(study, "report.html"), "text/html"
+    )
 
 
 @router.get("/studies/{study_id}/archive.zip", response_class=ZipResponse)
 def archive_zip(user: Researcher, study_id: str) -> Response:
     study = _exporting(user, study_id, "Archive")
-    return ZipResponse(archive(study), headers=attachment(_file_name(study, "archive.zip")))
+    return ZipResponse(archive(user, study), headers=attachment(_file_name(study, "archive.zip")))
 
 
 @router.post("/results/upload", status_code=201, max_body_size=uploads.MAX_BYTES)

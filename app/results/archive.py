@@ -4,13 +4,17 @@ import io
 import json
 import zipfile
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import Any
 
 from sqlalchemy import select
+from sqlalchemy.orm import Session
 
 from app import db
+from app.accounts.models import User
 from app.lineups.models import Lineup
 from app.results import exports
+from app.results.large import worked_out
 from app.results.service import study_results
 from app.studies import amendments
 from app.studies.models import Study, StudyLineup
@@ -49,10 +53,15 @@ class _Outbox(io.RawIOBase):
         return sent
 
 
-def archive(study: Study) -> Iterator[bytes]:
+def archive(user: User, study: Study) -> Iterator[bytes]:
+    """The tables are made first, so that a failure is a refusal and not half a file."""
+    return _zipped(chain(worked_out(_tables, user, study.id).items(), _images(study)))
+
+
+def _zipped(files: Iterable[tuple[str, list[bytes]]]) -> Iterator[bytes]:
     outbox = _Outbox()
     with zipfile.ZipFile(outbox, "w", zipfile.ZIP_DEFLATED) as zipped:
-        for name, chunks in _files(study):
+        for name, chunks in files:
             # PNG is compressed already.
             zipped.compresslevel = 0 if name.endswith(".png") else 6
             with zipped.open(name, "w") as member:
@@ -62,24 +71,25 @@ def archive(study: Study) -> Iterator[bytes]:
     yield outbox.empty()
 
 
-def _files(study: Study) -> Iterator[tuple[str, Iterable[bytes]]]:
-    with db.read() as session:
-        results = study_results(session, study, detailed=True)
-        witnesses = exports.witness_rows(session, results, identified=False)
-        design = _design(
-            study, lineups_of(session, study), amendments.history(session, study, for_team=False)
-        )
+def _tables(session: Session, user: User, study: Study) -> dict[str, list[bytes]]:
+    results = study_results(session, study, detailed=True)
+    design = _design(study, lineups_of(session, study), amendments.history(session, study, for_team=False))
     answers = (
-        exports.answer_rows(study, everything=True)
+        exports.answer_rows(session, study, everything=True)
         if study.kind.is_collected_here
         else exports.anonymous_upload_rows(results)
     )
-    yield "README.txt", [README.encode()]
-    yield ARCHIVED_ANSWERS, exports.as_csv(answers)
-    yield "witnesses.csv", exports.as_csv(witnesses)
-    yield "lineups.csv", exports.as_csv(exports.lineup_rows(results))
-    yield "codebook.csv", exports.as_csv(exports.codebook_rows(results))
-    yield "design.json", [json.dumps(design, indent=2, ensure_ascii=False).encode()]
+    return {
+        "README.txt": [README.encode()],
+        ARCHIVED_ANSWERS: list(exports.as_csv(answers)),
+        "witnesses.csv": list(exports.as_csv(exports.witness_rows(session, results, identified=False))),
+        "lineups.csv": list(exports.as_csv(exports.lineup_rows(results))),
+        "codebook.csv": list(exports.as_csv(exports.codebook_rows(results))),
+        "design.json": [json.dumps(design, indent=2, ensure_ascii=False).encode()],
+    }
+
+
+def _images(study: Study) -> Iterator[tuple[str, list[bytes]]]:
     images = select(Lineup.id, Lineup.image).join(StudyLineup).where(StudyLineup.study_id == study.id)
     with db.read() as session:
         for lineup_id, image in session.execute(images.execution_options(yield_per=8)):

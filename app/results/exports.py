@@ -10,7 +10,6 @@ from itertools import chain, islice
 from sqlalchemy import case, select
 from sqlalchemy.orm import Session
 
-from app import db
 from app.results import answers, codebook
 from app.results.service import Results
 from app.studies.models import Study
@@ -48,38 +47,37 @@ def as_csv(rows: Iterable[Iterable[object]]) -> Iterator[bytes]:
         yield text.getvalue().encode()
 
 
-def answer_rows(study: Study, *, everything: bool = False) -> Rows:
+def answer_rows(session: Session, study: Study, *, everything: bool = False) -> Rows:
     """The header, then the answers that count; with `everything`, the others too, marked."""
-    with db.read() as session:
-        if not study.kind.is_collected_here:
-            yield from _uploaded_rows(session, study, everything=everything)
-            return
-        lineups = {entry.lineup_id: entry.lineup for entry in lineups_of(session, study)}
-        factors = answers.factor_columns(list(lineups.values()))
-        yield [*codebook.ANSWERS, *factors]
-        query = answers.in_study_order(answers.answers_of(study, *_FROM_THE_DATABASE))
-        query = query if everything else query.where(COUNTS)
-        described = {
-            key: (
-                (lineup.position, lineup.panels, lineup.data_key, lineup.pool_key, study.alpha, lineup.title),
-                [levels[key] for levels in factors.values()],
-            )
-            for key, lineup in lineups.items()
-        }
-        for row in session.connection().execute(query.execution_options(yield_per=_BATCH)):
-            lineup_id, kind, sequence, witness, preview, excluded_by = row[:6]
-            picks, screen_picks, order = row[6:9]
-            instructed_panel, reasons, answered_at, *as_stored, version = row[9:]
-            about, levels = described[lineup_id]
-            real, is_check = about[0], kind in (TrialKind.CHECK, TrialKind.EASY)
-            yield (
-                *(lineup_id, witness, answers.spaced(picks), *about),
-                *map(int, (kind == TrialKind.PRACTICE, is_check, preview, excluded_by is not None)),
-                *(real and int(real in picks), sequence, answers.spaced(screen_picks)),
-                order.index(real) + 1 if real and order else real,
-                *(answers.spaced(order), instructed_panel, "|".join(reasons or ()), *as_stored),
-                *(_moment(answered_at), version, *levels),
-            )
+    if not study.kind.is_collected_here:
+        yield from _uploaded_rows(session, study, everything=everything)
+        return
+    lineups = {entry.lineup_id: entry.lineup for entry in lineups_of(session, study)}
+    factors = answers.factor_columns(list(lineups.values()))
+    yield [*codebook.ANSWERS, *factors]
+    query = answers.in_study_order(answers.answers_of(study, *_FROM_THE_DATABASE))
+    query = query if everything else query.where(COUNTS)
+    described = {
+        key: (
+            (lineup.position, lineup.panels, lineup.data_key, lineup.pool_key, study.alpha, lineup.title),
+            [levels[key] for levels in factors.values()],
+        )
+        for key, lineup in lineups.items()
+    }
+    for row in session.connection().execute(query.execution_options(yield_per=_BATCH)):
+        lineup_id, kind, sequence, witness, preview, excluded_by = row[:6]
+        picks, screen_picks, order = row[6:9]
+        instructed_panel, reasons, answered_at, *as_stored, version = row[9:]
+        about, levels = described[lineup_id]
+        real, is_check = about[0], kind in (TrialKind.CHECK, TrialKind.EASY)
+        yield (
+            *(lineup_id, witness, answers.spaced(picks), *about),
+            *map(int, (kind == TrialKind.PRACTICE, is_check, preview, excluded_by is not None)),
+            *(real and int(real in picks), sequence, answers.spaced(screen_picks)),
+            order.index(real) + 1 if real and order else real,
+            *(answers.spaced(order), instructed_panel, "|".join(reasons or ()), *as_stored),
+            *(_moment(answered_at), version, *levels),
+        )
 
 
 def _uploaded_rows(session: Session, study: Study, *, everything: bool) -> Rows:

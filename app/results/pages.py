@@ -119,10 +119,14 @@ def designs_page(
 
 @router.post("/studies/{study_id}/results/designs")
 def compare_designs(
-    user: Researcher, study_id: str, factor: Annotated[str, Form()], baseline: Annotated[str, Form()] = ""
+    request: Request,
+    user: Researcher,
+    study_id: str,
+    factor: Annotated[str, Form()],
+    baseline: Annotated[str, Form()] = "",
 ) -> Response:
-    with db.read() as session:
-        levels = table.factor_levels(service.study_results(session, get_study(session, user, study_id)))
+    with results_pages(request, user, study_id) as (_, results, _):
+        levels = table.factor_levels(results)
     if factor not in levels:
         raise InputError(f"This study has no factor {factor[:60]!r} to compare.", field="factor")
     if baseline and baseline not in levels[factor]:

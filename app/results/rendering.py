@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from fastapi import Request, Response
@@ -10,9 +11,12 @@ from sqlalchemy.orm import Session
 from app import db
 from app.accounts.models import User
 from app.results import views
-from app.results.service import Results, study_results
+from app.results.large import worked_out
+from app.results.service import Results, results_from, scored
 from app.studies.access import get_study
+from app.studies.models import Study
 from app.studies.rendering import study_page
+from lineuplab.inference import Responses, Scores
 
 
 @contextmanager
@@ -20,11 +24,16 @@ def results_pages(
     request: Request, user: User, study_id: str, *, detailed: bool = False
 ) -> Iterator[tuple[Session, Results, Callable[..., Response]]]:
     """A study's results, and a function that renders one of their pages."""
+    responses, scores = worked_out(partial(_scored, detailed=detailed), user, study_id)
     with db.read() as session:
-        results = study_results(session, get_study(session, user, study_id), detailed=detailed)
+        results = results_from(session, get_study(session, user, study_id), responses, scores)
 
         def render(name: str, **context: Any) -> Response:
             context |= views.TEMPLATE_HELPERS | {"results": results}
             return study_page(request, session, results.study, f"results/{name}.html", **context)
 
         yield session, results, render
+
+
+def _scored(session: Session, user: User, study: Study, *, detailed: bool) -> tuple[Responses, Scores]:
+    return scored(session, study, detailed=detailed)

@@ -90,13 +90,25 @@ class Results:
         return Summary.of(self.scores, {row.name: row.score for row in self.rows})
 
 
+def scored(session: Session, study: Study, *, detailed: bool) -> tuple[Responses, Scores]:
+    """The part of the results whose work grows with the answers."""
+    if study.kind.is_collected_here:
+        lineups = [entry.lineup for entry in lineups_of(session, study)]
+        responses = answers.collected(session, study, lineups, detailed=detailed)
+    else:
+        responses = read_responses(answers.uploaded_table(session, study))
+    return responses, score_responses(responses, alpha=study.alpha)
+
+
 def study_results(session: Session, study: Study, *, detailed: bool = False) -> Results:
+    return results_from(session, study, *scored(session, study, detailed=detailed))
+
+
+def results_from(session: Session, study: Study, responses: Responses, scores: Scores) -> Results:
     if not study.kind.is_collected_here:
-        return _uploaded_results(session, study)
+        return _uploaded_results(study, responses, scores)
     entries = lineups_of(session, study)
     lineups = [entry.lineup for entry in entries]
-    responses = answers.collected(session, study, lineups, detailed=detailed)
-    scores = score_responses(responses, alpha=study.alpha)
     factors, pools = answers.factor_columns(lineups), scores.pool_of()
     rows = [
         Row(
@@ -117,9 +129,7 @@ def study_results(session: Session, study: Study, *, detailed: bool = False) -> 
     return Results(study, responses, scores, rows, varying)
 
 
-def _uploaded_results(session: Session, study: Study) -> Results:
-    responses = read_responses(answers.uploaded_table(session, study))
-    scores = score_responses(responses, alpha=study.alpha)
+def _uploaded_results(study: Study, responses: Responses, scores: Scores) -> Results:
     factors, pools = responses.factors(), scores.pool_of()
     levels = responses.lineups[factors].to_dict("index")
     rows = [

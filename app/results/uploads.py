@@ -1,9 +1,11 @@
 """Answers collected elsewhere, kept as a closed study."""
 
+from functools import partial
 from pathlib import PurePath
 
 from app import db
 from app.accounts.models import User
+from app.datasets.reading import where_safe
 from app.datasets.requests import about_file
 from app.results.models import UploadedAnswers
 from app.studies import transitions
@@ -33,16 +35,10 @@ def upload_answers(
 ) -> Study:
     try:
         options = ReadOptions(sheet=sheet or None, encoding=encoding or None)
-        responses = load_responses(content, name=filename, options=options, alpha_column=alpha_column or None)
-        _check_size(responses)
-        # Whatever scoring refuses is refused now, not on every page.
-        score(responses)
+        parse = partial(_as_stored, content, filename, options, alpha_column or None)
+        stored = where_safe(parse, content, filename)
     except InputError as error:
         raise about_file(error, "file") from None
-    table = responses.as_text()
-    places = {name: place for place, name in enumerate(sorted(set(table["lineup"]), key=natural_order))}
-    ordered = table.sort_values("lineup", key=lambda names: names.map(places), kind="stable")
-    stored = ordered.rename(columns=guard).map(guard).to_parquet(index=False)
     filename = "".join(filter(str.isprintable, PurePath(filename).name))[:200]
     title = title[:200] or PurePath(filename).stem or "Uploaded answers"
     with db.write() as session:
@@ -50,6 +46,20 @@ def upload_answers(
         transitions.close_unchecked(study)
         session.add(UploadedAnswers(study_id=study.id, filename=filename, answers=stored))
     return study
+
+
+def _as_stored(content: bytes, filename: str, options: ReadOptions, alpha_column: str | None) -> bytes:
+    responses = load_responses(content, name=filename, options=options, alpha_column=alpha_column)
+    _check_size(responses)
+    # Whatever scoring refuses is refused now, not on every page.
+    score(responses)
+    table = responses.as_text()
+    del responses
+    places = {name: place for place, name in enumerate(sorted(set(table["lineup"]), key=natural_order))}
+    table = table.sort_values("lineup", key=lambda names: names.map(places), kind="stable")
+    for name in table:
+        table[name] = table[name].map({text: guard(text) for text in table[name].unique()})
+    return bytes(table.rename(columns=guard).to_parquet(index=False))
 
 
 def _check_size(responses: Responses) -> None:

@@ -11,6 +11,7 @@ import subprocess
 import sys
 import threading
 import time
+import traceback
 from collections.abc import Callable
 from typing import TypeVar, cast
 
@@ -34,8 +35,22 @@ RAISED = 3
 HAS_SYSTEM_CAP = psutil.LINUX
 
 
+class Stopped(Exception):
+    """The process died, or ran out of memory."""
+
+
 def run_capped(job: Callable[[], T], *, memory: int, too_much: str) -> T:
     """The result of a picklable job. If it runs out of `memory` bytes, or dies, the error is `too_much`."""
+    try:
+        return run_apart(job, memory=memory, seconds=SECONDS)
+    except subprocess.TimeoutExpired:
+        raise InputError(f"Reading the file took more than the limit of {SECONDS // 60} minutes.") from None
+    except Stopped:
+        raise InputError(too_much) from None
+
+
+def run_apart(job: Callable[[], T], *, memory: int = 0, seconds: float | None = None) -> T:
+    """The result of a picklable job, by default without caps."""
     with subprocess.Popen(
         [sys.executable, "-P", "-m", __name__, str(memory if HAS_SYSTEM_CAP else 0)],
         stdin=subprocess.PIPE,
@@ -43,20 +58,16 @@ def run_capped(job: Callable[[], T], *, memory: int, too_much: str) -> T:
         stderr=subprocess.DEVNULL,
         env=os.environ | LEAN | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
     ) as reader:
-        if not HAS_SYSTEM_CAP:
+        if memory and not HAS_SYSTEM_CAP:
             threading.Thread(target=_watch, args=[reader, memory], daemon=True).start()
         try:
-            output = reader.communicate(pickle.dumps(job), SECONDS)[0]
-        except subprocess.TimeoutExpired:
-            raise InputError(
-                f"Reading the file took more than the limit of {SECONDS // 60} minutes."
-            ) from None
+            output = reader.communicate(pickle.dumps(job), seconds)[0]
         finally:
             reader.kill()
     if reader.returncode == RAISED:
         raise pickle.loads(output)
     if reader.returncode:
-        raise InputError(too_much)
+        raise Stopped
     return cast(T, pickle.loads(output))
 
 
@@ -82,6 +93,8 @@ def _serve(memory: int) -> int:
     except MemoryError:
         return 1
     except Exception as error:
+        if not isinstance(error, InputError):
+            error.add_note(traceback.format_exc())  # Pickling drops it, and the log needs it.
         result, status = error, RAISED
     pickle.dump(result, channel, pickle.HIGHEST_PROTOCOL)
     channel.flush()

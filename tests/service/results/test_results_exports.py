@@ -1,13 +1,17 @@
 import csv
 import io
 import json
+import pickle
 import zipfile
 
 import pytest
 
+from app.orm import now
+from app.results import large
 from lineuplab.inference import load_responses, score
 from lineuplab.inference.formats import p_text
 from lineuplab.inference.summary import Summary
+from tests.support.building import one_database
 from tests.support.lab import SimulatedWitness, ok
 from tests.support.witnesses import listed
 
@@ -244,3 +248,58 @@ def test_the_methods_state_the_rule_that_excludes(client, researcher, minutes, r
     methods = " ".join(fetched(researcher, study, "report.html").text.split())
     assert f"Failing {failures} excluded a witness." in methods
     assert "We excluded 1 further witness by rules fixed before the study opened." in methods
+
+
+def refuse_here(*args, **kwargs):
+    raise AssertionError("This ran in the web process.")
+
+
+def test_a_large_study_is_worked_out_in_another_process(researcher, awkward_study, monkeypatch):
+    def archived():
+        archive = zipfile.ZipFile(io.BytesIO(fetched(researcher, awkward_study, "archive.zip").content))
+        return {name: archive.read(name) for name in archive.namelist()}
+
+    expected = archived()
+    monkeypatch.setattr(large, "MANY_ANSWERS", 1)
+    monkeypatch.setattr("app.results.service.score_responses", refuse_here)
+    assert archived() == expected
+
+
+@one_database
+def test_results_are_the_same_after_the_way_to_another_process_and_back(
+    researcher, awkward_study, monkeypatch
+):
+    exported = fetched(researcher, awkward_study, "responses.csv?all=true").text
+    uploaded = ok(upload(researcher, exported)).headers["Location"].split("/")[2]
+    files = ("results", "responses.csv", "witnesses.csv", "lineups.csv", "codebook.csv", "report.html")
+    sent, moment = [], now()
+
+    def everything():
+        responses = []
+        for study in awkward_study["id"], uploaded:
+            responses += [researcher.api("GET", f"/studies/{study}/{file}") for file in files]
+            responses += [researcher.get(f"/studies/{study}/results{page}") for page in ("", "/checks")]
+        return [response.raise_for_status().text for response in responses]
+
+    def pickled(job):
+        sent.append(job)
+        return pickle.loads(pickle.dumps(pickle.loads(pickle.dumps(job))()))
+
+    monkeypatch.setattr("app.results.report.now", lambda: moment)
+    monkeypatch.setattr(large, "apart", pickled)
+    expected = everything()
+    assert not sent
+    monkeypatch.setattr(large, "MANY_ANSWERS", 1)
+    assert everything() == expected
+    assert len(sent) == len(expected)
+
+
+@one_database
+def test_a_large_file_of_answers_is_parsed_in_another_process(researcher, monkeypatch):
+    monkeypatch.setattr("app.results.uploads.load_responses", refuse_here)
+    text = "lineup,witness,picks,true_panel,panels,comment\n"
+    text += "".join(f"a,w{n},3,3,20,{'x' * 900}\n" for n in range(100))
+    study = {"id": ok(upload(researcher, text)).headers["Location"].split("/")[2]}
+    assert fetched(researcher, study, "results")["lineups"][0]["detections"] == 100
+    refusal = upload(researcher, text + "a,last,33,3,20,x\n").json()
+    assert (refusal["field"], "Row 102" in refusal["detail"]) == ("file", True)
