@@ -6,7 +6,7 @@ import sys
 import typer
 from pydantic import ValidationError
 
-from app import systems
+from app import disk, systems
 from app.commands import accounts, backup, forward, inspect, make, score, serve
 from lineuplab.errors import InputError, explain
 
@@ -46,5 +46,6 @@ def main() -> None:
         from sqlalchemy.exc import DBAPIError
 
         if isinstance(error, DBAPIError):
-            sys.exit(f"Error: the database cannot be used: {error.orig}")
+            advice = ". Make room on its disk." if disk.is_to_blame(error) else ""
+            sys.exit(f"Error: the database cannot be used: {error.orig}{advice}")
         raise

@@ -3,22 +3,30 @@
 import sqlite3
 import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic_core import to_json
 from sqlalchemy import URL, Connection, Engine, Executable, create_engine, event, make_url
-from sqlalchemy.exc import ArgumentError
+from sqlalchemy.exc import ArgumentError, DBAPIError
 from sqlalchemy.orm import Session
 
+from app import disk
 from app.errors import Unavailable
 from app.settings import settings
 from lineuplab.errors import InputError
 
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
 _WAIT_SECONDS = 30
+_TURN_SECONDS = 0.025
+# In its first 100 ms, a writer in another process asks SQLite again at least this often.
+_PAUSE_SECONDS = 0.025
 # A server that vanishes without closing its connections is noticed within half a minute.
 _POSTGRES_TIMEOUTS = {
     "connect_timeout": 5,
@@ -64,6 +72,14 @@ def location() -> str:
 
 def is_sqlite() -> bool:
     return database_url().drivername.startswith("sqlite")
+
+
+def sqlite_file() -> Path | None:
+    return Path(location()) if is_sqlite() else None
+
+
+def is_disk_full() -> bool:
+    return disk.is_full(sqlite_file())
 
 
 @cache
@@ -122,9 +138,14 @@ def _prepare_postgres(connection: Any, _record: object) -> None:
 def _prepare_sqlite(connection: sqlite3.Connection, _record: object) -> None:
     # Of two processes that switch a new file to WAL together, SQLite refuses one without waiting.
     for _ in range(100):
-        with suppress(sqlite3.OperationalError):
+        try:
             connection.execute("PRAGMA journal_mode=WAL")
             break
+        except sqlite3.OperationalError as error:
+            # Even reading needs room, for the index of SQLite's log.
+            if disk.is_to_blame(error):
+                disk.draw_on_reserve(Path(location()))
+                break
         time.sleep(0.01)
     for pragma in _PRAGMAS:
         connection.execute(f"PRAGMA {pragma}")
@@ -132,17 +153,18 @@ def _prepare_sqlite(connection: sqlite3.Connection, _record: object) -> None:
 
 @contextmanager
 def _writer() -> Iterator[Connection]:
-    if not is_sqlite():
-        with engine().connect() as connection:
-            yield connection
-        return
-    if not _sqlite_writer.acquire(timeout=_WAIT_SECONDS):
+    takes_turns = is_sqlite()
+    if takes_turns and not _sqlite_writer.acquire(timeout=_WAIT_SECONDS):
         raise Unavailable("The database is busy. Try again in a moment.")
     try:
         with engine().connect() as connection:
             yield connection
+    except DBAPIError as error:
+        disk.note_failed_write(error)
+        raise
     finally:
-        _sqlite_writer.release()
+        if takes_turns:
+            _sqlite_writer.release()
 
 
 @contextmanager
@@ -208,6 +230,32 @@ def write() -> Iterator[Session]:
         session.flush()
     for callback in callbacks:
         callback()
+
+
+def write_in_turns(items: Iterable[Item], change: Callable[[Session, Item], object]) -> None:
+    """Long work whose every step stands alone, in transactions between which witnesses get the lock."""
+    waiting = deque(items)
+    while waiting:
+        with write() as session:
+            ends_at = time.monotonic() + _TURN_SECONDS
+            change(session, waiting.popleft())
+            while waiting and time.monotonic() < ends_at:
+                change(session, waiting.popleft())
+        if waiting:
+            time.sleep(_PAUSE_SECONDS)
+
+
+def write_urgently(change: Callable[[Session], Result]) -> Result:
+    """A small write that stands between a researcher and their answers, and may use the disk's reserve."""
+    try:
+        with write() as session:
+            return change(session)
+    except DBAPIError as error:
+        if not (disk.is_to_blame(error) and is_sqlite()):
+            raise
+    disk.draw_on_reserve(Path(location()))
+    with write() as session:
+        return change(session)
 
 
 def after_commit(session: Session, callback: Callable[[], object]) -> None:

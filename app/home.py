@@ -1,7 +1,8 @@
 from fastapi import APIRouter, Request, Response
+from fastapi.responses import JSONResponse
 from sqlalchemy import select
 
-from app import db
+from app import db, disk
 from app.accounts.auth import Visitor
 from app.gallery.visits import visit
 from app.lineups.models import Lineup
@@ -26,7 +27,9 @@ def home(request: Request, user: Visitor, round: str = "", pick: str = "", revea
 
 
 @router.get("/healthz")
-def health() -> dict[str, str]:
+def health() -> Response:
     with db.read() as session:
         session.execute(select(1))
-    return {"status": "ok"}
+    if db.is_disk_full():
+        return JSONResponse({"status": "disk full", "detail": disk.FULL}, 503)
+    return JSONResponse({"status": "ok"})

@@ -5,6 +5,7 @@ from importlib.metadata import version
 
 from fastapi import FastAPI
 from fastapi.staticfiles import StaticFiles
+from starlette.types import ASGIApp
 
 from app import routes, systems
 from app.assets import asset_folder
@@ -16,8 +17,13 @@ LISTEN_HOST_VARIABLE = "_LINEUPLAB_LISTEN_HOST"
 MAX_BODY_BYTES = 2**20
 
 
+class _App(FastAPI):
+    def build_middleware_stack(self) -> ASGIApp:
+        return refusals.naming_limits(super().build_middleware_stack())
+
+
 def create_app() -> FastAPI:
-    app = FastAPI(
+    app = _App(
         title="Lineup Lab",
         version=version("lineuplab"),
         # Their pages load scripts from another host.

@@ -36,6 +36,19 @@ def allow_a_hall_of_sockets() -> None:
         resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
 
 
+def claim_file(descriptor: int) -> bool:
+    """Until it is closed, or this process dies. False if another has claimed it."""
+    try:
+        fcntl = import_module("fcntl")
+    except ImportError:
+        return True  # Windows itself refuses to delete a file that is open.
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError:
+        return False
+    return True
+
+
 def give_way_to_other_processes() -> None:
     process = psutil.Process()
     process.nice(psutil.BELOW_NORMAL_PRIORITY_CLASS if psutil.WINDOWS else min(process.nice() + 10, 19))

@@ -1,11 +1,16 @@
 """The log of amendments, reveals, exports, erasures and changes of access."""
 
+import logging
 from collections.abc import Sequence
 
 from sqlalchemy import ColumnElement, Row, select, update
+from sqlalchemy.exc import DBAPIError
 from sqlalchemy.orm import Session
 
+from app import db, disk
 from app.accounts.models import AuditEvent, User
+
+_log = logging.getLogger(__name__)
 
 
 def record(
@@ -20,6 +25,16 @@ def record(
     event = AuditEvent(action=action, detail=detail, study_id=study_id, private_note=private_note)
     event.user_id = user.id if user else None
     session.add(event)
+
+
+def record_export(user: User, what: str, study_id: str) -> None:
+    """A full disk must not keep researchers from their answers: the server's log then takes the entry."""
+    try:
+        db.write_urgently(lambda session: record(session, user, "export", what, study_id=study_id))
+    except DBAPIError as error:
+        if not disk.is_to_blame(error):
+            raise
+        _log.warning("No room to record an export from study %s by account %s: %s", study_id, user.id, what)
 
 
 def erase_notes(session: Session, study_id: str, detail: str | None = None) -> None:

@@ -20,8 +20,7 @@ Field = Annotated[str, Form()]
 
 
 def _sign_in(request: Request, user: User, path: str = "/", notice: str | None = None) -> Response:
-    with db.write() as session:
-        token = service.issue_token(session, user, CredentialKind.BROWSER)
+    token = db.write_urgently(lambda session: service.issue_token(session, user, CredentialKind.BROWSER))
     is_ours = re.fullmatch(r"/(?!/)[\w/?=&%.+-]*", path)
     response = redirect(path if is_ours else "/", notice=notice)
     csrf.set_cookie(request, response, csrf.COOKIE, token, seconds=csrf.COOKIE_DAYS * 86400)

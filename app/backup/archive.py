@@ -6,7 +6,7 @@ import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,7 @@ from typing import Any
 import pyarrow as pa
 from pydantic import BaseModel
 
+from app import systems
 from lineuplab.errors import InputError
 
 FORMAT = 1
@@ -43,9 +44,11 @@ class Manifest(BaseModel):
 @contextmanager
 def creating(path: Path) -> Iterator[zipfile.ZipFile]:
     """The file appears whole or not at all, and only its owner can read it."""
+    _clear_abandoned(path)
     handle, partial = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.", suffix=".partial")
     try:
         with os.fdopen(handle, "wb") as file:
+            systems.claim_file(handle)
             with zipfile.ZipFile(file, "w") as archive:
                 yield archive
             file.flush()
@@ -59,6 +62,20 @@ def creating(path: Path) -> Iterator[zipfile.ZipFile]:
             os.fsync(folder)
         finally:
             os.close(folder)
+
+
+def _clear_abandoned(path: Path) -> None:
+    """What killed backups left in this folder, under any name: nightly ones often carry their date."""
+    for partial in filter(Path.is_file, path.parent.glob(".*.partial")):
+        with suppress(OSError):
+            with partial.open("r+b") as file:
+                start = file.read(100)
+                is_ours = partial.name.startswith(f".{path.name}.") or (
+                    start.startswith(b"PK") and b".arrows" in start
+                )
+                is_abandoned = is_ours and systems.claim_file(file.fileno())
+            if is_abandoned:
+                partial.unlink()
 
 
 def write_table(

@@ -4,7 +4,7 @@ import os
 import signal
 import socket
 import sys
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -24,7 +24,7 @@ def serve(
     """Run the web app."""
     import uvicorn
 
-    from app import db, schema
+    from app import db, disk, schema
     from app.jobs.processes import supervised
     from app.main import LISTEN_HOST_VARIABLE
     from app.settings import settings
@@ -32,6 +32,8 @@ def serve(
 
     _check_port(host, port)
     schema.migrate()
+    if file := db.sqlite_file():
+        disk.fill_reserve(file)
     _greet(host, port)
     os.environ[LISTEN_HOST_VARIABLE] = host
     # Uvicorn stops its server and then repeats the signal, which by default would skip all clean-up.
@@ -83,7 +85,7 @@ def _check_port(host: str, port: int) -> None:
 
 
 def _greet(host: str, port: int) -> None:
-    from app import db
+    from app import db, disk
     from app.accounts import service
     from app.accounts.models import InvitationKind
     from app.settings import settings
@@ -95,11 +97,15 @@ def _greet(host: str, port: int) -> None:
         lines.append(f"Its data is in {db.location()}")
     else:
         lines.append("Lineups are built by `lineuplab worker`: keep one running too.")
+    if db.is_disk_full():
+        lines.append(f"{disk.FULL} Until then, answers can be downloaded but not given.")
     with db.write() as session:
         if not service.has_admin(session):
             link = address + service.invite(session, InvitationKind.OWNER, admin=True)
             lines += ["", "Create the owner's account with this one-time link:", f"  {link}"]
-    typer.echo("\n".join([*lines, ""]))
+    # The log may be on the disk that is full.
+    with suppress(OSError):
+        typer.echo("\n".join([*lines, ""]))
 
 
 def worker(

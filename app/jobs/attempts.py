@@ -15,7 +15,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, select, update
 from sqlalchemy.exc import OperationalError, SQLAlchemyError
 
-from app import db
+from app import db, disk
 from app.errors import Unavailable
 from app.jobs.models import Job, leases_ago
 from app.jobs.queue import Queue
@@ -117,8 +117,10 @@ def _explain(job_id: str, error: Exception) -> str:
     _log.exception("Job %s failed", job_id)
     if isinstance(error, MemoryError):
         return "The server ran out of memory at this job."
+    if disk.is_to_blame(error):
+        return disk.FULL
     if isinstance(error, OperationalError):
-        return "The database was unavailable, or its disk is full. Try again in a moment."
+        return "The database was unavailable. Try again in a moment."
     return "The server failed at this job. Its log has the details."
 
 

@@ -6,6 +6,7 @@ from sqlalchemy import (
     ColumnElement,
     ForeignKey,
     Index,
+    Text,
     bindparam,
     case,
     column,
@@ -15,6 +16,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.orm import Mapped, column_property, mapped_column
 
+from app import db, disk
 from app.jobs.statuses import UNFINISHED, JobStatus
 from app.orm import Base, CreatedAt, EnumText, PublicId, UtcTime, now
 from app.settings import settings
@@ -33,6 +35,11 @@ def _worker_expected_since() -> datetime:
     """A server that has just started gives its worker time to start too."""
     moment = leases_ago(LEASES_WITHOUT_A_WORKER)
     return moment if moment > _PROCESS_STARTED_AT else datetime.fromtimestamp(0, UTC)
+
+
+def _why_no_worker() -> str:
+    """A worker that cannot write shows no sign of life either."""
+    return f"{disk.FULL} This job will then start." if db.is_disk_full() else NO_WORKER
 
 
 def _lacks_a_worker(status: Mapped[JobStatus], queued_at: Mapped[datetime]) -> ColumnElement[bool]:
@@ -71,5 +78,11 @@ class Job(Base):
         )
     )
     error: Mapped[str | None] = column_property(
-        case((_lacks_a_worker(stored_status, queued_at), NO_WORKER), else_=stored_error)
+        case(
+            (
+                _lacks_a_worker(stored_status, queued_at),
+                bindparam(None, callable_=_why_no_worker, type_=Text),
+            ),
+            else_=stored_error,
+        )
     )

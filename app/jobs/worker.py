@@ -14,12 +14,13 @@ from huey import BlackHoleHuey
 from huey.consumer import ConsumerStopped
 
 import app.tasks  # noqa: F401
-from app import systems
+from app import chores, systems
 from app.jobs import attempts
 from app.settings import settings
 
 # One thread is spare. It takes small jobs, once each of the others has been at its job for this long.
 _SPARE_AFTER_SECONDS = 1
+_CHORES_EVERY_SECONDS = 60
 
 _log = logging.getLogger(__name__)
 # It stores nothing itself: `_next_task` reads the queue, and results go into the jobs table.
@@ -60,6 +61,15 @@ def _watch_leases(health_file: Path | None) -> None:
         time.sleep(min(5, settings().job_lease_seconds / 2))
 
 
+def _do_chores() -> None:
+    while True:
+        time.sleep(_CHORES_EVERY_SECONDS)
+        try:
+            chores.tidy()
+        except Exception as error:
+            _log.warning("Could not tidy up: %s", getattr(error, "orig", error))
+
+
 def _rest_when_allowed(stop: threading.Event, may_rest: Callable[[], bool], patience: int) -> None:
     seconds = 0
     while not stop.wait(1):
@@ -85,6 +95,7 @@ def work(
         shutdown_timeout=1,
     )
     threading.Thread(target=_watch_leases, args=[health_file], daemon=True).start()
+    threading.Thread(target=_do_chores, daemon=True).start()
     # Not `consumer.run()`, which on SIGHUP runs the command line again: under `serve`, a second server.
     consumer.start()
     if may_rest:

@@ -38,9 +38,9 @@ class NewAlpha(BaseModel):
 
 def _exporting(user: User, study_id: str, what: str) -> Study:
     """Logged before the first byte leaves."""
-    with db.write() as session:
+    with db.read() as session:
         study = get_study(session, user, study_id)
-        audit.record(session, user, "export", what, study_id=study.id)
+    audit.record_export(user, what, study.id)
     return study
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from operator import attrgetter
 
-from sqlalchemy import bindparam, select, update
+from sqlalchemy import Select, bindparam, select, update
 from sqlalchemy.orm import Session
 
 from app.lineups.models import Lineup
@@ -128,12 +128,16 @@ def update_coverage(session: Session, witness: Witness) -> None:
     )
 
 
-def release_lapsed(session: Session, study: Study) -> None:
-    """Free what absent witnesses hold; once the study is closed, what anyone holds."""
+def lapsed_holders(study: Study) -> Select[Witness]:
+    """Absent witnesses who hold lineups; once the study is closed, anyone who does."""
     holders = select(Witness).where(Witness.study_id == study.id, Witness.holding == True)  # noqa: E712
     if not study.is_closed:
         holders = holders.where(Witness.last_seen_at < lapse_time(study))
-    for witness in session.scalars(holders.with_for_update(key_share=True)).all():
+    return holders
+
+
+def release_lapsed(session: Session, study: Study) -> None:
+    for witness in session.scalars(lapsed_holders(study).with_for_update(key_share=True)).all():
         witness.holding = False
         if study.design.exclusion.unfinished and witness.excluded_by is None and not witness.reinstated:
             witness.excluded_by, witness.excluded_reason = ExcludedBy.UNFINISHED, UNFINISHED

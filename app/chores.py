@@ -1,0 +1,67 @@
+"""What the worker clears away between jobs."""
+
+from datetime import timedelta
+
+from sqlalchemy import and_, delete, exists, func, select
+from sqlalchemy.orm import Session
+
+from app import db, disk, schema
+from app.datasets import claims
+from app.jobs.models import Job
+from app.jobs.statuses import JobStatus
+from app.lineups.models import Lineup
+from app.orm import now
+from app.studies.access import lock_study
+from app.studies.models import Study, StudyStatus
+from app.witnesses import allocation
+
+JOBS_KEPT_FOR = timedelta(days=1)
+_JOBS_AT_A_TIME = 2000
+# To forget its job, SQLite writes a lineup's whole row again, while witnesses wait.
+_MAX_REWRITTEN_BYTES = 2**22
+
+
+def tidy() -> None:
+    if file := db.sqlite_file():
+        disk.fill_reserve(file)
+    _release_lapsed_reservations()
+    _clear_finished_jobs()
+
+
+def _release_lapsed_reservations() -> None:
+    """An arrival does this too, but none may come."""
+    with db.read() as session:
+        studies = session.scalars(select(Study).where(Study.status == StudyStatus.OPEN)).all()
+        due = [
+            study.id
+            for study in studies
+            if study.kind.allocates and session.scalar(allocation.lapsed_holders(study).limit(1))
+        ]
+    for study_id in due:
+        with db.write() as session:
+            if study := lock_study(session, study_id):
+                allocation.release_lapsed(session, study)
+
+
+def _clear_finished_jobs() -> None:
+    """A failed job stays while anything refers to it, since it holds the reason and the way to try again."""
+    unused = [
+        ~exists().where(key.parent == Job.id)
+        for table in schema.metadata.tables.values()
+        for key in table.foreign_keys
+        if key.column.table is Job.__table__
+    ]
+    is_spent = (Job.stored_status == JobStatus.DONE) | and_(Job.stored_status == JobStatus.FAILED, *unused)
+    is_due = is_spent & (func.coalesce(Job.heartbeat_at, Job.queued_at) < now() - JOBS_KEPT_FOR)
+    if db.is_sqlite():
+        is_due &= ~exists().where(
+            Lineup.job_id == Job.id, func.length(Lineup.panel_data) > _MAX_REWRITTEN_BYTES
+        )
+    with db.read() as session:
+        job_ids = session.scalars(select(Job.id).where(is_due).limit(_JOBS_AT_A_TIME)).all()
+
+    def clear(session: Session, job_id: str) -> None:
+        session.execute(delete(Job).where(Job.id == job_id, is_due))
+        claims.drop_unclaimed(session)
+
+    db.write_in_turns(job_ids, clear)
