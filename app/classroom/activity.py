@@ -6,7 +6,7 @@ from sqlalchemy import select
 
 from app import db
 from app.orm import now
-from app.studies.models import Study, StudyKind, StudyStatus
+from app.studies.models import RUNNING, Study, StudyKind
 from app.witnesses.models import Witness
 
 
@@ -18,7 +18,7 @@ def is_class_under_way() -> bool:
     )
     classes = select(Study.id).where(
         Study.kind == StudyKind.CLASS,
-        Study.status == StudyStatus.OPEN,
+        Study.status.in_(RUNNING),
         (Study.opened_at > lately) | has_students,
     )
     with db.read() as session:

@@ -7,9 +7,9 @@ from starlette.concurrency import run_in_threadpool
 
 from app import db
 from app.accounts.auth import Researcher
-from app.classroom import hub, scenes
+from app.classroom import bursts, hub, scenes
 from app.studies import clock, transitions
-from app.studies.access import lock_as_editor
+from app.studies.access import get_study, lock_as_editor
 from app.studies.stages import Move, Stage
 from app.witnesses import images
 
@@ -76,3 +76,23 @@ def add_time(user: Researcher, study_id: str, body: MoreTime) -> TimeLeft:
         clock.catch_up(study)
         transitions.add_time(study, body.seconds, body.version)
     return TimeLeft(seconds_left=study.moment.seconds_left)
+
+
+@router.get("/studies/{study_id}/bursts")
+def list_bursts(user: Researcher, study_id: str) -> list[bursts.Burst]:
+    """Ten or more arrivals at a class, each within a second of the last. The latest first."""
+    with db.read() as session:
+        return bursts.bursts_of(session, get_study(session, user, study_id))
+
+
+@router.put("/studies/{study_id}/bursts/{label}/exclusion", status_code=204)
+def discard_burst(user: Researcher, study_id: str, label: str) -> None:
+    """Excludes everyone in the burst whose `first` is this label."""
+    with db.write() as session:
+        bursts.set_discarded(session, user, lock_as_editor(session, user, study_id), label, discarded=True)
+
+
+@router.delete("/studies/{study_id}/bursts/{label}/exclusion", status_code=204)
+def restore_burst(user: Researcher, study_id: str, label: str) -> None:
+    with db.write() as session:
+        bursts.set_discarded(session, user, lock_as_editor(session, user, study_id), label, discarded=False)

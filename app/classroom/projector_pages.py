@@ -1,6 +1,6 @@
 """The projector, and the teacher's phone as its remote control."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, BackgroundTasks, Query, Request, Response
@@ -9,7 +9,7 @@ from starlette.concurrency import run_in_threadpool
 from app import db
 from app.accounts.auth import Researcher
 from app.accounts.models import User
-from app.classroom import hub, projector
+from app.classroom import bursts, hub, projector
 from app.classroom.network import network_context
 from app.errors import NotFound
 from app.lineups import service as lineups
@@ -80,9 +80,14 @@ def _state(request: Request, user: User, study_id: str, layout: Layout, key: str
     codes.remember(client_address(request), study)
     with db.read() as session:
         status = projector.status(session, study)
+        if layout == "remote":
+            # It lists the bursts of arrivals.
+            status = replace(status, key=f"{status.key}-{status.joined}")
         if status.key == key:
             return asdict(status)
         context = projector.slide(session, study) | network_context(request)
+        if layout == "remote":
+            context["bursts"] = bursts.bursts_of(session, study)
         html = bytes(page(request, f"classroom/_{layout}.html", **context).body).decode()
     if study.stage == Stage.REVEALED:
         _note_reveal(user, study, context["lineup"])

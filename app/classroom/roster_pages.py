@@ -5,11 +5,11 @@ from fastapi import APIRouter, Request, Response
 from app import db
 from app.accounts import audit
 from app.accounts.auth import Researcher
-from app.classroom import roster
+from app.classroom import bursts, roster
 from app.classroom.network import network_context
 from app.results.exports import as_csv
 from app.studies import service as studies
-from app.studies.access import get_study
+from app.studies.access import get_study, lock_as_editor
 from app.studies.links import join_url
 from app.studies.rendering import study_page
 from app.web.responses import download, redirect
@@ -30,6 +30,7 @@ def roster_page(request: Request, user: Researcher, study_id: str) -> Response:
             study,
             "classroom/roster.html",
             students=roster.students_of(session, study),
+            bursts=bursts.bursts_of(session, study),
             unbuilt=[entry.lineup for entry in entries if not entry.lineup.ready],
             total=len(entries),
             link=join_url(request, study),
@@ -69,4 +70,18 @@ def remove_name(user: Researcher, study_id: str, label: str) -> Response:
 def restore_name(user: Researcher, study_id: str, label: str) -> Response:
     with oversight.managing(user, study_id, label) as (session, _, witness):
         roster.restore_name(session, user, witness)
+    return redirect(f"/studies/{study_id}/roster")
+
+
+@router.post("/roster/{label}/discard-burst")
+def discard_burst(user: Researcher, study_id: str, label: str) -> Response:
+    with db.write() as session:
+        bursts.set_discarded(session, user, lock_as_editor(session, user, study_id), label, discarded=True)
+    return redirect(f"/studies/{study_id}/roster")
+
+
+@router.post("/roster/{label}/restore-burst")
+def restore_burst(user: Researcher, study_id: str, label: str) -> Response:
+    with db.write() as session:
+        bursts.set_discarded(session, user, lock_as_editor(session, user, study_id), label, discarded=False)
     return redirect(f"/studies/{study_id}/roster")

@@ -6,13 +6,13 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from operator import attrgetter
 
-from sqlalchemy import Select, bindparam, select, update
+from sqlalchemy import ColumnElement, Select, bindparam, select, update
 from sqlalchemy.orm import Session
 
 from app.lineups.models import Lineup
 from app.studies.models import Role, Study, StudyLineup
 from app.witnesses.models import Answer, ExcludedBy, Trial, TrialKind, Witness
-from app.witnesses.places import lapse_time, spare_lineups
+from app.witnesses.places import has_lapsed, spare_lineups
 
 UNFINISHED = "Left before the end"
 
@@ -128,16 +128,16 @@ def update_coverage(session: Session, witness: Witness) -> None:
     )
 
 
-def lapsed_holders(study: Study) -> Select[Witness]:
+def lapsed_holders(study: Study, absent: ColumnElement[bool] | None = None) -> Select[Witness]:
     """Absent witnesses who hold lineups; once the study is closed, anyone who does."""
     holders = select(Witness).where(Witness.study_id == study.id, Witness.holding == True)  # noqa: E712
     if not study.is_closed:
-        holders = holders.where(Witness.last_seen_at < lapse_time(study))
+        holders = holders.where(has_lapsed(study) if absent is None else absent)
     return holders
 
 
-def release_lapsed(session: Session, study: Study) -> None:
-    for witness in session.scalars(lapsed_holders(study).with_for_update(key_share=True)).all():
+def release_lapsed(session: Session, study: Study, absent: ColumnElement[bool] | None = None) -> None:
+    for witness in session.scalars(lapsed_holders(study, absent).with_for_update(key_share=True)).all():
         witness.holding = False
         if study.design.exclusion.unfinished and witness.excluded_by is None and not witness.reinstated:
             witness.excluded_by, witness.excluded_reason = ExcludedBy.UNFINISHED, UNFINISHED

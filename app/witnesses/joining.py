@@ -104,7 +104,9 @@ def _without_room(session: Session, study: Study) -> EndingKind | None:
 
 def ending_before_consent(session: Session, study: Study, external_id: str | None) -> EndingKind | None:
     """Why a newcomer would be turned away, whatever they went on to agree to."""
-    if _known(session, study, external_id):
+    # A locked room keeps its form, on which a student continues from another device.
+    is_locked_room = study.kind.has_stages and study.status == StudyStatus.PAUSED
+    if is_locked_room or _known(session, study, external_id):
         return None
     took_part = EndingKind.TOOK_PART if _took_part_earlier(session, study, external_id) else None
     return _shut_as(session, study) or took_part or _without_room(session, study)

@@ -164,6 +164,14 @@ def resume_token(session: Session, user: User, study: Study, witness: Witness) -
     return joining.new_token(witness)
 
 
+def release_idle(session: Session, user: User, study: Study) -> int:
+    """Gives how many held places. Whoever comes back carries on, as after any lapse."""
+    if released := places.idle_holders(session, study):
+        allocation.release_lapsed(session, study, places.is_idle())
+        audit.record(session, user, "release places", f"Idle witnesses: {released}", study_id=study.id)
+    return released
+
+
 def close_study(session: Session, study: Study) -> None:
     """Closing also settles who left before the end."""
     transitions.close_study(study)

@@ -30,6 +30,10 @@ class Exclusion(BaseModel):
     reason: Title
 
 
+class Released(BaseModel):
+    witnesses: int
+
+
 @router.post("/preview")
 def start_preview(user: Researcher, study_id: str, body: Arrival) -> Admission:
     """A witness's token that walks the whole flow and counts for nothing."""
@@ -44,6 +48,14 @@ def start_preview(user: Researcher, study_id: str, body: Arrival) -> Admission:
 def close(user: Researcher, study_id: str) -> None:
     with db.write() as session:
         oversight.close_study(session, lock_as_editor(session, user, study_id))
+
+
+@router.post("/release")
+def release_idle(user: Researcher, study_id: str) -> Released:
+    """Frees the places of witnesses who have given no answer, or none for three minutes."""
+    with db.write() as session:
+        study = lock_as_editor(session, user, study_id)
+        return Released(witnesses=oversight.release_idle(session, user, study))
 
 
 @router.get("/witnesses")

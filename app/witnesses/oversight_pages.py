@@ -16,7 +16,7 @@ from app.web import edits
 from app.web.responses import redirect
 from app.web.text import Title
 from app.web.urls import url
-from app.witnesses import oversight, students
+from app.witnesses import oversight, places, students
 from app.witnesses.rendering import witness_page
 
 router = APIRouter(prefix="/studies/{study_id}")
@@ -35,6 +35,13 @@ def close_study(user: Researcher, study_id: str) -> Response:
     with db.write() as session:
         oversight.close_study(session, lock_as_editor(session, user, study_id))
     return redirect(f"/studies/{study_id}/results")
+
+
+@router.post("/release")
+def release_idle(user: Researcher, study_id: str) -> Response:
+    with db.write() as session:
+        oversight.release_idle(session, user, lock_as_editor(session, user, study_id))
+    return redirect(f"/studies/{study_id}/witnesses", notice="The idle witnesses' places are free again.")
 
 
 @router.get("/witnesses")
@@ -65,6 +72,7 @@ def witnesses_page(
                 ((evaluations.get(entry.lineup_id, 0), entry) for entry in entries), key=lambda row: row[0]
             ),
             ending_labels=ENDING_LABELS,
+            idle=places.idle_holders(session, study),
             state=state,
             q=q,
             page_number=page,

@@ -4,15 +4,18 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import StrEnum, auto
 
-from sqlalchemy import Select, func, select
-from sqlalchemy.orm import Session
+from sqlalchemy import ColumnElement, Select, exists, func, select
+from sqlalchemy.orm import Session, aliased
 
 from app.orm import now
 from app.studies.models import Role, Study, StudyLineup
 from app.witnesses.models import Answer, Trial, Witness
 
 _IDLE_AFTER = timedelta(minutes=3)
+_HELD_UNTIL_FIRST_ANSWER = timedelta(minutes=5)
 _LEAST_SPARE = 5
+_own, _given = aliased(Trial), aliased(Answer)
+_HAS_ANSWERED = exists().where(_own.witness_id == Witness.id, _given.trial_id == _own.id).correlate(Witness)
 
 
 class Room(StrEnum):
@@ -42,6 +45,24 @@ def lapse_time(study: Study) -> datetime:
     return now() - timedelta(minutes=study.design.reservation_minutes)
 
 
+def has_lapsed(study: Study) -> ColumnElement[bool]:
+    """Joining costs nothing, so until a first answer it holds a place only briefly."""
+    lapsed_at = lapse_time(study)
+    # The first test is the one that the index serves.
+    is_absent = Witness.last_seen_at < max(lapsed_at, now() - _HELD_UNTIL_FIRST_ANSWER)
+    return is_absent & ((Witness.last_seen_at < lapsed_at) | ~_HAS_ANSWERED)
+
+
+def is_idle() -> ColumnElement[bool]:
+    """Whose places an editor can release."""
+    return (Witness.last_seen_at < now() - _IDLE_AFTER) | ~_HAS_ANSWERED
+
+
+def idle_holders(session: Session, study: Study) -> int:
+    holders = select(func.count()).select_from(Witness).filter_by(study_id=study.id, holding=True)
+    return session.scalar(holders.where(is_idle())) or 0
+
+
 def _counted(study: Study) -> Select[str]:
     return select(StudyLineup.lineup_id).where(
         StudyLineup.study_id == study.id, StudyLineup.role == Role.MAIN
@@ -54,7 +75,7 @@ def _held(session: Session, study: Study) -> list[_Held]:
     query = (
         select(Trial.lineup_id, StudyLineup.coverage, func.count())
         .add_columns(func.count().filter(Witness.last_seen_at <= idle_time))
-        .add_columns(func.count().filter(Witness.last_seen_at < lapse_time(study)))
+        .add_columns(func.count().filter(has_lapsed(study)))
         .join_from(Witness, Trial)
         .join(StudyLineup, (StudyLineup.study_id == study.id) & (StudyLineup.lineup_id == Trial.lineup_id))
         .where(Witness.study_id == study.id, Witness.holding == True, Trial.covers)  # noqa: E712

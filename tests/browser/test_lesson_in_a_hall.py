@@ -8,7 +8,7 @@ from app.studies.clock import Delivery
 from app.witnesses import answers
 from app.witnesses.schemas import NewAnswer
 from tests.support.browsing import assert_accessible, pick
-from tests.support.classes import Teacher
+from tests.support.classes import Teacher, arrived_together
 from tests.support.lab import SimulatedWitness, marked_sheet, ok
 
 # Keeps the text of everything that a page is sent, streams included.
@@ -190,6 +190,24 @@ def test_added_time_and_a_vote_stored_after_the_close_reach_every_screen(pages, 
     answers.store_answer(*vote)
     for page in (remote, phone):
         expect(page.get_by_role("button", name="Plot 7, 2×")).to_be_visible()
+
+
+def test_a_teacher_locks_the_room_and_discards_a_burst(pages, client, researcher):
+    teacher = Teacher(researcher)
+    for _ in range(10):
+        SimulatedWitness(client, teacher.study)
+    arrived_together(teacher)
+    projector = overheard(pages, f"{teacher.path}/projector", researcher=researcher)
+    remote = overheard(pages, f"{teacher.path}/remote", researcher=researcher, phone=True)
+    expect(projector.locator("#move")).to_be_enabled()
+    projector.get_by_role("button", name="Lock the room").click()
+    expect(projector.get_by_text("The room is locked")).to_be_visible()
+    remote.get_by_role("button", name="Unlock the room").click()
+    expect(projector.get_by_text("The room is locked")).to_be_hidden()
+    remote.get_by_text("1 burst of arrivals").click()
+    remote.get_by_role("button", name="Discard 10").click()
+    expect(projector.get_by_text("0 joined", exact=True)).to_be_visible()
+    expect(remote.get_by_role("button", name="Put back")).to_be_visible()
 
 
 def test_the_lesson_pages_are_accessible_on_a_phone(pages, client, researcher):

@@ -5,10 +5,13 @@ from contextlib import contextmanager
 
 import pytest
 from pydantic_core import to_json
+from sqlalchemy import update
 
 from app import db
 from app.classroom import scenes
+from app.orm import now
 from app.studies.models import Study
+from app.witnesses.models import Witness
 from tests.support.lab import ok
 
 # For what no database can change.
@@ -32,6 +35,12 @@ class Teacher:
 
     def screen(self, **query):
         return ok(self.researcher.get(f"{self.path}/projector/state", params=query))
+
+
+def arrived_together(teacher):
+    """However slow this machine is."""
+    with db.write() as session:
+        session.execute(update(Witness).filter_by(study_id=teacher.study["id"]).values(created_at=now()))
 
 
 def study_of(response):

@@ -63,6 +63,10 @@ function showMove() {
   if (wait > 0) setTimeout(showMove, wait);
   main.classList.toggle("settling", isSending || wait > 0);
   for (const more of document.querySelectorAll('[data-key="t"]')) more.hidden = state?.seconds_left == null;
+  for (const lock of document.querySelectorAll('[data-key="l"]')) {
+    lock.textContent = lockAction() === "open" ? "Unlock the room" : "Lock the room";
+    lock.hidden = !lockAction() || ![undefined, main.firstElementChild.dataset.stage].includes(lock.dataset.only);
+  }
   const button = document.getElementById("move");
   if (!button || !state) return;
   button.textContent = main.firstElementChild.dataset.action;
@@ -129,6 +133,12 @@ function addTime() {
   if (state?.seconds_left != null) send(siteUrl(`/api/v1/studies/${config.study}/time`), { seconds: 30, version: state.version });
 }
 
+const lockAction = () => ({ open: "pause", paused: "open" })[main.firstElementChild.dataset.status];
+
+function toggleLock() {
+  if (lockAction()) send(siteUrl(`/studies/${config.study}/${lockAction()}`));
+}
+
 function closeOverlay() {
   delete main.dataset.showing;
   settle();
@@ -147,6 +157,7 @@ function press(key) {
   else if (BACK.includes(key)) toggle("whole");
   else if (["b", "c", "j"].includes(key)) toggle(key);
   else if (key === "t" || key === "+") addTime();
+  else if (key === "l") toggleLock();
   else if (key === ".") toggle("b");
   else if (key === "h" || key === "?") document.getElementById("help").showModal();
   // A clicker's "start" button sends F5.

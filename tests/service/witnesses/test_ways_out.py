@@ -63,6 +63,36 @@ def test_without_a_recruiter_a_place_is_shared_once_its_holder_is_idle(client, r
     assert slow.finish()["ending"]["kind"] == "completed"
 
 
+def test_joins_without_an_answer_hold_their_places_only_briefly(client, researcher):
+    study = researcher.study(researcher.lineups(2), target_evaluations=1, recruiter=PROLIFIC)
+    begun, *idlers = (SimulatedWitness(client, study, external_id=f"p{number}") for number in range(6))
+    begun.answer()
+    assert before_consent(client, study)["kind"] == "busy"
+    with db.write() as session:
+        session.execute(update(Witness).values(last_seen_at=now() - timedelta(minutes=6)))
+    assert before_consent(client, study) is None
+    SimulatedWitness(client, study, external_id="new")
+    assert coverage() == [1, 2]
+    assert idlers[0].finish()["ending"]["kind"] == "completed"
+
+
+def test_an_editor_releases_idle_places_together(client, researcher):
+    study = researcher.study(researcher.lineups(2), target_evaluations=3)
+    path = f"/studies/{study['id']}"
+    active, silent, unbegun = (SimulatedWitness(client, study) for _ in range(3))
+    active.answer()
+    silent.answer()
+    fall_silent(silent)
+    assert "held by 2 who" in researcher.get(f"{path}/witnesses").text
+    assert ok(researcher.api("POST", f"{path}/release")) == {"witnesses": 2}
+    assert sum(coverage()) == 3
+    assert unbegun.step()["total"] == 2
+    ok(researcher.submit(f"{path}/release"))
+    assert sum(coverage()) == 3
+    assert "Release their places" not in researcher.get(f"{path}/witnesses").text
+    assert {each.finish()["ending"]["kind"] for each in (active, silent, unbegun)} == {"completed"}
+
+
 def test_answers_that_leaving_would_exclude_do_not_fill_a_study(client, researcher):
     rules = {"target_evaluations": 1, "exclusion": {"unfinished": True}, "recruiter": PROLIFIC}
     study = researcher.study(researcher.lineups(2), **rules)
