@@ -1,5 +1,6 @@
 """What Windows, macOS and Linux each need, so that the rest of the service need not know."""
 
+import ctypes
 import io
 import mimetypes
 import sys
@@ -52,3 +53,11 @@ def claim_file(descriptor: int) -> bool:
 def give_way_to_other_processes() -> None:
     process = psutil.Process()
     process.nice(psutil.BELOW_NORMAL_PRIORITY_CLASS if psutil.WINDOWS else min(process.nice() + 10, 19))
+
+
+def give_memory_back() -> None:
+    """Arrow's allocator and glibc keep what was freed, in case it is wanted again."""
+    if pool := getattr(sys.modules.get("pyarrow"), "default_memory_pool", None):
+        pool().release_unused()
+    if psutil.LINUX and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)

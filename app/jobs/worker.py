@@ -36,6 +36,7 @@ def _run(attempt: attempts.Attempt) -> None:
         attempts.run(attempt)
     finally:
         _under_way.remove(attempt)
+        systems.give_memory_back()
 
 
 def _next_task() -> Any:

@@ -12,6 +12,7 @@ from app.datasets import claims
 from app.jobs import service as jobs
 from app.lineups.keys import pool_key
 from app.lineups.models import Lineup
+from app.lineups.values import as_parquet
 from lineuplab import protocol
 from lineuplab.aliases import Progress
 from lineuplab.errors import InputError
@@ -88,15 +89,13 @@ def _drawn(stored: Lineup, progress: Progress) -> dict[str, Any]:
     result, sheet = draw(frame, spec, progress, seed=int(stored.seed or 0), decoy_seed=decoy_seed)
     if stored.fingerprint and (settled := spec.null.settled_by(frame)) != spec.null:
         more["pool_key"] = pool_key(stored.fingerprint, spec.model_copy(update={"null": settled}))
-    panel_data = io.BytesIO()
-    result.panel_data().to_parquet(panel_data, index=False)
     return more | {
         "ready": True,
         "position": result.reveal(),
         "columns": sheet.columns,
         "image": sheet.png(small=True),
         "explained_image": None if spec.rorschach else result.explained_png(),
-        "panel_data": panel_data.getvalue(),
+        "panel_data": as_parquet(result.tables),
         "hypothesis": result.hypothesis,
         "notes": [*stored.notes, *result.notes],
     }

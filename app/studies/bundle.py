@@ -11,7 +11,7 @@ from typing import IO, Annotated, Any, Literal, Self
 
 from PIL import Image
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
-from sqlalchemy import select, update
+from sqlalchemy import func, select, update
 from starlette.responses import StreamingResponse
 
 from app import db, first_release
@@ -31,7 +31,12 @@ from lineuplab.errors import InputError, explain
 from lineuplab.inference.pvalues import HIGHEST_ALPHA, LOWEST_ALPHA
 
 MAX_BYTES = 2 * 2**30
-_MAX_MEMBER_BYTES = 200 * 2**20
+# What a database holds in one row, so no export has more.
+_MAX_LINEUP_BYTES = 2**30
+# An export compresses only its manifest. Without this, a small file could fill the server's memory.
+_MAX_UNPACKED_BYTES = 200 * 2**20
+# For a lineup's entries in the zip's index, and for the form around an upload.
+_ROOM = 1_000
 _MAX_MANIFEST_BYTES = 50 * 2**20
 _MAX_PIXELS = 60_000_000
 _MANIFEST = "study.json"
@@ -91,12 +96,14 @@ class _Manifest(BaseModel):
 
 
 def export_study(user: User, study_id: str) -> StreamingResponse:
-    with db.write() as session:
+    with db.read() as session:
         study = get_study(session, user, study_id)
         entries = service.lineups_of(session, study)
         if unbuilt := [entry.lineup for entry in entries if not entry.lineup.ready]:
             raise Conflict(f"“{unbuilt[0].title}” has no image, so the study cannot be exported.")
-        audit.record(session, user, "export", "The design, with its answer key", study_id=study.id)
+        lengths = (func.sum(func.length(getattr(Lineup, column))) for column in _MEMBERS)
+        in_study = select(*lengths).join(StudyLineup).where(StudyLineup.study_id == study.id)
+        size = sum(filter(None, session.execute(in_study).one())) + _ROOM * (len(entries) + 1)
     manifest = _Manifest(
         format="lineuplab-study-2",
         title=study.title,
@@ -106,11 +113,18 @@ def export_study(user: User, study_id: str) -> StreamingResponse:
         design=study.design.model_copy(update={"earlier_studies": []}),
         lineups=[_Entry.model_validate(entry) for entry in entries],
     )
+    described = manifest.model_dump_json(indent=1).encode()
+    if size + len(described) > MAX_BYTES or len(described) > _MAX_MANIFEST_BYTES:
+        raise Conflict(
+            f"No installation could import this study: {_limits()} Export it as several studies with "
+            "fewer lineups, or ask an admin for a backup."
+        )
+    audit.record_export(user, "The design, with its answer key", study.id)
 
     def chunks() -> Iterator[bytes]:
         with tempfile.TemporaryFile() as file:
             with zipfile.ZipFile(file, "w") as archive, db.read() as session:
-                archive.writestr(_MANIFEST, manifest.model_dump_json(indent=1), zipfile.ZIP_DEFLATED)
+                archive.writestr(_MANIFEST, described, zipfile.ZIP_DEFLATED)
                 for entry in entries:
                     for column, name in _MEMBERS.items():
                         stored = select(getattr(Lineup, column)).where(Lineup.id == entry.lineup_id)
@@ -128,15 +142,7 @@ def import_study(user: User, file: IO[bytes]) -> Study:
     """All or nothing. The result is a draft."""
     try:
         with zipfile.ZipFile(file) as archive:
-            sizes = [member.file_size for member in archive.infolist()]
-            if (
-                sum(sizes) > MAX_BYTES
-                or max(sizes, default=0) > _MAX_MEMBER_BYTES
-                or archive.getinfo(_MANIFEST).file_size > _MAX_MANIFEST_BYTES
-            ):
-                raise InputError(
-                    "The file expands past the limits: 2 GB in all, 200 MB for one part.", field="file"
-                )
+            _check_sizes(archive)
             manifest = _Manifest.model_validate_json(archive.read(_MANIFEST))
             for number, entry in enumerate(manifest.lineups, 1):
                 _check_image(archive.read(_MEMBERS["image"].format(number)), entry.lineup)
@@ -148,6 +154,30 @@ def import_study(user: User, file: IO[bytes]) -> Study:
     except (zipfile.BadZipFile, zlib.error, KeyError, EOFError, RuntimeError) as error:
         cause = error.args[0] if error.args else "it is cut short"
         raise InputError(f"This is not a whole study file from Lineup Lab: {cause}.", field="file") from error
+
+
+def _limits() -> str:
+    return (
+        f"a study file holds at most {MAX_BYTES >> 30} GB, "
+        f"of which {_MAX_MANIFEST_BYTES >> 20} MB may be texts and settings."
+    )
+
+
+def _check_sizes(archive: zipfile.ZipFile) -> None:
+    parts = archive.infolist()
+    if (
+        sum(part.file_size for part in parts) > MAX_BYTES
+        or archive.getinfo(_MANIFEST).file_size > _MAX_MANIFEST_BYTES
+    ):
+        raise InputError(f"The file expands past the limits: {_limits()}", field="file")
+    for part in parts:
+        most = _MAX_LINEUP_BYTES if part.compress_type == zipfile.ZIP_STORED else _MAX_UNPACKED_BYTES
+        if part.file_size > most:
+            raise InputError(
+                f"A part of the file expands past the limit of {most >> 20:,} MB. "
+                "Import the file as it was exported, without zipping it again.",
+                field="file",
+            )
 
 
 def _check_image(png: bytes, lineup: _Lineup) -> None:

@@ -1,0 +1,56 @@
+import io
+import platform
+
+import numpy as np
+import pandas as pd
+import psutil
+import pytest
+from pyarrow.parquet import read_metadata
+
+from app import systems
+from app.lineups import values
+from lineuplab import Scatter, lineup
+from lineuplab.errors import InputError
+
+
+def made():
+    """The real panel has whole numbers, and each decoy has fractions, its own length and its own gaps."""
+
+    def decoy(table, rng):
+        changed = table.assign(y=rng.normal(size=len(table)), note=pd.Series([None] * 30, dtype=object))
+        return changed.head(rng.integers(20, 30))
+
+    real = {
+        "x": np.arange(30) / 7,
+        "y": np.arange(30) ** 2,
+        "group": pd.Categorical(list("zab") * 10, categories=list("zba"), ordered=True),
+        "day": pd.date_range("2020-01-01", periods=30),
+        "note": pd.Series([None] * 29 + ["é"], dtype=object),
+    }
+    return lineup(pd.DataFrame(real), decoy, Scatter(x="x", y="y"), panels=7, seed=3)
+
+
+@pytest.mark.parametrize(("rows_at_once", "batches"), [(1, 7), (90, 3), (10_000, 1)])
+def test_values_stored_in_batches_are_those_of_the_whole(rows_at_once, batches, monkeypatch):
+    monkeypatch.setattr(values, "ROWS_AT_ONCE", rows_at_once)
+    result = made()
+    stored, whole = io.BytesIO(values.as_parquet(result.tables)), result.panel_data().to_parquet(index=False)
+    assert read_metadata(stored).num_row_groups == batches
+    pd.testing.assert_frame_equal(
+        pd.read_parquet(stored), pd.read_parquet(io.BytesIO(whole)), check_exact=True
+    )
+
+
+def test_values_that_no_database_holds_are_refused_with_the_limit(monkeypatch):
+    monkeypatch.setattr(values, "MAX_BYTES", 2**20)
+    with pytest.raises(InputError, match="limit of 1 MB"):
+        values.as_parquet([pd.DataFrame({"x": np.random.default_rng(n).normal(size=70_000)}) for n in (1, 2)])
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="Other allocators need no telling.")
+def test_freed_memory_goes_back_to_the_system():
+    # Each block that stays keeps the heap from shrinking by itself.
+    blocks = [b"x" * 50_000 for _ in range(2_000)][::100]
+    before = psutil.Process().memory_info().rss
+    systems.give_memory_back()
+    assert before - psutil.Process().memory_info().rss > 50 * 2**20 > sum(map(len, blocks))
