@@ -1,6 +1,7 @@
 """What the worker clears away between jobs."""
 
 from datetime import timedelta
+from math import ceil
 
 from sqlalchemy import and_, delete, exists, func, select
 from sqlalchemy.orm import Session
@@ -32,15 +33,16 @@ def _release_lapsed_reservations() -> None:
     """An arrival does this too, but none may come."""
     with db.read() as session:
         studies = session.scalars(select(Study).where(Study.status == StudyStatus.OPEN)).all()
-        due = [
-            study.id
-            for study in studies
-            if study.kind.allocates and session.scalar(allocation.lapsed_holders(study).limit(1))
-        ]
-    for study_id in due:
-        with db.write() as session:
-            if study := lock_study(session, study_id):
-                allocation.release_lapsed(session, study)
+        steps = []
+        for study in filter(lambda study: study.kind.allocates, studies):
+            if lapsed := session.scalars(allocation.lapsed_holders(study)).all():
+                steps += [study.id] * ceil(len(lapsed) / allocation.at_a_time(session, study))
+
+    def release_some(session: Session, study_id: str) -> None:
+        if study := lock_study(session, study_id):
+            allocation.release_lapsed(session, study)
+
+    db.write_in_turns(steps, release_some)
 
 
 def _clear_finished_jobs() -> None:
@@ -60,8 +62,7 @@ def _clear_finished_jobs() -> None:
     with db.read() as session:
         job_ids = session.scalars(select(Job.id).where(is_due).limit(_JOBS_AT_A_TIME)).all()
 
-    def clear(session: Session, job_id: str) -> None:
-        session.execute(delete(Job).where(Job.id == job_id, is_due))
-        claims.drop_unclaimed(session)
-
-    db.write_in_turns(job_ids, clear)
+    spent = delete(Job).where(is_due)
+    db.write_in_turns(
+        job_ids, lambda session, each: session.execute(spent.filter_by(id=each)), claims.drop_unclaimed
+    )

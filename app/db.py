@@ -4,19 +4,32 @@ import sqlite3
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic_core import to_json
-from sqlalchemy import URL, Connection, Engine, Executable, create_engine, event, make_url
+from sqlalchemy import (
+    URL,
+    Column,
+    Connection,
+    Engine,
+    Executable,
+    FromClause,
+    create_engine,
+    event,
+    make_url,
+    select,
+    update,
+)
 from sqlalchemy.exc import ArgumentError, DBAPIError
 from sqlalchemy.orm import Session
 
 from app import disk
 from app.errors import Unavailable
+from app.orm import Base
 from app.settings import settings
 from lineuplab.errors import InputError
 
@@ -232,7 +245,15 @@ def write() -> Iterator[Session]:
         callback()
 
 
-def write_in_turns(items: Iterable[Item], change: Callable[[Session, Item], object]) -> None:
+def chunks(items: Sequence[Item], size: int) -> list[Sequence[Item]]:
+    return [items[start : start + size] for start in range(0, len(items), size)]
+
+
+def write_in_turns(
+    items: Iterable[Item],
+    change: Callable[[Session, Item], object],
+    before_commit: Callable[[Session], object] | None = None,
+) -> None:
     """Long work whose every step stands alone, in transactions between which witnesses get the lock."""
     waiting = deque(items)
     while waiting:
@@ -241,8 +262,26 @@ def write_in_turns(items: Iterable[Item], change: Callable[[Session, Item], obje
             change(session, waiting.popleft())
             while waiting and time.monotonic() < ends_at:
                 change(session, waiting.popleft())
+            if before_commit:
+                before_commit(session)
         if waiting:
             time.sleep(_PAUSE_SECONDS)
+
+
+def detach_in_turns(target: FromClause, value: str) -> None:
+    """Do ahead what deleting this row would SET NULL at once: SQLite writes each such row again, whole."""
+
+    def detach(reference: Column[Any]) -> None:
+        [own_key] = reference.table.primary_key
+        with read() as session:
+            rows = session.scalars(select(own_key).where(reference == value)).all()
+        change = update(reference.table).where(reference == value).values({reference: None})
+        write_in_turns(rows, lambda session, row: session.execute(change.where(own_key == row)))
+
+    for table in Base.metadata.tables.values():
+        for reference in table.foreign_keys:
+            if reference.column.table is target and reference.ondelete == "SET NULL":
+                detach(reference.parent)
 
 
 def write_urgently(change: Callable[[Session], Result]) -> Result:

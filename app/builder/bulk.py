@@ -9,17 +9,19 @@ from itertools import combinations, cycle, islice, product
 from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
-from sqlalchemy import select
+from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
 from app import db
 from app.accounts.models import User
 from app.datasets.models import Dataset
 from app.datasets.service import get_dataset
+from app.jobs import service as jobs
 from app.lineups import same_data, service, titles
 from app.lineups.factors import Factors, Level
 from app.lineups.models import Batch, Lineup
 from app.orm import digest, new_id, now
+from app.studies.unused_lineups import delete_unused
 from app.web.text import Line, Title
 from lineuplab import simulate
 from lineuplab.errors import InputError
@@ -32,6 +34,7 @@ MAX_LINEUPS = 5000
 MAX_DESIGNS = 12
 # Rows × panels over the whole batch, since every panel's rows are kept.
 MAX_ROWS = 500_000_000
+_STORED_AT_A_TIME = 50
 
 AskedSpec = Annotated[Spec, BeforeValidator(parse_spec)]
 Size = Annotated[float, Field(ge=-simulate.MAX_SIZE, le=simulate.MAX_SIZE)]
@@ -232,17 +235,33 @@ def _lineup(user: User, order: Order, source: _Source, design: str | None, turn:
 
 
 def place_order(user: User, order: Order) -> str:
-    """The new batch's id."""
+    """The new batch's id. It is stored in turns, and taken back if one of them is refused."""
     with db.read() as session:
         lineups = plan(session, user, order)
+        jobs.require_room(session, user.id, len(lineups))
         datasets = session.scalars(select(Dataset).where(Dataset.id.in_(order.dataset_ids))).all()
-    batch = Batch(id=new_id(), owner_id=user.id, name=order.name, created_at=now())
+    # The name stays so only if the server is killed, or its disk fills, between two turns.
+    batch = Batch(id=new_id(), owner_id=user.id, name=f"Incomplete: {order.name}", created_at=now())
     for place, lineup in enumerate(lineups):
         # Lists show the newest first, and so show a batch in its own order.
         lineup.batch_id, lineup.created_at = batch.id, batch.created_at - timedelta(microseconds=place)
-    with db.write() as session:
-        session.add(batch)
-        session.flush()
-        same_data.link(session, lineups, datasets)
-        service.start_building(session, lineups, priority=service.IN_BULK)
+    if datasets:
+        with db.write() as session:
+            same_data.link(session, lineups, datasets)
+
+    def store(session: Session, some: Sequence[Lineup]) -> None:
+        if some[0] is lineups[0]:
+            session.add(batch)
+            session.flush()
+        service.start_building(session, some, priority=service.IN_BULK)
+        if some[-1] is lineups[-1]:
+            session.execute(update(Batch).where(Batch.id == batch.id).values(name=order.name))
+
+    try:
+        db.write_in_turns(db.chunks(lineups, _STORED_AT_A_TIME), store)
+    except Exception:
+        with db.read() as session:
+            stored = session.scalars(select(Lineup.id).where(Lineup.batch_id == batch.id)).all()
+        delete_unused(user, stored)
+        raise
     return batch.id

@@ -90,8 +90,9 @@ def set_margins(user: Researcher, lineup_id: str, margins: Margins) -> LineupSta
 @router.delete("/{lineup_id}", status_code=204)
 def delete_lineup(user: Researcher, lineup_id: str) -> None:
     """Possible unless the lineup is in a study."""
-    with db.write() as session:
-        delete_lineups(session, user, [service.get_lineup(session, user, lineup_id).id])
+    with db.read() as session:
+        lineup = service.get_lineup(session, user, lineup_id)
+    delete_lineups(user, [lineup.id])
 
 
 def _revealed(user: User, lineup_id: str) -> Lineup:

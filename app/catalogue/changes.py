@@ -2,18 +2,17 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import delete, exists, select
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from app.accounts import audit
+from app import db
 from app.accounts.models import User
-from app.datasets import claims
 from app.errors import Conflict
 from app.jobs import service as jobs
 from app.jobs.models import Job
-from app.lineups.models import Batch, Lineup
+from app.lineups.models import Lineup
 from app.studies.models import Study, StudyLineup
-from lineuplab.wording import plural
+from app.studies.unused_lineups import delete_unused
 
 
 def studies_using(session: Session, lineup: Lineup, *, lock: bool = False) -> Sequence[Study]:
@@ -25,24 +24,16 @@ def is_frozen(studies: Sequence[Study]) -> bool:
     return any(not study.is_draft for study in studies)
 
 
-def delete_lineups(session: Session, user: User, lineup_ids: Sequence[str]) -> int:
-    """Those that are in no study go, with their jobs. Gives their number."""
-    free = ~exists().where(StudyLineup.lineup_id == Lineup.id)
-    gone = delete(Lineup).where(Lineup.owner_id == user.id, Lineup.id.in_(lineup_ids), free)
-    job_ids = session.scalars(gone.returning(Lineup.job_id)).all()
-    if not job_ids:
-        raise Conflict(
-            "A lineup that is in a study cannot be deleted. Take it out, or delete the study first."
-        )
-    session.execute(delete(Job).where(Job.id.in_(job_ids)))
-    claims.drop_unclaimed(session)
-    session.execute(
-        delete(Batch).where(Batch.owner_id == user.id, ~exists().where(Lineup.batch_id == Batch.id))
-    )
-    audit.record(session, user, "delete", plural(len(job_ids), "lineup"))
-    return len(job_ids)
+def delete_lineups(user: User, lineup_ids: Sequence[str]) -> int:
+    """Those that are in no study go. Gives their number."""
+    if deleted := delete_unused(user, lineup_ids):
+        return deleted
+    raise Conflict("A lineup that is in a study cannot be deleted. Take it out, or delete the study first.")
 
 
-def retry_failed(session: Session, user: User, lineup_ids: Sequence[str]) -> None:
-    own = select(Lineup.job_id).where(Lineup.owner_id == user.id, Lineup.id.in_(lineup_ids), ~Lineup.ready)
-    jobs.retry_failed(session, Job.id.in_(own))
+def retry_failed(user: User, lineup_ids: Sequence[str]) -> None:
+    def retry(session: Session, some: Sequence[str]) -> None:
+        own = select(Lineup.job_id).where(Lineup.owner_id == user.id, Lineup.id.in_(some), ~Lineup.ready)
+        jobs.retry_failed(session, Job.id.in_(own))
+
+    db.write_in_turns(db.chunks(lineup_ids, 200), retry)

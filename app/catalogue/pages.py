@@ -83,14 +83,14 @@ def act_on_chosen(user: Researcher, chosen: Annotated[Chosen, Form()]) -> Respon
     if len(lineups) > studies.MAX_LINEUPS:
         raise InputError(f"Choose at most {studies.MAX_LINEUPS:,} lineups at a time.")
     ids = [each.id for each in lineups]
+    if chosen.action == "retry":
+        changes.retry_failed(user, ids)
+        return Response(status_code=204)
+    if chosen.action == "delete":
+        deleted = changes.delete_lineups(user, ids)
+        kept = f" Kept {len(ids) - deleted:,}, which studies use." if deleted < len(ids) else ""
+        return redirect("/lineups", notice=f"Deleted {plural(deleted, 'lineup')}.{kept}")
     with db.write() as session:
-        if chosen.action == "retry":
-            changes.retry_failed(session, user, ids)
-            return Response(status_code=204)
-        if chosen.action == "delete":
-            deleted = changes.delete_lineups(session, user, ids)
-            kept = f" Kept {len(ids) - deleted:,}, which studies use." if deleted < len(ids) else ""
-            return redirect("/lineups", notice=f"Deleted {plural(deleted, 'lineup')}.{kept}")
         if chosen.study_id:
             study = lock_as_editor(session, user, chosen.study_id)
             studies.add_lineups(session, user, study, ids)

@@ -97,6 +97,9 @@ def _implied(dataset: Dataset, options: ReadOptions) -> Answers:
 
 def delete_dataset(user: User, dataset_id: str) -> bool:
     """Gives whether its table is kept a while, for lineups that are not yet drawn."""
+    with db.read() as session:
+        get_dataset(session, user, dataset_id)
+    db.detach_in_turns(Dataset.__table__, dataset_id)
     with db.write() as session:
         dataset = get_dataset(session, user, dataset_id)
         is_kept = keep_if_claimed(session, dataset.id)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
-from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Select, delete, func, insert, select, update
 from sqlalchemy.orm import Session
 
 from app import db
@@ -40,6 +40,18 @@ def task_name(function: Task) -> str:
     return {each: name for name, each in TASKS.items()}[function]
 
 
+def _count_waiting(owner_id: str | None) -> Select[int]:
+    return select(func.count()).where(Job.stored_status == JobStatus.QUEUED, Job.owner_id == owner_id)
+
+
+def require_room(session: Session, owner_id: str | None, count: int) -> None:
+    waiting = session.scalar(_count_waiting(owner_id)) or 0
+    if waiting + count > MAX_WAITING_JOBS:
+        raise TooMany(
+            f"You have {waiting:,} jobs waiting, and the limit is {MAX_WAITING_JOBS:,}. Let some finish."
+        )
+
+
 def submit(
     session: Session, function: Task, *, owner_id: str | None, priority: int = 0, **arguments: object
 ) -> Job:
@@ -52,13 +64,8 @@ def submit_each(
     session: Session, function: Task, calls: Sequence[dict[str, Any]], *, owner_id: str | None, priority: int
 ) -> list[str]:
     """The ids of new jobs, one for each set of arguments in `calls`."""
-    queued = select(func.count()).where(Job.stored_status == JobStatus.QUEUED, Job.owner_id == owner_id)
-    waiting = session.scalar(queued) or 0
-    if waiting + len(calls) > MAX_WAITING_JOBS:
-        raise TooMany(
-            f"You have {waiting:,} jobs waiting, and the limit is {MAX_WAITING_JOBS:,}. Let some finish."
-        )
-    ahead = session.scalar(queued.where(Job.priority >= priority)) or 0
+    require_room(session, owner_id, len(calls))
+    ahead = session.scalar(_count_waiting(owner_id).where(Job.priority >= priority)) or 0
     job_ids = [new_id() for _ in calls]
     shared = insert(Job).values(owner_id=owner_id, task=task_name(function), priority=priority)
     rows = [{"id": job_id, "arguments": call} for job_id, call in zip(job_ids, calls, strict=True)]

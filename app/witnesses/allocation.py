@@ -2,19 +2,22 @@
 
 import random
 from collections import Counter
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from operator import attrgetter
 
-from sqlalchemy import ColumnElement, Select, bindparam, select, update
+from sqlalchemy import ColumnElement, Select, bindparam, exists, func, select, update
 from sqlalchemy.orm import Session
 
+from app import db
 from app.lineups.models import Lineup
+from app.studies.design import MAX_TRIALS_PER_WITNESS
 from app.studies.models import Role, Study, StudyLineup
 from app.witnesses.models import Answer, ExcludedBy, Trial, TrialKind, Witness
 from app.witnesses.places import has_lapsed, spare_lineups
 
 UNFINISHED = "Left before the end"
+_TRIALS_AT_A_TIME = 2000
 
 
 @dataclass(frozen=True)
@@ -117,13 +120,20 @@ def update_coverage(session: Session, witness: Witness) -> None:
     if not changed:
         return
     session.execute(update(Trial), [{"id": trial_id, "covers": covers} for trial_id, _, covers in changed])
+    changes = [(lineup_id, 1 if covers else -1) for _, lineup_id, covers in changed]
+    _change_coverage(session, witness.study_id, changes)
+
+
+def _change_coverage(session: Session, study_id: str, changes: Sequence[tuple[str, int]]) -> None:
+    if not changes:
+        return
     session.connection().execute(
         update(StudyLineup)
-        .where(StudyLineup.study_id == witness.study_id, StudyLineup.lineup_id == bindparam("lineup"))
+        .where(StudyLineup.study_id == study_id, StudyLineup.lineup_id == bindparam("lineup"))
         .values(coverage=StudyLineup.coverage + bindparam("change"), lot=bindparam("new_lot")),
         [
-            {"lineup": lineup_id, "change": 1 if covers else -1, "new_lot": random.random()}
-            for _, lineup_id, covers in changed
+            {"lineup": lineup_id, "change": change, "new_lot": random.random()}
+            for lineup_id, change in changes
         ],
     )
 
@@ -136,9 +146,32 @@ def lapsed_holders(study: Study, absent: ColumnElement[bool] | None = None) -> S
     return holders
 
 
+def at_a_time(session: Session, study: Study) -> int:
+    """How many witnesses' reservations can be released without holding up the others."""
+    lineups = select(func.count()).where(StudyLineup.study_id == study.id)
+    each = study.design.lineups_per_witness or session.scalar(lineups) or 1
+    return _TRIALS_AT_A_TIME // min(each, MAX_TRIALS_PER_WITNESS)
+
+
 def release_lapsed(session: Session, study: Study, absent: ColumnElement[bool] | None = None) -> None:
-    for witness in session.scalars(lapsed_holders(study, absent).with_for_update(key_share=True)).all():
-        witness.holding = False
-        if study.design.exclusion.unfinished and witness.excluded_by is None and not witness.reinstated:
-            witness.excluded_by, witness.excluded_reason = ExcludedBy.UNFINISHED, UNFINISHED
-        update_coverage(session, witness)
+    """All who are `absent`, or in a closed study. Otherwise the longest away: the rest stay spare places."""
+    holders = lapsed_holders(study, absent).with_only_columns(Witness.id)
+    if absent is None and not study.is_closed:
+        holders = holders.order_by(Witness.last_seen_at).limit(at_a_time(session, study))
+    _release(session, study, session.scalars(holders.with_for_update(key_share=True)).all())
+
+
+def _release(session: Session, study: Study, witness_ids: Sequence[int]) -> None:
+    """As `update_coverage` would leave each of them, in a few statements for all."""
+    freed: Counter[str] = Counter()
+    for some in db.chunks(witness_ids, 1000):
+        released = update(Witness).where(Witness.id.in_(some)).execution_options(synchronize_session="fetch")
+        session.execute(released.values(holding=False))
+        if study.design.exclusion.unfinished:
+            judged = released.where(Witness.excluded_by.is_(None), ~Witness.reinstated)
+            session.execute(judged.values(excluded_by=ExcludedBy.UNFINISHED, excluded_reason=UNFINISHED))
+        is_answered = exists().where(Answer.trial_id == Trial.id)
+        is_excluded = exists().where(Witness.id == Trial.witness_id, Witness.excluded_by.is_not(None))
+        held = update(Trial).where(Trial.witness_id.in_(some), Trial.covers, is_excluded | ~is_answered)
+        freed.update(session.connection().scalars(held.values(covers=False).returning(Trial.lineup_id)))
+    _change_coverage(session, study.id, [(lineup_id, -count) for lineup_id, count in freed.items()])

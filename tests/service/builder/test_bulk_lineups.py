@@ -72,7 +72,9 @@ def test_sets_of_decoys_share_their_simulated_data(researcher):
     assert ok(researcher.api("GET", "/datasets")) == []
 
 
-def test_1176_lineups_are_ordered_listed_and_put_in_a_study(researcher, held_jobs):
+def test_1176_lineups_are_ordered_listed_and_put_in_a_study(researcher, held_jobs, monkeypatch):
+    # In one step, so that any query for each lineup shows in the count.
+    monkeypatch.setattr("app.builder.bulk._STORED_AT_A_TIME", 1176)
     grid = {
         "effects": ["curvature", "unequal_variance"],
         "sizes": [0.1 * k for k in range(7)],
