@@ -37,6 +37,14 @@ DEFAULT_TEXTS = {
     "reasons": "Why did you pick it?",
     "comment": "In your own words, what makes it different?",
     "confidence": "How sure are you?",
+    "too_old": (
+        "This browser is too old for this page, so nothing was stored. "
+        "Update it, or open the same link on another device."
+    ),
+    "needs_scripts": (
+        "This page needs JavaScript, which is turned off, so nothing was stored. "
+        "Turn it on and reload, or open the same link in another browser."
+    ),
     "loading": "Loading…",
     "saving": "Saving…",
     "offline": "No connection. Trying again…",

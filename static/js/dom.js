@@ -11,6 +11,9 @@ export function element(tag, attributes = {}, ...children) {
 
 export const sleep = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
 
+/** Whether too-old.js has turned this browser away. */
+export const isTooOld = document.getElementById("too-old")?.hidden === false;
+
 export const csrfToken = () => document.querySelector("meta[name=csrf]")?.content ?? "";
 
 /** The address of a path of this site, under whatever prefix it is served. */

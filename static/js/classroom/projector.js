@@ -1,5 +1,5 @@
 /** The projector and the remote control: the server draws each slide, and this keeps it current. */
-import { csrfToken, siteUrl, sleep } from "../dom.js";
+import { csrfToken, isTooOld, siteUrl, sleep } from "../dom.js";
 import "../forms.js";
 import "../lineup-grid.js";
 import { morph } from "../morph.js";
@@ -128,6 +128,14 @@ function toggle(view) {
   else main.dataset.showing = view;
 }
 
+/* eslint-disable no-restricted-properties -- Before Safari 16.4 these have a prefix, and an iPhone has neither form. */
+function toggleFullScreen() {
+  const page = document.documentElement;
+  if (document.fullscreenElement ?? document.webkitFullscreenElement) (document.exitFullscreen ?? document.webkitExitFullscreen).call(document);
+  else (page.requestFullscreen ?? page.webkitRequestFullscreen)?.call(page);
+}
+/* eslint-enable no-restricted-properties */
+
 function press(key) {
   if (FORWARD.includes(key) && !main.dataset.showing) move();
   else if (FORWARD.includes(key)) closeOverlay();
@@ -137,7 +145,7 @@ function press(key) {
   else if (key === ".") toggle("b");
   else if (key === "h" || key === "?") document.getElementById("help").showModal();
   // A clicker's "start" button sends F5.
-  else if (key === "f" || key === "F5") document.fullscreenElement ? document.exitFullscreen() : document.documentElement.requestFullscreen?.();
+  else if (key === "f" || key === "F5") toggleFullScreen();
   else return false;
   return true;
 }
@@ -175,7 +183,8 @@ document.addEventListener("click", ({ target, detail: clicks }) => {
 });
 
 // Neither a projector nor a phone in the teacher's hand should go to sleep.
+// eslint-disable-next-line compat/compat, no-restricted-properties -- Without it the screen may dim.
 const stayAwake = () => navigator.wakeLock?.request().catch(() => {});
 document.addEventListener("visibilitychange", stayAwake);
 stayAwake();
-follow();
+if (!isTooOld) follow();

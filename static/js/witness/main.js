@@ -1,4 +1,5 @@
 /** The witness's path. The server says what comes next; this only shows it. */
+import { isTooOld } from "../dom.js";
 import { become, config, isSameVisit, memory, remember, say, sheet, show, startAfresh } from "./context.js";
 import { scoreLine, showEnding } from "./ending.js";
 import { get, Refusal, witnessUrl } from "./network.js";
@@ -35,7 +36,7 @@ async function main() {
   if (mayBeAnother) remember({ unconfirmed: true });
   if (!memory.token) await welcome();
   if (!memory.token) return;
-  const slow = setTimeout(() => document.querySelector("#screen > :not(noscript)") || show(sheet(say("loading"))), 700);
+  const slow = setTimeout(() => document.querySelector("#screen > *") || show(sheet(say("loading"))), 700);
   try {
     if (memory.unsent) await sendUnsent().catch(passOverRefusal);
     if (!memory.who || mayBeAnother) await identify();
@@ -49,4 +50,4 @@ async function main() {
   }
 }
 
-main();
+if (!isTooOld) main();

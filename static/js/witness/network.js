@@ -18,6 +18,13 @@ function pause(milliseconds) {
   });
 }
 
+/** Safari 15 has no AbortSignal.timeout. */
+function timeLimit(milliseconds) {
+  const request = new AbortController();
+  setTimeout(() => request.abort(), milliseconds);
+  return request.signal;
+}
+
 /** Only our own JSON counts as an answer: a proxy's error page or a wifi portal does not. */
 async function readJson(response) {
   if (response.status === 204) return {};
@@ -29,7 +36,7 @@ async function readJson(response) {
 async function persist(url, options, read, offlineText) {
   for (let tries = 0; ; tries++) {
     try {
-      const response = await fetch(url, { ...options, signal: AbortSignal.timeout?.(15000 + 10000 * Math.min(tries, 6)) });
+      const response = await fetch(url, { ...options, signal: timeLimit(15000 + 10000 * Math.min(tries, 6)) });
       if (response.status >= 500) throw new Error(response.statusText);
       const result = await read(response);
       if (tries || options.body) banner.textContent = "";
