@@ -23,12 +23,19 @@ test: install
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= \
 		$(BIN)/pytest --numprocesses 3 --dist worksteal $(ARGS)
 
-lint: install
+# Only lint needs Node.js, for the check against the oldest supported browsers.
+node_modules/installed: package.json
+	@command -v npm >/dev/null || { echo "Checking the scripts and styles needs Node.js 20.19 or newer, with npm." >&2; exit 1; }
+	npm install --no-package-lock --ignore-scripts --no-audit --no-fund --loglevel error
+	@touch $@
+
+lint: install node_modules/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/mypy --platform win32 --cache-dir .mypy_cache/win32
 	$(BIN)/lint-imports
+	npm run --silent lint
 
 # The manual's pictures and printed output. It needs Chromium. For one part: make pictures ARGS=first-class
 pictures: install

@@ -5,14 +5,9 @@ import re
 from playwright.sync_api import expect
 
 from app.web import csrf
-from tests.support.browsing import assert_accessible
+from tests.support.browsing import AS_SAFARI_15, assert_accessible
 from tests.support.building import add_dataset
 from tests.support.lab import Researcher, ok
-
-AS_SAFARI_15 = """
-  delete SubmitEvent.prototype.submitter;
-  window.FormData = class extends FormData { constructor(form) { super(form); } };
-"""
 
 
 def button(page, name):

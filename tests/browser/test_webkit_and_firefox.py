@@ -15,8 +15,7 @@ def phone(request, server, tmp_path_factory):
 
 def pick(phone, panel):
     phone.tap(f"Plot {panel}")
-    while (button := phone.find("//*[@class='bar']/*[contains(@class, 'primary')]")).text.startswith("See"):
-        button.send_keys(" ")
+    phone.run("for (let more; (more = document.querySelector('.bar .more')); ) more.click()")
 
 
 def test_a_witness_declines_then_agrees_answers_through_a_reload_and_withdraws(phone, researcher):
@@ -34,7 +33,9 @@ def test_a_witness_declines_then_agrees_answers_through_a_reload_and_withdraws(p
     phone.tap("Adult")
     phone.tap("Continue")
     phone.sees("Which of these 20 plots")
-    boxes = phone.run("return [...document.querySelectorAll('.tile')].map((tile) => tile.getBoundingClientRect())")
+    boxes = phone.run(
+        "return [...document.querySelectorAll('.tile')].map((tile) => tile.getBoundingClientRect())"
+    )
     assert len({box["left"] for box in boxes}) == 3
     assert all(box["height"] == pytest.approx(box["width"], abs=1) and box["width"] > 100 for box in boxes)
     pick(phone, 7)
@@ -75,6 +76,7 @@ def test_a_student_types_the_code_votes_and_follows_the_class(phone, researcher)
     phone.sees("Your answer is in")
     teacher.go("votes", "revealed")
     phone.sees("You found it")
-    teacher.go("finished")
+    teacher.go("next")
+    phone.sees("Thank you")
     phone.sees("Your score: 1 of 1")
     assert [(row["nickname"], row["answered"]) for row in listed(researcher, teacher.study)] == [("Zoë", 1)]

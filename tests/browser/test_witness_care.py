@@ -4,7 +4,6 @@ import re
 
 from playwright.sync_api import expect
 
-from app.assets import asset_folder
 from tests.support.browsing import assert_accessible, confirm, pick
 from tests.support.classes import Teacher
 from tests.support.lab import SimulatedWitness, ok
@@ -184,19 +183,3 @@ def test_full_comes_before_consent_and_a_withdrawal_leads_back_with_the_id(pages
     expect(page.get_by_role("link", name="Return")).to_have_attribute(
         "href", "https://panel.example/left?who=p%201"
     )
-
-
-def test_what_a_witness_loads_has_nothing_that_safari_15_lacks(pages, researcher):
-    page = pages.open(f"/join/{Teacher(researcher).study['code']}")
-    press(page, "Start")
-    sees(page, "You are in")
-    loaded = page.evaluate("performance.getEntriesByType('resource').map((entry) => entry.name)")
-    names = {address.partition("/static/")[2] for address in loaded if address.endswith((".js", ".css"))}
-    assert "js/classroom/student.js" in names
-    newer = re.compile(
-        r"\.(at|toSorted|toReversed|findLast|showModal|requestSubmit|submitter|inert)\b|structuredClone"
-        r"|hasOwn\(|\(\?<[=!]|:has\("
-    )
-    # The rules of site.css that use :has are for researchers' pages.
-    sources = {name: (asset_folder("static") / name).read_text() for name in names - {"css/site.css"}}
-    assert [name for name, source in sources.items() if newer.search(re.sub("// .*", "", source))] == []

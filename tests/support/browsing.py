@@ -17,6 +17,10 @@ PHONE = {
     "has_touch": True,
     "is_mobile": True,
 }
+AS_SAFARI_15 = """
+  delete SubmitEvent.prototype.submitter;
+  window.FormData = class extends FormData { constructor(form) { super(form); } };
+"""
 
 
 def launch_options(*, light=False):

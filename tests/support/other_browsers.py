@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 import pytest
 from selenium import webdriver
-from selenium.common.exceptions import StaleElementReferenceException, TimeoutException
+from selenium.common.exceptions import TimeoutException, WebDriverException
 from selenium.webdriver.common.by import By
 from selenium.webdriver.support.wait import WebDriverWait
 
@@ -55,7 +55,9 @@ def firefox(home):
     for name, value in _QUIET.items():
         options.set_preference(name, value)
     environment = _environment(home, MOZ_DISABLE_NONLOCAL_CONNECTIONS="1")
-    with webdriver.Firefox(options, webdriver.FirefoxService(_program("geckodriver"), env=environment)) as driver:
+    with webdriver.Firefox(
+        options, webdriver.FirefoxService(_program("geckodriver"), env=environment)
+    ) as driver:
         # Its window cannot be made this narrow.
         size = {"width": WIDTH, "height": HEIGHT}
         driver.browsing_context.set_viewport(context=driver.current_window_handle, viewport=size)
@@ -97,8 +99,9 @@ class Phone:
         self.driver.get(self.base_url + path)
 
     def until(self, condition, what):
+        """While one page gives way to the next, a driver may refuse any question."""
         try:
-            return WebDriverWait(self.driver, 30, 0.05, [StaleElementReferenceException]).until(condition)
+            return WebDriverWait(self.driver, 30, 0.05, [WebDriverException]).until(condition)
         except TimeoutException:
             pytest.fail(f"Waited for {what}. The page says: {self.text()}")
 
@@ -121,7 +124,9 @@ class Phone:
 
     def tap(self, name):
         self.until(lambda _: self.run("return !document.querySelector('.tap-shield')"), "the last tap to end")
-        self.find(f'//*[self::button or self::label][normalize-space()="{name}" or @aria-label="{name}"]').click()
+        self.find(
+            f'//*[self::button or self::label][normalize-space()="{name}" or @aria-label="{name}"]'
+        ).click()
 
     def type(self, name, text):
         self.find(f'//*[@name="{name}"]').send_keys(text)

@@ -11,7 +11,8 @@ CODES = {"endings": {"completed": {"code": "DONE"}, "failed_attention": {"code":
 
 def test_refusing_consent_or_a_small_window_stores_nothing(client, researcher):
     study = researcher.study(consent="May we?", min_width=800, min_height=600)
-    assert ask_to_join(client, study, consent=None).status_code == 422
+    for not_a_yes in None, 1, "yes":
+        assert ask_to_join(client, study, consent=not_a_yes).status_code == 422
     assert ask_to_join(client, study, consent=False).json()["ending"]["kind"] == "no_consent"
     assert "800 by 600" in ask_to_join(client, study, viewport={"width": 360, "height": 700}).json()["detail"]
     assert count(Witness) == 0
