@@ -37,12 +37,9 @@ DEFAULT_TEXTS = {
     "reasons": "Why did you pick it?",
     "comment": "In your own words, what makes it different?",
     "confidence": "How sure are you?",
-    "too_old": (
-        "This browser is too old for this page, so nothing was stored. "
-        "Update it, or open the same link on another device."
-    ),
+    "too_old": "This browser is too old for this page. Update it, or open the same link on another device.",
     "needs_scripts": (
-        "This page needs JavaScript, which is turned off, so nothing was stored. "
+        "This page needs JavaScript, which is turned off. "
         "Turn it on and reload, or open the same link in another browser."
     ),
     "loading": "Loading…",

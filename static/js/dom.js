@@ -11,6 +11,13 @@ export function element(tag, attributes = {}, ...children) {
 
 export const sleep = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
 
+/** Safari 15 has no AbortSignal.timeout. */
+export function timeLimit(milliseconds) {
+  const request = new AbortController();
+  setTimeout(() => request.abort(), milliseconds);
+  return request.signal;
+}
+
 /** Whether too-old.js has turned this browser away. */
 export const isTooOld = document.getElementById("too-old")?.hidden === false;
 

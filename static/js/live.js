@@ -2,7 +2,7 @@
  * Keeps a page up to date. A [data-job] follows its job. While the page holds a [data-refresh="seconds"],
  * all of it is brought up to date at once, so that no number lags behind another.
  */
-import { element, sleep } from "./dom.js";
+import { element, sleep, timeLimit } from "./dom.js";
 
 const followed = new WeakSet();
 // A page that is slow to make is asked for less often: this many times as long passes as it took.
@@ -23,7 +23,7 @@ async function followJob(box) {
 }
 
 async function refresh(main) {
-  const [{ morph }, response] = await Promise.all([import("./morph.js"), fetch(location.href, { signal: AbortSignal.timeout?.(LONGEST_REST_MS) })]);
+  const [{ morph }, response] = await Promise.all([import("./morph.js"), fetch(location.href, { signal: timeLimit(LONGEST_REST_MS) })]);
   if (response.redirected || [401, 403, 404].includes(response.status)) return "This page is out of date. Reload it.";
   if (!response.ok) throw new Error(response.statusText);
   const html = await response.text();

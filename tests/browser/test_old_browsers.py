@@ -5,9 +5,10 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from app import db
+from app.studies.models import Study
 from tests.support.browsing import AS_SAFARI_15, assert_accessible, pick
 from tests.support.classes import Teacher
-from tests.support.lab import ok
 from tests.support.witnesses import listed
 
 WITHOUT_NEWER_BUILT_INS = """
@@ -76,8 +77,9 @@ def test_homework_is_homework_where_form_data_loses_the_button(pages, researcher
     page = open_with(pages, AS_SAFARI_15, f"/studies/{study['id']}/again", researcher=researcher)
     page.get_by_role("button", name="Set as homework").click()
     page.wait_for_url(lambda address: study["id"] not in address)
-    design = ok(researcher.api("GET", f"/studies/{page.url.split('/')[4]}"))["design"]
-    assert (design["live"], design["feedback"]) == (False, True)
+    with db.read() as session:
+        homework = session.get_one(Study, page.url.split("/")[4])
+    assert (homework.kind.has_stages, homework.design.feedback) == (False, True)
 
 
 @pytest.mark.parametrize("can_parse", [True, False])

@@ -1,5 +1,5 @@
 /** The projector and the remote control: the server draws each slide, and this keeps it current. */
-import { csrfToken, isTooOld, siteUrl, sleep } from "../dom.js";
+import { csrfToken, isTooOld, siteUrl, sleep, timeLimit } from "../dom.js";
 import "../forms.js";
 import "../lineup-grid.js";
 import { morph } from "../morph.js";
@@ -23,7 +23,7 @@ const stateUrl = (known) => siteUrl(`/studies/${config.study}/projector/state?${
 
 async function request(url, options = {}) {
   const headers = { "X-Form": "1", "X-CSRF-Token": csrfToken(), "Content-Type": "application/json" };
-  const response = await fetch(url, { headers, signal: AbortSignal.timeout?.(15000), ...options });
+  const response = await fetch(url, { headers, signal: timeLimit(15000), ...options });
   if (response.status === 401) location.reload();
   return response;
 }

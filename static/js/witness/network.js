@@ -1,5 +1,5 @@
 /** Requests that keep trying until the server has really answered. */
-import { csrfToken } from "../dom.js";
+import { csrfToken, timeLimit } from "../dom.js";
 import { config, memory, say } from "./context.js";
 
 const banner = document.getElementById("connection");
@@ -16,13 +16,6 @@ function pause(milliseconds) {
     setTimeout(resolve, milliseconds);
     addEventListener("online", resolve, { once: true });
   });
-}
-
-/** Safari 15 has no AbortSignal.timeout. */
-function timeLimit(milliseconds) {
-  const request = new AbortController();
-  setTimeout(() => request.abort(), milliseconds);
-  return request.signal;
 }
 
 /** Only our own JSON counts as an answer: a proxy's error page or a wifi portal does not. */

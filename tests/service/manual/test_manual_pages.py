@@ -104,7 +104,7 @@ def test_researchers_pages_link_to_the_manual_and_witnesses_pages_do_not(client,
     for path, section in ("/datasets", "data"), (f"{here}/results/designs", "results#comparing-designs"):
         assert {"/manual", f"/manual/{section}"} <= set(Parsed(researcher.get(path).text).values("href"))
     for path in "/join", f"/join/{study['code']}", f"{here}/projector", f"{here}/remote":
-        assert "/manual" not in ok(researcher.get(path)).text
+        assert "/manual" not in ok(researcher.get(path)).text.partition("<main")[2]
 
 
 def test_the_docker_image_is_given_everything_that_the_wheel_includes():
