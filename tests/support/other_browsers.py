@@ -106,7 +106,7 @@ class Phone:
             pytest.fail(f"Waited for {what}. The page says: {self.text()}")
 
     def text(self):
-        return self.run("return document.body?.innerText ?? ''")
+        return self.run("return document.body?.innerText") or ""
 
     def run(self, script):
         return self.driver.execute_script(script)
