@@ -1,5 +1,5 @@
 /** Requests that keep trying until the server has really answered. */
-import { csrfToken } from "../dom.js";
+import { csrfToken, timeLimit } from "../dom.js";
 import { config, memory, say } from "./context.js";
 
 const banner = document.getElementById("connection");
@@ -29,7 +29,7 @@ async function readJson(response) {
 async function persist(url, options, read, offlineText) {
   for (let tries = 0; ; tries++) {
     try {
-      const response = await fetch(url, { ...options, signal: AbortSignal.timeout?.(15000 + 10000 * Math.min(tries, 6)) });
+      const response = await fetch(url, { ...options, signal: timeLimit(15000 + 10000 * Math.min(tries, 6)) });
       if (response.status >= 500) throw new Error(response.statusText);
       const result = await read(response);
       if (tries || options.body) banner.textContent = "";
