@@ -69,17 +69,18 @@ def make_study(user: User, answers: int) -> tuple[str, str]:
     return study.id, lineups[0].id
 
 
-def cpu_seconds(work: Callable[[], object]) -> float:
-    """The better of two runs, since the first also imports libraries. Child processes count."""
+def cpu_seconds(work: Callable[[], object]) -> tuple[float, float]:
+    """In all, and in the web process. The better of two runs, since the first also imports libraries."""
     times = []
     for _ in range(2):
-        started = sum(os.times()[:4])
+        started = np.array(os.times()[:4])
         work()
-        times.append(sum(os.times()[:4]) - started)
+        spent = os.times()[:4] - started
+        times.append((spent.sum(), spent[:2].sum()))
     return min(times)
 
 
-def measure(client: TestClient, study_id: str, lineup_id: str) -> dict[str, float]:
+def measure(client: TestClient, study_id: str, lineup_id: str) -> dict[str, tuple[float, float]]:
     def get(address: str) -> bytes:
         return client.get(address).raise_for_status().content
 
@@ -109,9 +110,9 @@ def main() -> None:
         token = issue_token(session, user, CredentialKind.API)
     with TestClient(create_app(), headers={"Authorization": f"Bearer {token}"}) as client:
         small, large = (measure(client, *make_study(user, size)) for size in SIZES)
-    print(f"{'CPU seconds':<16}{SIZES[0]:>9,}{SIZES[1]:>9,}   ratio, for 10 times the answers")
-    for name, seconds in small.items():
-        print(f"{name:<16}{seconds:>9.2f}{large[name]:>9.2f}{large[name] / seconds:>8.1f}")
+    print(f"{'CPU seconds':<16}{SIZES[0]:>9,}{SIZES[1]:>9,}   of which in the web process")
+    for name, (seconds, _) in small.items():
+        print(f"{name:<16}{seconds:>9.2f}{large[name][0]:>9.2f}{large[name][1]:>9.2f}")
 
 
 if __name__ == "__main__":

@@ -21,7 +21,7 @@ T = TypeVar("T")
 Work = Callable[[Session, User, Study], T]
 
 # Fewer take less time than a process takes to start.
-MANY_ANSWERS = 50_000
+MANY_ANSWERS = 100_000
 _USUAL_COLUMNS = 30
 
 
