@@ -1,5 +1,6 @@
 """How long each heavy action holds SQLite's write lock, and how long a writer in another process waits."""
 
+import gc
 import multiprocessing
 import os
 import sys
@@ -99,6 +100,7 @@ def abandoned_study(user: User, lineup_ids: list[str]) -> Study:
 
 
 def main() -> None:
+    gc.set_threshold(10_000)  # As `lineuplab` does.
     schema.migrate()
     db._writer = timed_writer
     with db.write() as session:
