@@ -106,10 +106,12 @@ def steepest_panel(page):
     return page.evaluate("""async () => {
         const image = document.querySelector(".panel img");
         await image.decode();
-        const side = 60, context = new OffscreenCanvas(5 * side, 4 * side).getContext("2d");
-        context.drawImage(image, 0, 0, 5 * side, 4 * side);
+        const columns = Number(image.closest("lineup-grid").getAttribute("columns")), rows = 20 / columns;
+        const side = 60, context = new OffscreenCanvas(columns * side, rows * side).getContext("2d");
+        context.drawImage(image, 0, 0, columns * side, rows * side);
         const misses = Array.from({ length: 20 }, (_, tile) => {
-            const { data } = context.getImageData((tile % 5) * side, Math.floor(tile / 5) * side, side, side);
+            const [left, top] = [(tile % columns) * side, Math.floor(tile / columns) * side];
+            const { data } = context.getImageData(left, top, side, side);
             let miss = 0;
             for (let i = 0; i < side * side; i++) {
                 miss += (255 - data[4 * i]) * (i % side + Math.floor(i / side) - side) ** 2;

@@ -6,7 +6,7 @@ from sqlalchemy import func, select, text
 
 from app import db, schema
 from app.classroom import announcements
-from app.jobs.queue import Queue
+from app.jobs.queue import Entry, Queue
 from lineuplab.errors import InputError
 from tests.support.installation import installation_variables, release_installation, use_installation
 
@@ -23,7 +23,7 @@ def test_the_queue_and_the_listener_take_any_address_that_migrates(postgres, use
     schema.migrate()
     with db.transaction() as connection:
         assert connection.scalar(text("SHOW statement_timeout")) == "9s"
-        Queue(connection).put("job", 0)
+        Queue(connection).put(Entry("job", 0))
         assert Queue(connection).take() == "job"
 
     async def heard():

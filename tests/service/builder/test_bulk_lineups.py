@@ -67,7 +67,9 @@ def test_sets_of_decoys_share_their_simulated_data(researcher):
         real.append(panels[panels[".sample"] == lineup.position][["x", "y"]].reset_index(drop=True))
     pd.testing.assert_frame_equal(*real)
     stated = float(first.explanation.rpartition(" ")[2].rstrip("."))
-    assert stated == pytest.approx(stats.linregress(real[0]["x"], real[0]["y"]).pvalue, rel=0.01)
+    exact = stats.linregress(real[0]["x"], real[0]["y"]).pvalue
+    assert ("p < " in first.explanation) == (exact < 0.0001)
+    assert stated == pytest.approx(max(exact, 0.0001), rel=0.01)
     assert first.simulated
     assert ok(researcher.api("GET", "/datasets")) == []
 
