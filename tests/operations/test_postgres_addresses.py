@@ -1,4 +1,5 @@
 import asyncio
+from concurrent.futures import ThreadPoolExecutor
 
 import psycopg
 import pytest
@@ -36,7 +37,9 @@ def test_the_queue_and_the_listener_take_any_address_that_migrates(postgres, use
         finally:
             listener.cancel()
 
-    assert asyncio.run(heard())
+    # Playwright may have left a loop running on this thread.
+    with ThreadPoolExecutor() as elsewhere:
+        assert elsewhere.submit(asyncio.run, heard()).result()
 
 
 @pytest.mark.parametrize("encoding", ["SQL_ASCII", "LATIN1"])
