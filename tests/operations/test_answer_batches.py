@@ -15,7 +15,7 @@ from app.witnesses import answers, oversight
 from app.witnesses.models import Answer, Trial, Witness
 from app.witnesses.schemas import NewAnswer, Receipt
 from lineuplab.errors import InputError
-from tests.support.installation import wait_until
+from tests.support.installation import run_async, wait_until
 from tests.support.lab import SimulatedWitness, counted_queries
 
 only_postgres = pytest.mark.parametrize("installation", ["postgresql"], indirect=True)
@@ -59,7 +59,7 @@ def test_each_answer_in_a_batch_gets_its_own_outcome(client, researcher):
     async def together():
         return await asyncio.gather(*(answers.receive(*each[:2]) for each in batch), return_exceptions=True)
 
-    kinds = [type(outcome) for outcome in asyncio.run(together())]
+    kinds = [type(outcome) for outcome in run_async(together())]
     assert kinds == [Receipt, Receipt, Conflict, InputError, NotFound, NotFound, Receipt]
     assert stored() == {batch[0][1].trial_id: [1], batch[-1][1].trial_id: [4]}
 
@@ -91,7 +91,7 @@ def test_a_witness_ends_the_same_in_batches_as_alone(client, researcher, design,
             rows = session.execute(ended.where(Witness.study_id == study["id"]))
             return sorted(rows), sorted(session.scalars(coverage))
 
-    assert outcome(lambda *each: asyncio.run(answers.receive(*each))) == outcome(
+    assert outcome(lambda *each: run_async(answers.receive(*each))) == outcome(
         lambda *each: answers.store_answer(*each, Delivery())
     )
 
@@ -135,7 +135,7 @@ def test_a_batch_that_fails_or_is_abandoned_does_not_stop_the_next():
         go.set()
         return await asyncio.gather(*waiting, return_exceptions=True)
 
-    outcomes = asyncio.run(scenario())
+    outcomes = run_async(scenario())
     assert batches == [[0, 1], [1, 2], [1]]
     assert [type(each) for each in outcomes[:3]] == [
         ZeroDivisionError,

@@ -1,5 +1,4 @@
 import asyncio
-from concurrent.futures import ThreadPoolExecutor
 
 import psycopg
 import pytest
@@ -9,7 +8,12 @@ from app import db, schema
 from app.classroom import announcements
 from app.jobs.queue import Entry, Queue
 from lineuplab.errors import InputError
-from tests.support.installation import installation_variables, release_installation, use_installation
+from tests.support.installation import (
+    installation_variables,
+    release_installation,
+    run_async,
+    use_installation,
+)
 
 
 @pytest.fixture
@@ -37,9 +41,7 @@ def test_the_queue_and_the_listener_take_any_address_that_migrates(postgres, use
         finally:
             listener.cancel()
 
-    # Playwright may have left a loop running on this thread.
-    with ThreadPoolExecutor() as elsewhere:
-        assert elsewhere.submit(asyncio.run, heard()).result()
+    assert run_async(heard())
 
 
 @pytest.mark.parametrize("encoding", ["SQL_ASCII", "LATIN1"])

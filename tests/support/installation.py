@@ -1,5 +1,6 @@
 """Throwaway installations: in this process, or served by a real `lineuplab serve`."""
 
+import asyncio
 import os
 import signal
 import socket
@@ -7,6 +8,7 @@ import ssl
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import httpx2 as httpx
@@ -52,6 +54,12 @@ def wait_until(condition, what, seconds=60, pause=0.05):
         assert time.monotonic() < deadline, f"timed out waiting for {what}"
         time.sleep(pause)
     return outcome
+
+
+def run_async(coroutine):
+    """On a thread of its own, since Playwright may have left a loop running on this one."""
+    with ThreadPoolExecutor(1) as elsewhere:
+        return elsewhere.submit(asyncio.run, coroutine).result()
 
 
 class Program:
